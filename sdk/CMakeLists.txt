@@ -1,0 +1,5 @@
+add_library(sonoflow_sdk INTERFACE)
+add_library(sonoflow::sdk ALIAS sonoflow_sdk)
+target_include_directories(sonoflow_sdk INTERFACE include)
+target_compile_features(sonoflow_sdk INTERFACE cxx_std_20)
+include(cmake/SonoflowPlugin.cmake)

@@ -1,0 +1,246 @@
+/* The boundary between sonoflow and its plugins, in C11. C++ authors use <sonoflow/plugin.hpp>.
+ *
+ * A plugin exports one function, sonoflow_plugin(), and links nothing of the host's.
+ * Unless a comment says otherwise:
+ * - a pointer passed to a function stays the caller's, and is valid during that call only;
+ * - a function that takes a const node may be called from many threads at once;
+ * - no exception may cross the boundary. */
+#ifndef SONOFLOW_ABI_H
+#define SONOFLOW_ABI_H
+
+/* NOLINTBEGIN(modernize-*, performance-enum-size, readability-identifier-naming): this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SONO_ABI_VERSION 1
+#define SONO_MAX_AXES 6
+/* The size of an axis that differs from clip to clip. A tensor has at most one such axis. */
+#define SONO_ANY_LENGTH (-1)
+
+/* NULL on success, else the cause. The text lasts until the thread's next call into the plugin. */
+typedef const char* sono_error;
+
+/* ---- Parameters ---- */
+
+typedef enum sono_kind {
+  SONO_BOOLEAN,
+  SONO_INTEGER,
+  SONO_REAL,
+  SONO_TEXT,
+  SONO_INTEGERS, /* a list */
+  SONO_WORD      /* one of `words` */
+} sono_kind;
+
+typedef struct sono_value {
+  const char* text; /* text or a word; NULL for the other kinds */
+  double number;    /* also a boolean, as 0 or 1 */
+  const int64_t* integers;
+  size_t integer_count;
+} sono_value;
+
+typedef struct sono_parameter {
+  const char* name;
+  const char* description;
+  const char* unit;  /* or "" */
+  const char* words; /* separated by spaces, or ""; a number may have them too, such as "auto" */
+  sono_kind kind;
+  int32_t required;
+  double minimum, maximum; /* inclusive */
+  sono_value default_value;
+} sono_parameter;
+
+/* ---- Tensors ---- */
+
+typedef struct sono_axis {
+  const char* name;      /* such as "channel", "time", "frequency", "feature" or "class" */
+  int64_t size;          /* or SONO_ANY_LENGTH */
+  double step;           /* seconds or hertz between entries; 0 if uneven or without meaning */
+  const double* centres; /* `size` positions of uneven entries, or NULL */
+} sono_axis;
+
+/* What one clip's tensor holds. The last axis varies fastest. */
+typedef struct sono_spec {
+  const sono_axis* axes;
+  int32_t rank;
+  const char* quantity; /* such as "samples", "power", "log" or "probability"; or "" */
+  double sample_rate;   /* of the audio that it came from, in hertz */
+} sono_spec;
+
+/* The float32 tensors of `clips` clips, one after another. `shape` is that of one clip. */
+typedef struct sono_tensor {
+  float* data;
+  int64_t clips;
+  int32_t rank;
+  int64_t shape[SONO_MAX_AXES];
+} sono_tensor;
+
+/* ---- Host services; the table lasts as long as the process, and any thread may use it ---- */
+
+typedef struct sono_host {
+  /* Calls body(context, i) for each i in [0, count), on any threads, and waits for them.
+   * Results stay the same for any thread count if the pieces depend on the data alone. */
+  void (*parallel_for)(int64_t count, void (*body)(void* context, int64_t index), void* context);
+  /* Pooled, uninitialised, aligned to 64 bytes; NULL if memory has run out. */
+  void* (*allocate)(size_t bytes);
+  void (*release)(void* memory);
+  /* Shows a line to the user; a repeated line is shown once. */
+  void (*warn)(const char* message);
+} sono_host;
+
+/* ---- Preparing ---- */
+
+typedef enum sono_weight_kind {
+  SONO_LEARNED, /* by gradient; meaningless before training */
+  SONO_TUNED,   /* by gradient, from a start that is usable as it is */
+  SONO_STATE    /* no gradient: written by `fit`, or by a whole-batch `forward` in training */
+} sono_weight_kind;
+
+/* The node reads the first group of fields, writes the second, and calls the functions. */
+typedef struct sono_setup {
+  const sono_host* host;
+  const sono_spec* inputs;
+  int32_t input_count;
+  int64_t class_count; /* 0 where no labels are known */
+
+  int64_t macs;            /* multiply-adds for one clip; unused if a length is not known yet */
+  int64_t statistic_count; /* how many sums `observe` gathers; 0 if the node is not fitted */
+
+  void* context;
+  /* Both copy their arguments. Outputs and weights are numbered in the order of these calls. */
+  void (*add_output)(void* context, const char* port, const sono_spec* spec);
+  void (*add_weight)(void* context, const char* name, const int64_t* shape, int32_t rank, sono_weight_kind kind);
+} sono_setup;
+
+/* ---- Running ---- */
+
+typedef struct sono_call {
+  const sono_host* host;
+  const sono_tensor* inputs; /* read only */
+  int32_t input_count;
+  const sono_tensor* outputs; /* `forward` fills every element; `backward` may read them */
+  float* const* weights;
+  /* Class weights, one row a clip; `data` is NULL without labels. A whole-batch node that is
+   * random may change them in training. */
+  sono_tensor targets;
+  int32_t training;
+  /* The seed of all randomness in this call: the same in `backward` as in `forward`, and another
+   * for each seed, step, node and clip. */
+  uint64_t random_key;
+
+  /* `backward` only. A gradient that is not wanted has NULL data. */
+  const sono_tensor* output_gradients; /* read only */
+  const sono_tensor* input_gradients;  /* to overwrite */
+  float* const* weight_gradients;      /* to add to */
+
+  void* context;
+  /* In `forward`, allocates memory that the host frees; in `backward`, returns that memory.
+   * NULL if memory has run out. Call it at most once, from the calling thread. */
+  void* (*keep)(void* context, size_t bytes);
+} sono_call;
+
+/* ---- Sources and sinks ---- */
+
+/* A file as it is stored. */
+typedef struct sono_media {
+  int64_t rate, channels, length;
+} sono_media;
+
+/* A file as a source delivers it. Lengths are in samples at `rate`. */
+typedef struct sono_layout {
+  int64_t rate;
+  int64_t channels; /* 0 for a single channel with no channel axis */
+  int64_t length;
+  int64_t clip_length; /* or SONO_ANY_LENGTH for the whole file */
+} sono_layout;
+
+/* One clip's result, on its way out. */
+typedef struct sono_record {
+  const char* file;  /* as the user named it */
+  double start, end; /* seconds */
+  int64_t clip, clip_count;
+  int32_t whole_file;   /* the source does not cut files into clips */
+  int32_t opens_output; /* nothing has been written to this output yet */
+  const sono_spec* spec;
+  sono_tensor tensor;
+  const char* const* labels; /* of the "class" axis, or NULL */
+
+  void* context;
+  void (*write)(void* context, const void* bytes, size_t count);
+} sono_record;
+
+/* ---- Node types ---- */
+
+typedef enum sono_role {
+  SONO_SOURCE,    /* probe, plan, read */
+  SONO_TRANSFORM, /* prepare, forward */
+  SONO_LOSS,      /* a transform that reads targets and gives one number a clip */
+  SONO_SINK       /* write */
+} sono_role;
+
+typedef enum sono_trait {
+  /* Takes a minibatch in one call. Other nodes get one clip a call, with clips in parallel. */
+  SONO_WHOLE_BATCH = 1,
+  /* In training its output is random, so it is never cached or shared. */
+  SONO_RANDOM = 2,
+  /* A sink that writes one file for each input, rather than one for the run. */
+  SONO_FILE_PER_INPUT = 4
+} sono_trait;
+
+/* Functions that a node does not have are NULL. */
+typedef struct sono_node_type {
+  const char* name;
+  const char* summary;
+  sono_role role;
+  uint32_t traits;
+  int32_t min_inputs, max_inputs;
+  const char* extensions; /* that a source reads or a sink writes: lower case, spaces between */
+  const sono_parameter* parameters;
+  size_t parameter_count;
+
+  /* `values` has one checked entry for each parameter. */
+  sono_error (*create)(const sono_value* values, void** node);
+  void (*destroy)(void* node);
+
+  /* Called once, before the functions below it: checks inputs, declares outputs and weights. */
+  sono_error (*prepare)(void* node, sono_setup* setup);
+  /* The outputs' SONO_ANY_LENGTH axis, given the inputs'. Without it the two are equal. */
+  sono_error (*output_length)(const void* node, int64_t input_length, int64_t* length);
+  /* Gives the weights, which arrive as zeros, their starting values. */
+  sono_error (*initialize)(const void* node, float* const* weights, uint64_t random_key);
+  sono_error (*forward)(const void* node, const sono_call* call);
+  sono_error (*backward)(const void* node, const sono_call* call);
+  /* Follows each optimiser step. */
+  sono_error (*constrain)(const void* node, float* const* weights);
+  /* Adds one training clip to `sums`; `fit` then turns the totals into weights. */
+  sono_error (*observe)(const void* node, const sono_call* call, double* sums);
+  sono_error (*fit)(const void* node, const double* sums, float* const* weights);
+
+  sono_error (*probe)(const void* node, const sono_host* host, const char* path, sono_media* media);
+  sono_error (*plan)(const void* node, const sono_media* media, sono_layout* layout);
+  /* Fills `samples` from `start` on. A file shorter than `samples` is repeated to fill it. */
+  sono_error (*read)(const void* node, const sono_host* host, const char* path, const sono_media* media, int64_t start,
+                     const sono_tensor* samples);
+
+  /* Called by one thread at a time, in input order. */
+  sono_error (*write)(void* node, const sono_record* record);
+} sono_node_type;
+
+/* It and all that it points to last as long as the process. */
+typedef struct sono_plugin {
+  uint32_t abi_version; /* SONO_ABI_VERSION; this field never moves */
+  const sono_node_type* node_types;
+  size_t node_type_count;
+} sono_plugin;
+
+__attribute__((visibility("default"))) const sono_plugin* sonoflow_plugin(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, performance-enum-size, readability-identifier-naming) */
+
+#endif

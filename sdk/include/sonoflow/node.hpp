@@ -1,0 +1,102 @@
+// What a node's methods receive. <sonoflow/plugin.hpp> lists the methods.
+#pragma once
+
+#include <sonoflow/abi.h>
+
+#include <sonoflow/host.hpp>
+#include <sonoflow/parameters.hpp>
+#include <sonoflow/random.hpp>
+#include <sonoflow/tensor.hpp>
+#include <string_view>
+#include <vector>
+
+namespace sonoflow {
+
+/// A node's `static constexpr Info info`.
+struct Info {
+  const char* name = "";
+  const char* summary = "";
+  sono_role role = SONO_TRANSFORM;
+  std::uint32_t traits = 0;  // of sono_trait
+  int min_inputs = 1;
+  int max_inputs = 1;
+  const char* extensions = "";
+};
+
+/// A node's weights, in the order of its `add_weight` calls.
+using Weights = float* const*;
+
+class Setup : public Host {
+ public:
+  explicit Setup(sono_setup& raw) : Host(raw.host), raw_(&raw) {
+    for (int i = 0; i < raw.input_count; ++i) inputs_.push_back(from_abi(raw.inputs[i]));
+  }
+
+  const Spec& input(int i = 0) const { return inputs_.at(i); }
+  const std::vector<Spec>& inputs() const { return inputs_; }
+
+  /// The number of labels in the training data.
+  Index class_count() const {
+    if (raw_->class_count == 0) fail("needs the labels of a data set; train this graph, then run the model");
+    return raw_->class_count;
+  }
+
+  /// Other nodes read the first output as "node", and later ones as "node:port".
+  void add_output(const Spec& spec, const char* port = "") {
+    const SpecView view(spec);
+    const sono_spec raw = view.raw();
+    raw_->add_output(raw_->context, port, &raw);
+  }
+
+  void add_weight(const std::string& name, const std::vector<Index>& shape, sono_weight_kind kind = SONO_LEARNED) {
+    raw_->add_weight(raw_->context, name.c_str(), shape.data(), static_cast<int>(shape.size()), kind);
+  }
+
+  void set_macs(Index per_clip) { raw_->macs = per_clip; }
+  /// Makes the node fitted: `observe` gets this many sums.
+  void set_statistic_count(Index count) { raw_->statistic_count = count; }
+
+ private:
+  sono_setup* raw_;
+  std::vector<Spec> inputs_;
+};
+
+class Call : public Host {
+ public:
+  explicit Call(const sono_call& raw) : Host(raw.host), raw_(&raw) {}
+
+  int input_count() const { return raw_->input_count; }
+  Tensor input(int i = 0) const { return raw_->inputs[i]; }
+  Tensor output(int i = 0) const { return raw_->outputs[i]; }
+  float* weight(int i = 0) const { return raw_->weights[i]; }
+  Weights weights() const { return raw_->weights; }
+  Tensor targets() const { return raw_->targets; }
+  bool training() const { return raw_->training != 0; }
+  std::uint64_t random_key() const { return raw_->random_key; }
+
+  Tensor output_gradient(int i = 0) const { return raw_->output_gradients[i]; }
+  /// To overwrite; false if it is not wanted.
+  Tensor input_gradient(int i = 0) const { return raw_->input_gradients[i]; }
+  /// To add to; null if it is not wanted.
+  float* weight_gradient(int i = 0) const { return raw_->weight_gradients[i]; }
+
+  /// Memory that `forward` fills and `backward` gets again by the same call. Once in each.
+  float* keep(Index count) const {
+    void* memory = raw_->keep(raw_->context, static_cast<std::size_t>(count) * sizeof(float));
+    if (memory == nullptr) throw std::bad_alloc();
+    return static_cast<float*>(memory);
+  }
+
+ private:
+  const sono_call* raw_;
+};
+
+class Record : public sono_record {
+ public:
+  explicit Record(const sono_record& raw) : sono_record(raw) {}
+
+  Tensor values() const { return tensor; }
+  void emit(std::string_view bytes) const { write(context, bytes.data(), bytes.size()); }
+};
+
+}  // namespace sonoflow

@@ -1,0 +1,168 @@
+// Turns node structs into a plugin: SONOFLOW_PLUGIN(First, Second).
+//
+// A node has `static constexpr Info info` and the methods that it needs, which throw to fail.
+// <sonoflow/abi.h> gives each one's contract.
+//
+//   any        void parameters(Parameters&)
+//   transform  void prepare(Setup&)
+//   or loss    Index output_length(Index input_length) const
+//              void initialize(Weights, Random&) const
+//              void forward(const Call&) const
+//              void backward(const Call&) const
+//              void constrain(Weights) const
+//              void observe(const Call&, double* sums) const
+//              void fit(const double* sums, Weights) const
+//   source     sono_media probe(Host, const char* path) const
+//              sono_layout plan(const sono_media&) const
+//              void read(Host, const char* path, const sono_media&, Index start, Tensor samples) const
+//   sink       void write(const Record&)
+#pragma once
+
+#include <memory>
+#include <sonoflow/node.hpp>
+#include <string>
+#include <vector>
+
+namespace sonoflow::detail {
+
+template <class Body>
+sono_error guarded(const Body& body) noexcept {
+  thread_local std::runtime_error last_error("");
+  try {
+    try {
+      body();
+      return nullptr;
+    } catch (const std::bad_alloc&) {
+      return "out of memory";
+    } catch (const std::exception& error) {
+      last_error = std::runtime_error(error.what());
+      return last_error.what();
+    }
+  } catch (...) {
+    return "threw something that is not a std::exception";
+  }
+}
+
+template <class Node>
+const Node& as(const void* node) {
+  return *static_cast<const Node*>(node);
+}
+
+template <class Node>
+void bind_parameters(sono_node_type& type) {
+  if constexpr (requires { &Node::parameters; }) {
+    const std::vector<sono_parameter>& declared = declared_parameters<Node>();
+    type.parameters = declared.data();
+    type.parameter_count = declared.size();
+  }
+  type.create = [](const sono_value* values, void** created) {
+    return guarded([&] {
+      auto node = std::make_unique<Node>();
+      Parameters parameters(values);
+      if constexpr (requires { &Node::parameters; }) node->parameters(parameters);
+      *created = node.release();
+    });
+  };
+  type.destroy = [](void* node) { delete static_cast<Node*>(node); };
+}
+
+template <class Node>
+void bind_computation(sono_node_type& type) {
+  if constexpr (requires { &Node::prepare; }) {
+    type.prepare = [](void* node, sono_setup* raw) {
+      return guarded([&] {
+        Setup setup(*raw);
+        static_cast<Node*>(node)->prepare(setup);
+      });
+    };
+  }
+  if constexpr (requires { &Node::output_length; }) {
+    type.output_length = [](const void* node, Index input_length, Index* length) {
+      return guarded([&] { *length = as<Node>(node).output_length(input_length); });
+    };
+  }
+  if constexpr (requires { &Node::forward; }) {
+    type.forward = [](const void* node, const sono_call* call) {
+      return guarded([&] { as<Node>(node).forward(Call(*call)); });
+    };
+  }
+  if constexpr (requires { &Node::backward; }) {
+    type.backward = [](const void* node, const sono_call* call) {
+      return guarded([&] { as<Node>(node).backward(Call(*call)); });
+    };
+  }
+}
+
+template <class Node>
+void bind_weights(sono_node_type& type) {
+  if constexpr (requires { &Node::initialize; }) {
+    type.initialize = [](const void* node, Weights weights, std::uint64_t key) {
+      Random random(key);
+      return guarded([&] { as<Node>(node).initialize(weights, random); });
+    };
+  }
+  if constexpr (requires { &Node::constrain; }) {
+    type.constrain = [](const void* node, Weights weights) {
+      return guarded([&] { as<Node>(node).constrain(weights); });
+    };
+  }
+  if constexpr (requires { &Node::fit; }) {
+    type.observe = [](const void* node, const sono_call* call, double* sums) {
+      return guarded([&] { as<Node>(node).observe(Call(*call), sums); });
+    };
+    type.fit = [](const void* node, const double* sums, Weights weights) {
+      return guarded([&] { as<Node>(node).fit(sums, weights); });
+    };
+  }
+}
+
+template <class Node>
+void bind_files(sono_node_type& type) {
+  if constexpr (Node::info.role == SONO_SOURCE) {
+    type.min_inputs = type.max_inputs = 0;
+    type.probe = [](const void* node, const sono_host* host, const char* path, sono_media* media) {
+      return guarded([&] { *media = as<Node>(node).probe(host, path); });
+    };
+    type.plan = [](const void* node, const sono_media* media, sono_layout* layout) {
+      return guarded([&] { *layout = as<Node>(node).plan(*media); });
+    };
+    type.read = [](const void* node, const sono_host* host, const char* path, const sono_media* media, Index start,
+                   const sono_tensor* samples) {
+      return guarded([&] { as<Node>(node).read(host, path, *media, start, *samples); });
+    };
+  }
+  if constexpr (Node::info.role == SONO_SINK) {
+    type.write = [](void* node, const sono_record* record) {
+      return guarded([&] { static_cast<Node*>(node)->write(Record(*record)); });
+    };
+  }
+}
+
+template <class Node>
+sono_node_type describe() {
+  sono_node_type type{};
+  type.name = Node::info.name;
+  type.summary = Node::info.summary;
+  type.role = Node::info.role;
+  type.traits = Node::info.traits;
+  type.min_inputs = Node::info.min_inputs;
+  type.max_inputs = Node::info.max_inputs;
+  type.extensions = Node::info.extensions;
+  bind_parameters<Node>(type);
+  bind_computation<Node>(type);
+  bind_weights<Node>(type);
+  bind_files<Node>(type);
+  return type;
+}
+
+template <class... Nodes>
+const sono_plugin* plugin() {
+  static const sono_node_type types[] = {describe<Nodes>()...};
+  static const sono_plugin description{SONO_ABI_VERSION, types, sizeof...(Nodes)};
+  return &description;
+}
+
+}  // namespace sonoflow::detail
+
+#define SONOFLOW_PLUGIN(...) \
+  extern "C" const sono_plugin* sonoflow_plugin() { return ::sonoflow::detail::plugin<__VA_ARGS__>(); }
