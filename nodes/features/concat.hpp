@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sonoflow/node.hpp>
+
+namespace sonoflow::nodes {
+
+struct Concat {
+  static constexpr Info info{
+      .name = "concat", .summary = "Joins its inputs along one axis. Their other axes must agree.", .max_inputs = 64};
+
+  std::string axis = "feature";
+
+  void parameters(Parameters& p) { p.add("axis", axis, "Name of the axis."); }
+
+  void prepare(Setup& setup) {
+    Spec joined = setup.input();
+    position_ = joined.position(axis);
+    joined.axes[position_] = {axis, 0};
+    for (const Spec& input : setup.inputs()) {
+      const auto agree = [&](const Axis& a, const Axis& b) {
+        return a.name == b.name && (a.name == axis || a.size == b.size);
+      };
+      if (!std::ranges::equal(input.axes, joined.axes, agree)) {
+        fail("cannot join ", setup.input(), " and ", input, " along ", axis, ": their other axes differ");
+      }
+      joined.axes[position_].size += input.count(position_, position_ + 1);
+      if (input.quantity != joined.quantity) joined.quantity.clear();
+    }
+    if (axis == "time" || axis == "segment") joined.axes[position_].step = setup.input().axis(axis).step;
+    setup.add_output(joined);
+  }
+
+  void forward(const Call& call) const {
+    for_each_run(call, [&](int input, Index from, Index to, Index count) {
+      std::copy_n(&call.input(input)[from], count, &call.output()[to]);
+    });
+  }
+
+  void backward(const Call& call) const {
+    for_each_run(call, [&](int input, Index from, Index to, Index count) {
+      if (call.input_gradient(input))
+        std::copy_n(&call.output_gradient()[to], count, &call.input_gradient(input)[from]);
+    });
+  }
+
+ private:
+  /// Calls body(input, position in it, position in the output, count).
+  template <class Body>
+  void for_each_run(const Call& call, const Body& body) const {
+    const Extents joined = call.output().around(position_);
+    Index offset = 0;
+    for (int input = 0; input < call.input_count(); ++input) {
+      const Index run = call.input(input).dim(position_) * joined.inner;
+      for (Index i = 0; i < joined.outer; ++i) body(input, i * run, i * joined.size * joined.inner + offset, run);
+      offset += run;
+    }
+  }
+
+  int position_ = 0;
+};
+
+}  // namespace sonoflow::nodes

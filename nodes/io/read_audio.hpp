@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cmath>
+#include <numeric>
+#include <sonoflow/node.hpp>
+
+#include "nodes/io/audio_file.hpp"
+#include "nodes/io/resampling.hpp"
+#include "nodes/kernels/samples.hpp"
+
+namespace sonoflow::nodes {
+
+struct ReadAudio {
+  static constexpr Info info{
+      .name = "read_audio",
+      .summary = "Reads audio files as clips of [time], or of [channel, time] unless channels is \"mono\".",
+      .role = SONO_SOURCE,
+      .extensions = "wav wave flac ogg oga opus mp3 aif aiff aifc au snd caf w64 rf64 sph m4a aac webm wma"};
+
+  NumberOr<Index> rate{"auto"};
+  NumberOr<Index> channels{"mono"};
+  std::vector<Index> pick;
+  NumberOr<double> clip{"auto"};
+
+  void parameters(Parameters& p) {
+    p.add("rate", rate, "Files are resampled to this. auto: each file's own, or in training the commonest.")
+        .unit("Hz")
+        .range(100, 1'000'000)
+        .words("auto");
+    p.add("channels", channels,
+          "mono: the mean. keep: each file's own. auto: the same, or in training the commonest count. "
+          "A number: fewer channels are repeated, and more are averaged in turn.")
+        .range(1, 1024)
+        .words("mono keep auto");
+    p.add("pick", pick, "Use only these of a file's channels, counted from 0; empty for all.").range(0, 1023);
+    p.add("clip", clip,
+          "Length of a clip. file: the whole file. auto: the same, or in training a length that holds most files "
+          "whole, up to 10 s.")
+        .unit("s")
+        .range(0.001, 86'400)
+        .words("file auto");
+  }
+
+  sono_media probe(Host host, const char* path) const {
+    AudioFile file(host, path);
+    const auto [frames, cut_off] = file.measure();
+    if (frames == 0) fail("holds no audio");
+    if (cut_off) host.warn(path, " is cut off; using the ", frames, " samples that it holds");
+    if (rate.word.empty() && file.rate() < rate.number) {
+      host.warn("some audio has a sample rate of ", file.rate(), " Hz, below the ", rate.number,
+                " Hz expected; results may suffer, as it holds nothing above ", file.rate() / 2, " Hz");
+    }
+    return {file.rate(), file.channels(), frames};
+  }
+
+  sono_layout plan(const sono_media& media) const {
+    sono_layout layout{};
+    layout.rate = rate.word.empty() ? rate.number : media.rate;
+    const Index available = std::ssize(used_channels(media));
+    layout.channels = channels.word.empty() ? channels.number : channels.word == "mono" ? 0 : available;
+    layout.length = ceil_div(media.length * layout.rate, media.rate);
+    layout.clip_length = clip.word.empty()
+                             ? std::max<Index>(std::llround(clip.number * static_cast<double>(layout.rate)), 1)
+                             : any_length;
+    return layout;
+  }
+
+  void read(Host host, const char* path, const sono_media& media, Index start, Tensor samples) const {
+    const sono_layout layout = plan(media);
+    const Index rows = samples.around(-1).outer, stride = samples.dim(-1);
+    const Index count = std::min(stride, layout.length - start);
+    if (layout.rate == media.rate) {
+      decode(host, path, media, start, count, {rows, stride}, samples.data);
+    } else {
+      const RangeResampler range(media, layout.rate, start, count);
+      const auto original = host.scratch(rows * range.input_count());
+      decode(host, path, media, range.first_input(), range.input_count(), {rows, range.input_count()}, original.get());
+      for (Index row = 0; row < rows; ++row) {
+        range.resample(host, &original[row * range.input_count()], &samples[row * stride]);
+      }
+    }
+    for (Index row = 0; row < rows; ++row) kernels::repeat_to_fill(&samples[row * stride], count, stride);
+  }
+
+ private:
+  std::vector<Index> used_channels(const sono_media& media) const {
+    for (const Index channel : pick) {
+      if (channel >= media.channels)
+        fail("has ", media.channels, " channel(s), so channel ", channel, " cannot be picked");
+    }
+    std::vector<Index> all(media.channels);
+    std::iota(all.begin(), all.end(), 0);
+    return pick.empty() ? all : pick;
+  }
+
+  /// [row][the file's channel]
+  std::vector<float> mixing_gains(const sono_media& media, Index rows) const {
+    const std::vector<Index> used = used_channels(media);
+    std::vector<float> gains(rows * media.channels);
+    for (Index row = 0; row < rows; ++row) {
+      const Index first = row % std::ssize(used);
+      const auto shares = static_cast<float>(ceil_div(std::ssize(used) - first, rows));
+      for (Index i = first; i < std::ssize(used); i += rows) gains[row * media.channels + used[i]] += 1 / shares;
+    }
+    return gains;
+  }
+
+  /// Writes `count` samples into each of `rows.outer` rows, `rows.size` apart.
+  void decode(Host host, const char* path, const sono_media& media, Index start, Index count, Extents rows,
+              float* out) const {
+    constexpr float loudest = 1e12F;  // its power spectrum still fits a float
+    AudioFile file(host, path);
+    if (file.rate() != media.rate || file.channels() != media.channels) fail("changed while it was being read");
+    const std::vector<float> gains = mixing_gains(media, rows.outer);
+    const auto block = host.scratch(file.block_frames() * media.channels);
+    file.seek(start);
+    for (Index done = 0; done < count; done += file.block_frames()) {
+      const Index frames = std::min(count - done, file.block_frames());
+      if (const Index got = file.read(block.get(), frames); got < frames) {
+        fail("is damaged: decoding stops at sample ", start + done + got, " of ", media.length);
+      }
+      if (!kernels::all_within(block.get(), frames * media.channels, loudest)) {
+        fail("holds samples that are not finite, or are beyond ", loudest);
+      }
+      for (Index row = 0; row < rows.outer; ++row) {
+        kernels::mix_channels(block.get(), frames, media.channels, &gains[row * media.channels],
+                              out + row * rows.size + done);
+      }
+    }
+  }
+};
+
+}  // namespace sonoflow::nodes

@@ -1,0 +1,155 @@
+#include "nodes/kernels/feature_loops.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "nodes/kernels/feature_loops.cpp"
+#include <hwy/foreach_target.h>
+
+#include "nodes/kernels/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sonoflow::kernels::HWY_NAMESPACE {
+namespace {
+
+/// Where features are innermost, each lane follows its own feature.
+template <class Access>
+struct FeaturePerLane {
+  Extents extents;
+  Index feature;
+  Access at;
+
+  Vector coefficient(const float* values) const { return at.load(values + feature); }
+  Vector first_value(const float* x) const { return at.load(x + feature); }
+  void store_sum(Vector sum, float* sums) const { at.store(sum, sums); }
+  Index count() const { return HWY_MIN(lanes, extents.size - feature); }
+
+  template <class Body>
+  HWY_INLINE void for_each(const Body& body) const {
+    for (Index i = feature, end = extents.total(); i < end; i += extents.size) body(i, at);
+  }
+};
+
+/// Otherwise all lanes share one feature.
+struct SharedFeature {
+  Extents extents;
+  Index feature;
+
+  Vector coefficient(const float* values) const { return splat(values[feature]); }
+  Vector first_value(const float* x) const { return splat(x[feature * extents.inner]); }
+  static void store_sum(Vector sum, float* sums) { sums[0] = total(sum); }
+  static Index count() { return 1; }
+
+  template <class Body>
+  HWY_INLINE void for_each(const Body& body) const {
+    const Index inner = extents.inner, stride = extents.size * inner;
+    for (Index row = feature * inner, end = extents.total(); row < end; row += stride) {
+      for_each_vector(inner, [&](Index i, auto at) { body(row + i, at); });
+    }
+  }
+};
+
+template <class Body>
+HWY_INLINE void for_each_feature(Extents extents, const Body& body) {
+  if (extents.inner == 1) {
+    for_each_vector(extents.size, [&](Index i, auto at) { body(FeaturePerLane<decltype(at)>{extents, i, at}); });
+  } else {
+    for (Index i = 0; i < extents.size; ++i) body(SharedFeature{extents, i});
+  }
+}
+
+/// Calls add(feature, first sum, second sum) for each feature that `group` follows.
+template <class Group, class Add>
+HWY_INLINE void for_each_sum(const Group& group, Vector first, Vector second, const Add& add) {
+  float firsts[lanes] = {}, seconds[lanes] = {};
+  group.store_sum(first, firsts);
+  group.store_sum(second, seconds);
+  for (Index i = 0; i < group.count(); ++i) add(group.feature + i, double{firsts[i]}, double{seconds[i]});
+}
+
+HWY_FLATTEN void add_moments(const float* x, Extents extents, double* sums) {
+  const auto count = static_cast<double>(extents.outer * extents.inner);
+  for_each_feature(extents, [=](const auto group) {
+    const Vector pivot = group.first_value(x);
+    Vector sum = zero(), squares = zero();
+    group.for_each([&](Index i, auto at) {
+      const Vector distance = at.used(at.load(x + i) - pivot);
+      sum += distance;
+      squares = hn::MulAdd(distance, distance, squares);
+    });
+    for_each_sum(group, sum, squares, [&](Index feature, double distances, double squared_distances) {
+      const double origin = x[feature * extents.inner];
+      sums[feature] += distances + count * origin;
+      sums[extents.size + feature] += squared_distances + origin * (2 * distances + count * origin);
+    });
+  });
+}
+
+HWY_FLATTEN void apply_affine(Affine affine, const float* x, Extents extents, float* y) {
+  for_each_feature(extents, [=](const auto group) {
+    const Vector centre = group.coefficient(affine.centre), gain = group.coefficient(affine.gain);
+    const Vector shift = group.coefficient(affine.shift);
+    group.for_each([&](Index i, auto at) {
+      const Vector value = hn::MulAdd(at.load(x + i) - centre, gain, shift);
+      at.store(affine.relu ? hn::IfThenZeroElse(value <= zero(), value) : value, y + i);  // keeps NaN
+    });
+  });
+}
+
+HWY_FLATTEN void add_gradient_sums(Affine affine, const float* x, float* gradient, Extents extents, double* sums) {
+  for_each_feature(extents, [=](const auto group) {
+    const Vector centre = group.coefficient(affine.centre), gain = group.coefficient(affine.gain);
+    const Vector shift = group.coefficient(affine.shift);
+    Vector sum = zero(), products = zero();
+    group.for_each([&](Index i, auto at) {
+      const Vector centred = at.load(x + i) - centre;
+      Vector slope = at.load(gradient + i);
+      if (affine.relu) {
+        slope = hn::IfThenZeroElse(hn::MulAdd(centred, gain, shift) <= zero(), slope);
+        at.store(slope, gradient + i);
+      }
+      sum += slope;
+      products = hn::MulAdd(slope, centred, products);
+    });
+    for_each_sum(group, sum, products, [&](Index feature, double slopes, double weighted_slopes) {
+      sums[feature] += slopes;
+      sums[extents.size + feature] += weighted_slopes;
+    });
+  });
+}
+
+HWY_FLATTEN void finish_gradient(const float* scales, Affine correction, const float* x, float* gradient,
+                                 Extents extents) {
+  for_each_feature(extents, [=](const auto group) {
+    const Vector scale = group.coefficient(scales), centre = group.coefficient(correction.centre);
+    const Vector gain = group.coefficient(correction.gain), shift = group.coefficient(correction.shift);
+    group.for_each([&](Index i, auto at) {
+      at.store(hn::MulAdd(at.load(gradient + i), scale, hn::MulAdd(at.load(x + i) - centre, gain, shift)),
+               gradient + i);
+    });
+  });
+}
+
+}  // namespace
+}  // namespace sonoflow::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sonoflow::kernels {
+
+void add_moments(const float* x, Extents extents, double* sums) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(add_moments)(x, extents, sums);
+}
+
+void apply_affine(const Affine& affine, const float* x, Extents extents, float* y) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(apply_affine)(affine, x, extents, y);
+}
+
+void add_gradient_sums(const Affine& affine, const float* x, float* gradient, Extents extents, double* sums) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(add_gradient_sums)(affine, x, gradient, extents, sums);
+}
+
+void finish_gradient(const float* scale, const Affine& correction, const float* x, float* gradient, Extents extents) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(finish_gradient)(scale, correction, x, gradient, extents);
+}
+
+}  // namespace sonoflow::kernels
+#endif

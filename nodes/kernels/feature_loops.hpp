@@ -1,0 +1,29 @@
+// Loops over data of [outer][feature][inner] that have one coefficient or one sum for each feature.
+#pragma once
+
+#include <sonoflow/tensor.hpp>
+
+namespace sonoflow::kernels {
+
+/// y = (x - centre) * gain + shift, then ReLU if asked.
+struct Affine {
+  const float* centre;
+  const float* gain;
+  const float* shift;
+  bool relu = false;
+};
+
+/// Adds the sums of x to `sums` and those of x^2 to `sums + features`, with an error that does not
+/// grow with the mean.
+void add_moments(const float* x, Extents extents, double* sums);
+
+void apply_affine(const Affine& affine, const float* x, Extents extents, float* y);
+
+/// Takes `gradient` back through the ReLU, in place. Then adds its sums to `sums`, and those of
+/// gradient * (x - centre) to `sums + features`.
+void add_gradient_sums(const Affine& affine, const float* x, float* gradient, Extents extents, double* sums);
+
+/// gradient = gradient * scale + (x - correction.centre) * correction.gain + correction.shift
+void finish_gradient(const float* scale, const Affine& correction, const float* x, float* gradient, Extents extents);
+
+}  // namespace sonoflow::kernels

@@ -1,0 +1,28 @@
+#include "nodes/kernels/matmul.hpp"
+
+#include <oneapi/dnnl/dnnl.h>
+
+static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL, "oneDNN must not start threads of its own");
+
+namespace sonoflow::kernels {
+namespace {
+
+// sgemm reaches the FMA limit at our sizes and, unlike the matmul primitive, compiles nothing per shape.
+void product(const Matmul& size, Operand left, Operand right, float kept_share, float* out, Index out_stride) {
+  const dnnl_status_t status =
+      dnnl_sgemm(left.transposed ? 'T' : 'N', right.transposed ? 'T' : 'N', size.rows, size.columns, size.depth, 1,
+                 left.data, left.stride, right.data, right.stride, kept_share, out, out_stride);
+  if (status != dnnl_success) fail("oneDNN's matrix product failed with status ", status);
+}
+
+}  // namespace
+
+void Matmul::assign(Operand left, Operand right, float* out, Index out_stride) const {
+  product(*this, left, right, 0, out, out_stride);
+}
+
+void Matmul::add(Operand left, Operand right, float* out, Index out_stride) const {
+  product(*this, left, right, 1, out, out_stride);
+}
+
+}  // namespace sonoflow::kernels

@@ -1,0 +1,30 @@
+// The power or magnitude spectrum of a real frame.
+#pragma once
+
+#include <vector>
+
+#include "nodes/kernels/fft.hpp"
+
+namespace sonoflow::kernels {
+
+/// An even frame is transformed as half as many complex points, and untangled as it is squared:
+/// about twice as fast as FFTW's real transform.
+class Spectrum {
+ public:
+  Spectrum() = default;
+  Spectrum(Index size, bool magnitude);
+
+  Index bins() const { return size_ / 2 + 1; }
+  Index scratch_size() const { return 4 * size_ + 32; }
+
+  /// `frame` and `scratch` are aligned to 64 bytes.
+  void operator()(const float* frame, float* scratch, float* out) const;
+
+ private:
+  Index size_ = 0;
+  bool magnitude_ = false;
+  Fft fft_;
+  std::vector<float> cosines_, sines_;  // of 2 pi k / size
+};
+
+}  // namespace sonoflow::kernels

@@ -1,0 +1,6 @@
+foreach(name IN ITEMS decision features io neural signal)
+  sonoflow_add_plugin(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE sonoflow_nodes)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/sonoflow/plugins")
+  add_dependencies(sonoflow ${name})
+endforeach()

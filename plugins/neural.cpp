@@ -1,0 +1,12 @@
+#include <sonoflow/plugin.hpp>
+
+#include "nodes/neural/batch_norm.hpp"
+#include "nodes/neural/conv_block.hpp"
+#include "nodes/neural/dct_temporal.hpp"
+#include "nodes/neural/dense.hpp"
+#include "nodes/neural/dropout.hpp"
+#include "nodes/neural/relu.hpp"
+
+using namespace sonoflow::nodes;
+
+SONOFLOW_PLUGIN(BatchNorm, ConvBlock, DctTemporal, Dense, Dropout, Relu)

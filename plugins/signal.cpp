@@ -1,0 +1,8 @@
+#include <sonoflow/plugin.hpp>
+
+#include "nodes/signal/segment.hpp"
+#include "nodes/signal/stft.hpp"
+
+using namespace sonoflow::nodes;
+
+SONOFLOW_PLUGIN(Segment, Stft)
