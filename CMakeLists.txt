@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(sonoflow VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SONOFLOW_BUILD_TESTS "Build the tests, benchmarks and demo" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -fno-math-errno)
+add_link_options(LINKER:--as-needed)
+
+find_package(PkgConfig REQUIRED)
+find_package(fmt 10 CONFIG REQUIRED)
+find_package(hwy 1.2 CONFIG REQUIRED)
+
+# Vector loops are compiled for SSE2, AVX2 and AVX-512; the levels between gain nothing here.
+add_library(sonoflow_highway INTERFACE)
+target_link_libraries(sonoflow_highway INTERFACE hwy::hwy)
+target_compile_definitions(sonoflow_highway INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+# The build tree is laid out like an installation: bin/, lib/sonoflow/plugins/, share/sonoflow/graphs/.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/sonoflow")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/graphs" "${PROJECT_BINARY_DIR}/share/sonoflow/graphs" SYMBOLIC)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+add_subdirectory(sdk)
+add_subdirectory(engine)
+add_subdirectory(nodes)
+add_subdirectory(plugins)
+
+if(SONOFLOW_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,58 @@
+# A front for the presets in CMakePresets.json. The first target that needs an environment installs it.
+
+CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $$tool || true; done) $(MAMBA_EXE) $(CONDA_EXE))
+CMAKE := build/env/bin/cmake
+CTEST := build/env/bin/ctest
+
+.PHONY: all program demo test test-sanitize test-long lint lint-all format bench clean
+.NOTPARALLEL:
+
+program: build/build.ninja
+	@$(CMAKE) --build --preset release --target sonoflow
+
+all: build/build.ninja
+	@$(CMAKE) --build --preset release
+
+demo: build/build.ninja
+	@$(CMAKE) --build --preset release --target sonoflow make_scenes
+	@examples/demo.sh build/bin build/demo "$$DATA"
+
+test: all
+	$(CTEST) --preset release
+
+test-sanitize: build/sanitize/build.ninja
+	$(CMAKE) --build --preset sanitize --target unit_tests
+	$(CTEST) --preset sanitize
+
+test-long: all build/peers/installed lint-all
+	build/peers/bin/python -m pytest -q -s -p no:cacheprovider tests/long
+
+lint: build/build.ninja build/linters/installed
+	build/linters/bin/python .ci/lint.py
+
+lint-all: build/build.ninja build/linters/installed
+	build/linters/bin/python .ci/lint.py --all
+
+format: build/linters/installed
+	build/linters/bin/python .ci/lint.py --format
+
+bench: all build/peers/installed
+	build/peers/bin/python benchmarks/run.py $(ONLY)
+
+clean: build/build.ninja
+	$(CMAKE) --build --preset release --target clean
+
+build/build.ninja: build/env/installed CMakePresets.json
+	$(CMAKE) --preset release --fresh
+
+build/sanitize/build.ninja: build/env/installed CMakePresets.json
+	$(CMAKE) --preset sanitize --fresh
+
+build/env/installed: environment.yml
+build/peers/installed: benchmarks/environment.yml
+build/linters/installed: .ci/environment.yml
+build/env/installed build/peers/installed build/linters/installed:
+	$(if $(CONDA),,$(error Install micromamba, mamba or conda, put it on the PATH, and run make again))
+	rm -rf $(@D)
+	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/$(@D)" --file $^
+	@touch $@

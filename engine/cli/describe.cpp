@@ -1,0 +1,122 @@
+// `check`, `nodes` and `graphs`.
+#include <ranges>
+#include <set>
+
+#include "engine/cli/commands.hpp"
+#include "engine/data/model.hpp"
+#include "engine/runtime/reader.hpp"
+#include "engine/training/plan.hpp"
+
+namespace sonoflow::cli {
+namespace {
+
+constexpr Index assumed_classes = 10;
+
+/// Columns from `first_number` on are aligned to the right.
+void print_table(const std::vector<std::vector<std::string>>& rows, std::size_t first_number = SIZE_MAX) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const auto& row : rows)
+    std::ranges::transform(row, widths, widths.begin(),
+                           [](const std::string& cell, std::size_t width) { return std::max(width, cell.size()); });
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line +=
+          i < first_number ? fmt::format("{:<{}}  ", row[i], widths[i]) : fmt::format("{:>{}}  ", row[i], widths[i]);
+    }
+    fmt::print("{}\n", boost::trim_right_copy(line));
+  }
+}
+
+std::string count_text(Index count) { return count == 0 ? "" : fmt::format("{}", fmt::group_digits(count)); }
+
+void print_network(const Network& network) {
+  std::vector<std::vector<std::string>> rows{{"node", "type", "output", "weights", "MACs"}};
+  Index all_weights = 0, all_macs = 0;
+  for (int i = 0; i < network.size(); ++i) {
+    Index weights = 0;
+    for (const WeightInfo& weight : network[i].weights) weights += weight.kind == SONO_STATE ? 0 : weight.size;
+    std::string shapes;
+    for (const Spec& spec : network[i].outputs) shapes += message(shapes.empty() ? "" : " ", spec);
+    const GraphNode& node = network.graph().nodes[i];
+    rows.push_back({node.name, node.type->name, shapes, count_text(weights), count_text(network[i].macs)});
+    all_weights += weights;
+    all_macs += network[i].macs;
+  }
+  rows.push_back({"total", "", "", count_text(all_weights), count_text(all_macs)});
+  print_table(rows, 3);
+}
+
+void print_type(const NodeType& type) {
+  fmt::print("{}: {}\n", type.name, type.summary);
+  for (const sono_parameter& parameter : type.declared()) {
+    const std::string value =
+        parameter.required != 0 ? "(required)" : "= " + to_toml(parameter, Setting(parameter.default_value));
+    fmt::print("\n  {} {}\n      {}\n      Accepts {}.\n", parameter.name, value, parameter.description,
+               accepted_values(parameter));
+  }
+}
+
+}  // namespace
+
+ExitCode check(const Options& options, const Registry& registry) {
+  const Model model = load_model(options.graph, options.assignments, registry);
+  const Graph& graph = model.graph;
+  Recording recording;
+  try {
+    recording = Reader(graph.nodes[0]).plan("", assumed_media);
+  } catch (const Error& error) {
+    throw UsageError("{}: a stereo file, which check assumes, {}", graph.nodes[0].origin, error.what());
+  }
+  recording.layout.clip_length = recording.clip_length();
+  const Network network(graph, audio_spec(recording.layout),
+                        model.is_trained() ? std::ssize(model.labels) : assumed_classes, NodeSet(graph.size(), true));
+  const bool trains =
+      std::ranges::any_of(graph.nodes, [](const GraphNode& node) { return node.type->role == SONO_LOSS; });
+  if (model.is_trained()) model.weights_for(network);
+  if (trains) const TrainingPlan plan(network);
+
+  if (options.dot) {
+    fmt::print("{}", graph.to_dot());
+    return all_done;
+  }
+  if (model.is_trained()) {
+    fmt::print("For one clip at {} Hz. Labels: {}\n\n", recording.layout.rate, fmt::join(model.labels, ", "));
+  } else {
+    fmt::print("For one clip, assuming a file of 10 s in stereo at 44.1 kHz{}.\n\n",
+               trains ? fmt::format(", and {} classes", assumed_classes) : "");
+  }
+  print_network(network);
+  return all_done;
+}
+
+ExitCode nodes(const Options& options, const Registry& registry) {
+  if (const NodeType* type = registry.find(options.graph)) {
+    print_type(*type);
+    return all_done;
+  }
+  if (!options.graph.empty()) {
+    throw UsageError("there is no node type \"{}\"; there are {}", options.graph,
+                     fmt::join(std::views::keys(registry.types()), ", "));
+  }
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [name, type] : registry.types()) {
+    const std::string summary = type.summary;
+    rows.push_back(
+        {name, type.library.stem().string(), summary.substr(0, std::min(summary.find(". "), summary.size() - 1) + 1)});
+  }
+  print_table(rows);
+  return all_done;
+}
+
+ExitCode graphs(const Options& /*options*/, const Registry& /*registry*/) {
+  std::vector<std::vector<std::string>> rows;
+  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(bundled_graphs_folder()), {})) {
+    if (path.extension() != ".toml") continue;
+    rows.push_back({path.stem().string(), parse_toml(read_text(path, max_graph_bytes), path)["description"].text});
+  }
+  print_table(rows);
+  return all_done;
+}
+
+}  // namespace sonoflow::cli

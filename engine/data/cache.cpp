@@ -1,0 +1,89 @@
+#include "engine/data/cache.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "engine/support/console.hpp"
+#include "engine/support/errors.hpp"
+#include "engine/support/hash.hpp"
+
+namespace sonoflow {
+namespace {
+
+// An entry is its float32 values and then their 64-bit hash. Only such files are ever removed.
+constexpr const char* entry_extension = ".sonoflow-tensor";
+
+}  // namespace
+
+fs::path Cache::default_folder() {
+  for (const auto& [variable, below] :
+       {std::pair("SONOFLOW_CACHE", ""), {"XDG_CACHE_HOME", "sonoflow"}, {"HOME", ".cache/sonoflow"}}) {
+    const char* value = std::getenv(variable);
+    if (value != nullptr && *value != '\0') return fs::path(value) / below;
+  }
+  return ".sonoflow-cache";
+}
+
+fs::path Cache::path_of(const std::string& key) const { return folder_ / key.substr(0, 2) / (key + entry_extension); }
+
+Buffer Cache::load(const std::string& key, Index count) const {
+  if (capacity_ == 0) return nullptr;
+  const fs::path path = path_of(key);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return nullptr;
+  Buffer values = make_buffer(count);
+  std::uint64_t hash = 0;
+  file.read(reinterpret_cast<char*>(values.get()), count * Index{sizeof(float)});
+  file.read(reinterpret_cast<char*>(&hash), sizeof(hash));
+  if (!file || hash != hash64(bytes_of(values.get(), count))) return nullptr;
+  std::error_code ignored;
+  fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
+  return values;
+}
+
+void Cache::scan() {
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder_, error), end; !error && entry != end; entry.increment(error)) {
+    if (entry.depth() > 0) entry.disable_recursion_pending();
+    if (entry->path().extension() != entry_extension) continue;
+    std::error_code gone;
+    const Entry found{entry->last_write_time(gone), entry->file_size(gone), entry->path()};
+    if (gone) continue;
+    size_ += found.size;
+    old_entries_.push_back(found);
+  }
+  std::ranges::sort(old_entries_, std::greater(), &Entry::used);
+  scanned_ = true;
+}
+
+bool Cache::reserve(std::uintmax_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (unwritable_ || bytes > capacity_) return false;
+  if (!scanned_) scan();
+  for (; size_ + bytes > capacity_ && !old_entries_.empty(); old_entries_.pop_back()) {
+    const Entry& oldest = old_entries_.back();
+    std::error_code error;
+    if (fs::last_write_time(oldest.path, error) < opened_ && fs::remove(oldest.path, error)) size_ -= oldest.size;
+  }
+  if (size_ + bytes > capacity_) return false;
+  size_ += bytes;
+  return true;
+}
+
+void Cache::store(const std::string& key, const float* values, Index count) {
+  const std::string_view bytes = bytes_of(values, count);
+  if (!reserve(bytes.size() + sizeof(std::uint64_t))) return;
+  const std::uint64_t hash = hash64(bytes);
+  try {
+    OutputFile file(path_of(key));
+    file.write(bytes);
+    file.write(bytes_of(&hash));
+    file.commit();
+  } catch (const std::runtime_error& error) {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(unwritable_, true)) console::warn(fmt::format("going on without the cache: {}", error.what()));
+  }
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,136 @@
+#include "engine/data/inputs.hpp"
+
+#include <sys/stat.h>
+
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "engine/data/table.hpp"
+
+namespace sonoflow {
+namespace {
+
+fs::path normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
+
+void search(const fs::path& folder, const Reader& reader, std::vector<fs::path> above, FoundFiles& found) {
+  std::error_code error;
+  fs::directory_iterator entries(folder, error);
+  if (error) throw Error("{}: {}", folder.string(), error.message());
+  const fs::path real = fs::canonical(folder);
+  if (contains(above, real)) return;
+  above.push_back(real);
+  for (const fs::directory_entry& entry : entries) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && entry.is_directory(error)) {
+      search(entry.path(), reader, above, found);
+    } else if (!hidden && (reader.knows_extension(entry.path()) || reader.probe(entry.path().string()).error.empty())) {
+      found.paths.push_back(entry.path().string());
+    } else {
+      ++found.skipped;
+    }
+  }
+}
+
+std::vector<std::string> read_list(const fs::path& list, bool is_table) {
+  std::vector<std::string> paths;
+  if (is_table) {
+    const Table table(list, {file_column});
+    const std::size_t column = table.find(file_column).value_or(0);
+    for (const TableRow& row : table.rows()) paths.push_back(table.path(row, column));
+    return paths;
+  }
+  std::string text = read_text(list, max_table_bytes);
+  std::ranges::replace(text, '\r', '\n');
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    line = trimmed(line);
+    // Windows' "copy as path" adds quotes.
+    if (line.size() > 2 && line.starts_with('"') && line.ends_with('"')) line = line.substr(1, line.size() - 2);
+    if (!line.empty()) paths.push_back(listed_path(list, line));
+  }
+  return paths;
+}
+
+std::optional<std::pair<dev_t, ino_t>> identity(const char* path) {
+  struct stat status{};
+  if (stat(path, &status) != 0) return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
+}
+
+}  // namespace
+
+FoundFiles find_audio(const fs::path& folder, const Reader& reader) {
+  FoundFiles found;
+  search(folder, reader, {}, found);
+  std::ranges::sort(found.paths);
+  return found;
+}
+
+Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) {
+  std::unordered_set<std::string> seen;
+  for (const std::string& argument : arguments) {
+    const std::string extension = lower_case(fs::path(argument).extension().string());
+    const bool is_table = extension == ".csv" || extension == ".tsv";
+    FoundFiles found{{argument}};
+    if (std::error_code error; fs::is_directory(argument, error)) {
+      found = find_audio(argument, reader);
+      include_in_root(normal(argument));
+    } else if ((is_table || extension == ".txt" || extension == ".lst") && !reader.knows_extension(argument)) {
+      found.paths = read_list(argument, is_table);
+      lists_.push_back(argument);
+    }
+    skipped += found.skipped;
+    for (std::string& path : found.paths) {
+      const fs::path absolute = normal(path);
+      if (!seen.insert(absolute.string()).second) continue;
+      include_in_root(absolute.parent_path());
+      paths.push_back(std::move(path));
+    }
+  }
+  if (paths.empty()) throw Error("found no audio files in {}", fmt::join(arguments, ", "));
+}
+
+void Inputs::include_in_root(const fs::path& folder) {
+  if (root_.empty()) root_ = folder;
+  const auto end = std::mismatch(root_.begin(), root_.end(), folder.begin(), folder.end()).first;
+  if (end == root_.end()) return;
+  fs::path common;
+  for (auto part = root_.begin(); part != end; ++part) common /= *part;
+  root_ = common;
+}
+
+std::vector<fs::path> Inputs::mirrored(const std::string& extension) const {
+  std::vector<fs::path> names;
+  std::unordered_map<std::string, int> uses;
+  for (const std::string& path : paths) {
+    ++uses[fs::path(names.emplace_back(normal(path).lexically_relative(root_))).replace_extension().string()];
+  }
+  // a.wav gives a.npy; but beside a.flac, or a.wav.ogg, all keep their extensions: a.wav.npy.
+  std::unordered_set<std::string> full_names;
+  for (const fs::path& name : names) full_names.insert(name.string());
+  for (fs::path& name : names) {
+    const std::string stem = fs::path(name).replace_extension().string();
+    name = (uses[stem] > 1 || full_names.contains(stem) ? name.string() : stem) + extension;
+  }
+  return names;
+}
+
+void Inputs::refuse_to_overwrite(const std::vector<fs::path>& outputs) const {
+  sonoflow::refuse_to_overwrite(outputs, paths);
+  sonoflow::refuse_to_overwrite(outputs, lists_);
+}
+
+void refuse_to_overwrite(const std::vector<fs::path>& outputs, const std::vector<std::string>& inputs) {
+  std::set<std::pair<dev_t, ino_t>> existing;
+  for (const fs::path& output : outputs) {
+    if (const auto id = identity(output.c_str())) existing.insert(*id);
+  }
+  if (existing.empty()) return;
+  for (const std::string& input : inputs) {
+    const auto id = identity(input.c_str());
+    if (id && existing.contains(*id)) throw UsageError("the output would overwrite the input {}", input);
+  }
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,39 @@
+// From the files, folders and lists on a command line to the files to read.
+#pragma once
+
+#include "engine/runtime/reader.hpp"
+
+namespace sonoflow {
+
+struct FoundFiles {
+  std::vector<std::string> paths;  // sorted
+  Index skipped = 0;               // hidden, or not audio
+};
+
+/// The audio in a folder and below it. Links are followed, but not round a loop.
+FoundFiles find_audio(const fs::path& folder, const Reader& reader);
+
+class Inputs {
+ public:
+  /// An argument is a file, a folder, a list of paths (.txt, .lst) or a table with a file column
+  /// (.csv, .tsv). A file that is named twice is read once.
+  Inputs(const std::vector<std::string>& arguments, const Reader& reader);
+
+  std::vector<std::string> paths;
+  Index skipped = 0;
+
+  /// For each input a relative path of its own, with the new extension, that mirrors the folders given.
+  std::vector<fs::path> mirrored(const std::string& extension) const;
+  void refuse_to_overwrite(const std::vector<fs::path>& outputs) const;
+
+ private:
+  void include_in_root(const fs::path& folder);
+
+  std::vector<std::string> lists_;
+  fs::path root_;  // the deepest folder that holds all arguments
+};
+
+/// Throws if an output is one of the `inputs`, under any name.
+void refuse_to_overwrite(const std::vector<fs::path>& outputs, const std::vector<std::string>& inputs);
+
+}  // namespace sonoflow

@@ -1,0 +1,88 @@
+#include "engine/data/model.hpp"
+
+#include <boost/json.hpp>
+
+#include "engine/support/hash.hpp"
+
+namespace sonoflow {
+namespace {
+
+namespace json = boost::json;
+
+constexpr const char* format_version = "1";
+
+/// Of everything that decides a result, so that a damaged copy is refused.
+std::string checksum(const TensorFile& content) {
+  std::string parts = content.metadata.at("graph") + content.metadata.at("labels");
+  for (const auto& [name, tensor] : content.tensors)
+    parts += name + digest(bytes_of(tensor.values.get(), checked_size(tensor.shape)));
+  return digest(parts);
+}
+
+Model read_model(const std::string& path, const std::vector<std::string>& assignments, const Registry& registry) {
+  TensorFile content = read_tensor_file(path);
+  auto& metadata = content.metadata;
+  if (!metadata.contains("sonoflow_format")) throw Error("{} holds tensors, but is not a sonoflow model", path);
+  if (metadata["sonoflow_format"] != format_version) {
+    throw Error("{} has model format {}, but this sonoflow reads {}; use a newer one", path,
+                metadata["sonoflow_format"], format_version);
+  }
+  boost::system::error_code error;
+  const auto labels = json::try_value_to<std::vector<std::string>>(json::parse(metadata["labels"], error));
+  if (!labels || labels->empty() || !metadata.contains("graph") || metadata["checksum"] != checksum(content)) {
+    throw Error("{} is damaged: its content does not match its checksum", path);
+  }
+  Graph graph(parse_flat_document(metadata["graph"], path, assignments), registry);
+  return {std::move(graph), *labels, std::move(content.tensors)};
+}
+
+}  // namespace
+
+NetworkWeights Model::weights_for(const Network& network) const {
+  NetworkWeights weights = is_trained() ? NetworkWeights(network.size()) : network.initial_weights(0);
+  for (int node = 0; node < network.size(); ++node) {
+    const GraphNode& described = graph.nodes[node];
+    for (const WeightInfo& weight : network[node].weights) {
+      if (!is_trained()) {
+        if (weight.kind == SONO_TUNED) continue;
+        throw UsageError("{}: {} must be trained first: make a model with `sonoflow train`, or --tap an earlier node",
+                         described.origin, described.title());
+      }
+      const auto stored = tensors.find(described.name + '.' + weight.name);
+      if (stored == tensors.end() || stored->second.shape != weight.shape) {
+        throw UsageError("{} needs {} of shape {}, but the model has {}", described.title(), weight.name, weight.shape,
+                         stored == tensors.end() ? "none" : fmt::to_string(stored->second.shape));
+      }
+      weights[node].push_back(stored->second.values);
+    }
+  }
+  return weights;
+}
+
+Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels) {
+  Model model{network.graph(), std::move(labels)};
+  for (int node = 0; node < network.size(); ++node) {
+    for (std::size_t i = 0; i < weights[node].size(); ++i) {
+      const WeightInfo& weight = network[node].weights[i];
+      model.tensors[model.graph.nodes[node].name + '.' + weight.name] = {weight.shape, weights[node][i]};
+    }
+  }
+  return model;
+}
+
+Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry) {
+  if (is_tensor_file(name)) return read_model(name, assignments, registry);
+  return {Graph(load_document(name, assignments), registry)};
+}
+
+void save_model(const Model& model, OutputFile& file) {
+  TensorFile content{{{"sonoflow_format", format_version},
+                      {"graph", model.graph.to_toml()},
+                      {"labels", json::serialize(json::value_from(model.labels))}},
+                     model.tensors};
+  content.metadata["checksum"] = checksum(content);
+  write_tensor_file(content, file);
+  file.commit();
+}
+
+}  // namespace sonoflow

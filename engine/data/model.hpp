@@ -1,0 +1,29 @@
+// A graph with what training gave it, and the file that holds them.
+#pragma once
+
+#include "engine/data/safetensors.hpp"
+#include "engine/runtime/network.hpp"
+
+namespace sonoflow {
+
+/// A graph that has not been trained is a model with no labels or tensors.
+struct Model {
+  Graph graph;
+  std::vector<std::string> labels{};
+  std::map<std::string, StoredTensor> tensors{};  // named "node.weight"
+
+  bool is_trained() const { return !labels.empty(); }
+
+  /// For a network prepared from this graph. Throws if one is missing or has another shape.
+  NetworkWeights weights_for(const Network& network) const;
+  /// The output that a classifier is judged by: its last.
+  Link decision() const { return {graph.outputs().back()}; }
+};
+
+Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels);
+
+/// `name` is a model file, a graph file or a bundled graph's name; `assignments` are those of --set.
+Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry);
+void save_model(const Model& model, OutputFile& file);
+
+}  // namespace sonoflow

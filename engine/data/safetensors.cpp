@@ -1,0 +1,89 @@
+#include "engine/data/safetensors.hpp"
+
+#include <array>
+#include <boost/json.hpp>
+#include <cstring>
+#include <fstream>
+
+#include "engine/plugins/instance.hpp"
+#include "engine/support/hash.hpp"
+
+namespace sonoflow {
+namespace {
+
+namespace json = boost::json;
+
+constexpr std::uint64_t max_header_bytes = 16U << 20U;
+constexpr std::uintmax_t max_file_bytes = std::uintmax_t{8} << 30U;
+
+TensorFile parse(std::string_view bytes) {
+  std::uint64_t header_size = 0;
+  if (bytes.size() < sizeof(header_size)) throw Error("it is cut off");
+  std::memcpy(&header_size, bytes.data(), sizeof(header_size));
+  bytes.remove_prefix(sizeof(header_size));
+  if (header_size > max_header_bytes) throw Error("its header has more than {} bytes", max_header_bytes);
+  if (header_size > bytes.size()) throw Error("it is cut off");
+  const json::value header = json::parse(bytes.substr(0, header_size));
+  bytes.remove_prefix(header_size);
+
+  TensorFile content;
+  std::uint64_t total = 0;
+  for (const auto& [name, entry] : header.as_object()) {
+    if (name == "__metadata__") {
+      content.metadata = json::value_to<std::map<std::string, std::string>>(entry);
+      continue;
+    }
+    if (entry.at("dtype") != "F32") throw Error("{} is not float32", std::string(name));
+    const auto shape = json::value_to<std::vector<Index>>(entry.at("shape"));
+    const auto [first, end] = json::value_to<std::array<std::uint64_t, 2>>(entry.at("data_offsets"));
+    const Index size = checked_size(shape);
+    total += size * sizeof(float);
+    if (end > bytes.size() || total > bytes.size()) throw Error("it is cut off");
+    if (first > end || end - first != size * sizeof(float))
+      throw Error("the size of {} does not fit its shape", std::string(name));
+    const Buffer values = make_buffer(size);
+    std::memcpy(values.get(), &bytes[first], end - first);
+    content.tensors[name] = {shape, values};
+  }
+  return content;
+}
+
+}  // namespace
+
+bool is_tensor_file(const fs::path& path) {
+  std::array<char, 9> start{};
+  if (std::error_code error; !fs::is_regular_file(path, error)) return false;
+  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
+  return start[7] == '\0' && start[8] == '{';
+}
+
+TensorFile read_tensor_file(const fs::path& path) {
+  const std::string bytes = read_file(path, max_file_bytes);
+  try {
+    return parse(bytes);
+  } catch (const boost::system::system_error& error) {
+    throw Error("{} is damaged: its header is not valid ({})", path.string(), error.code().message());
+  } catch (const Error& error) {
+    throw Error("{} is damaged: {}", path.string(), error.what());
+  }
+}
+
+void write_tensor_file(const TensorFile& content, OutputFile& file) {
+  json::object header{{"__metadata__", json::value_from(content.metadata)}};
+  std::uint64_t offset = 0;
+  for (const auto& [name, tensor] : content.tensors) {
+    const std::uint64_t end = offset + checked_size(tensor.shape) * sizeof(float);
+    header[name] = {
+        {"dtype", "F32"}, {"shape", json::value_from(tensor.shape)}, {"data_offsets", json::array{offset, end}}};
+    offset = end;
+  }
+  std::string text = json::serialize(header);
+  text.resize(ceil_div(std::ssize(text), 8) * 8, ' ');
+  const std::uint64_t header_size = text.size();
+  file.write(bytes_of(&header_size));
+  file.write(text);
+  for (const auto& [name, tensor] : content.tensors)
+    file.write(bytes_of(tensor.values.get(), checked_size(tensor.shape)));
+}
+
+}  // namespace sonoflow

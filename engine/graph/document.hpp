@@ -1,0 +1,28 @@
+// From graph files to one flat document: includes, parameters, variants, overrides and subgraphs.
+#pragma once
+
+#include <map>
+
+#include "engine/graph/value.hpp"
+
+namespace sonoflow {
+
+inline constexpr std::size_t max_graph_bytes = std::size_t{1} << 20;
+inline constexpr std::size_t max_nodes = 2000;
+
+struct FlatDocument {
+  Value nodes;  // a subgraph's are named "outer.inner"
+  Value train;
+  std::map<std::string, std::string> aliases;  // from a subgraph's name to its output, and so on
+};
+
+fs::path bundled_graphs_folder();
+
+/// `name` is a path, or a bundled graph's name. `assignments` are those of --set.
+FlatDocument load_document(const std::string& name, const std::vector<std::string>& assignments);
+
+/// For the graph in a model, which is flat already and may refer to no file.
+FlatDocument parse_flat_document(std::string_view text, const fs::path& origin,
+                                 const std::vector<std::string>& assignments);
+
+}  // namespace sonoflow

@@ -1,0 +1,209 @@
+#include "engine/graph/graph.hpp"
+
+#include <boost/graph/adjacency_list.hpp>
+#include <boost/graph/strong_components.hpp>
+#include <boost/graph/topological_sort.hpp>
+#include <ranges>
+
+#include "engine/support/text.hpp"
+
+namespace sonoflow {
+namespace {
+
+/// An edge runs from a node to one that it reads.
+using Dependencies = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
+
+Link find_link(const std::map<std::string, int>& positions, const std::map<std::string, std::string>& aliases,
+               std::string name, const std::string& origin) {
+  for (std::size_t hops = 0; aliases.contains(name) && hops <= aliases.size(); ++hops) name = aliases.at(name);
+  const std::size_t colon = name.find(':');
+  const auto found = positions.find(name.substr(0, colon));
+  if (found == positions.end()) {
+    throw UsageError("{}: there is no node \"{}\"; there are {}", origin, name,
+                     fmt::join(std::views::keys(positions), ", "));
+  }
+  return {found->second, colon == std::string::npos ? "" : name.substr(colon + 1)};
+}
+
+GraphNode check_node(const Value& table, const Registry& registry) {
+  const Value* type = table.find("type");
+  if (type == nullptr) table.reject("node {} needs a type; `sonoflow nodes` lists them", table.key);
+  GraphNode node{table.key, table.origin, registry.find(type->string())};
+  if (node.type == nullptr) {
+    type->reject("node {}: no loaded plugin has the type {} (see --plugins); there are {}", table.key, type->show(),
+                 fmt::join(std::views::keys(registry.types()), ", "));
+  }
+  node.settings = check_settings(node.type->declared(), table, node.title(), {"type", "input"});
+  return node;
+}
+
+/// In the order of the document.
+std::vector<GraphNode> check_nodes(const FlatDocument& document, const Registry& registry) {
+  std::vector<GraphNode> nodes;
+  std::map<std::string, int> positions;
+  for (const Value& table : document.nodes.entries()) {
+    positions[table.key] = static_cast<int>(nodes.size());
+    nodes.push_back(check_node(table, registry));
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    GraphNode& node = nodes[i];
+    const Value& table = document.nodes.items[i];
+    const Value* input = table.find("input");
+    for (const std::string& name : input != nullptr ? input->strings() : std::vector<std::string>()) {
+      node.inputs.push_back(find_link(positions, document.aliases, name, input->origin + ": input of " + node.title()));
+      const GraphNode& producer = nodes[node.inputs.back().node];
+      if (producer.type->role == SONO_SINK || producer.type->role == SONO_LOSS) {
+        input->reject("{} cannot read {}, which ends a graph", node.title(), producer.title());
+      }
+    }
+    const int least = node.type->min_inputs, most = node.type->max_inputs;
+    if (std::ssize(node.inputs) < least || std::ssize(node.inputs) > most) {
+      (input != nullptr ? *input : table)
+          .reject("{} has {} input(s), but takes {}", node.title(), node.inputs.size(),
+                  least == most ? std::to_string(least) : fmt::format("{} to {}", least, most));
+    }
+  }
+  return nodes;
+}
+
+std::vector<std::size_t> running_order(const std::vector<GraphNode>& nodes) {
+  Dependencies dependencies(nodes.size());
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const Link& input : nodes[i].inputs) boost::add_edge(i, input.node, dependencies);
+  }
+  std::vector<int> component(nodes.size());
+  boost::strong_components(dependencies, component.data());
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (std::ranges::none_of(nodes[i].inputs, [&](const Link& input) { return component[input.node] == component[i]; }))
+      continue;
+    std::vector<std::string> names;
+    for (std::size_t j = 0; j < nodes.size(); ++j) {
+      if (component[j] == component[i]) names.push_back(nodes[j].name);
+    }
+    throw UsageError("{}: the inputs of {} form a cycle", nodes[i].origin, fmt::join(names, ", "));
+  }
+  std::vector<std::size_t> order;
+  boost::topological_sort(dependencies, std::back_inserter(order));
+  return order;
+}
+
+bool can_share(const GraphNode& a, const GraphNode& b) {
+  const NodeType& type = *a.type;
+  const bool stateless =
+      type.initialize == nullptr && type.fit == nullptr && !type.has(SONO_RANDOM) && type.role != SONO_LOSS;
+  return stateless && a.type == b.type && a.settings == b.settings && a.inputs == b.inputs;
+}
+
+}  // namespace
+
+Setting* GraphNode::setting(std::string_view parameter) {
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    if (type->parameters[i].name == parameter) return &settings[i];
+  }
+  return nullptr;
+}
+
+std::string GraphNode::title() const { return fmt::format("node {} ({})", name, type->name); }
+
+Graph::Graph(const FlatDocument& document, const Registry& registry)
+    : stages(check_stages(document.train)), aliases_(document.aliases) {
+  const std::vector<GraphNode> listed = check_nodes(document, registry);
+  for (const std::size_t i : running_order(listed)) {
+    GraphNode node = listed[i];
+    for (Link& input : node.inputs) input.node = positions_.at(listed[input.node].name);
+    if (node.type->role == SONO_SINK) {
+      if (sink)
+        throw UsageError("{}: a graph has at most one writer, but has {} and {}", node.origin, sink->name, node.name);
+      sink = node;
+      continue;
+    }
+    const auto twin = std::ranges::find_if(nodes, [&](const GraphNode& other) { return can_share(node, other); });
+    positions_[node.name] = static_cast<int>(twin - nodes.begin());
+    if (twin != nodes.end()) continue;
+    if (node.inputs.empty() && (!nodes.empty() || node.type->role != SONO_SOURCE)) {
+      throw UsageError("{}: {} has no input, which only a graph's one reader may lack", node.origin, node.title());
+    }
+    nodes.push_back(node);
+  }
+  if (nodes.empty()) document.nodes.reject("the graph has no nodes; it needs a reader, at least");
+  for (Stage& stage : stages) {
+    // Only nodes that are in the flat graph under these names can be named in a model.
+    std::vector<std::string> names;
+    for (const std::string& name : stage.frozen) {
+      if (!aliases_.contains(name)) names.push_back(nodes[find(name, stage.origin + ": frozen").node].name);
+      for (const GraphNode& node : nodes) {
+        if (node.name.starts_with(name + '.')) names.push_back(node.name);
+      }
+    }
+    stage.frozen = names;
+  }
+}
+
+Link Graph::find(const std::string& name, const std::string& origin) const {
+  return find_link(positions_, aliases_, name, origin);
+}
+
+std::vector<int> Graph::outputs() const {
+  NodeSet read(size());
+  for (const GraphNode& node : nodes) {
+    for (const Link& input : node.inputs) read[input.node] = read[input.node] || node.type->role != SONO_LOSS;
+  }
+  std::vector<int> unread;
+  for (int i = 0; i < size(); ++i) {
+    if (!read[i] && nodes[i].type->role != SONO_LOSS) unread.push_back(i);
+  }
+  return unread;
+}
+
+NodeSet Graph::upstream(const std::vector<int>& targets) const {
+  NodeSet marked(size());
+  for (const int target : targets) marked[target] = true;
+  for (int i = size() - 1; i >= 0; --i) {
+    for (const Link& input : nodes[i].inputs) marked[input.node] = marked[input.node] || marked[i];
+  }
+  return marked;
+}
+
+NodeSet Graph::downstream(NodeSet marked) const {
+  for (int i = 0; i < size(); ++i) {
+    for (const Link& input : nodes[i].inputs) marked[i] = marked[i] || marked[input.node];
+  }
+  return marked;
+}
+
+NodeSet Graph::frozen(const Stage& stage) const {
+  NodeSet marked(size());
+  for (const std::string& name : stage.frozen) marked[positions_.at(name)] = true;
+  return marked;
+}
+
+std::string Graph::to_toml() const {
+  std::string text;
+  for (const GraphNode& node : nodes) {
+    text += fmt::format("[nodes.{}]\ntype = {}\n", toml_string(node.name), toml_string(node.type->name));
+    std::vector<std::string> inputs;
+    for (const Link& input : node.inputs) {
+      inputs.push_back(toml_string(nodes[input.node].name + (input.port.empty() ? "" : ':' + input.port)));
+    }
+    if (!inputs.empty()) text += fmt::format("input = [{}]\n", fmt::join(inputs, ", "));
+    text += sonoflow::to_toml(node.type->declared(), node.settings) + '\n';
+  }
+  for (const Stage& stage : stages) {
+    std::vector<std::string> names(stage.frozen.size());
+    std::ranges::transform(stage.frozen, names.begin(), toml_string);
+    text += fmt::format("[train.stages.{}]\nfrozen = [{}]\n{}\n", toml_string(stage.name), fmt::join(names, ", "),
+                        sonoflow::to_toml(stage_parameters(), stage.settings));
+  }
+  return text;
+}
+
+std::string Graph::to_dot() const {
+  std::string text = "digraph sonoflow {\n  node [shape=box];\n";
+  for (int i = 0; i < size(); ++i) {
+    text += fmt::format("  {} [label={}];\n", i, toml_string(nodes[i].name + '\n' + nodes[i].type->name));
+    for (const Link& input : nodes[i].inputs) text += fmt::format("  {} -> {};\n", input.node, i);
+  }
+  return text + "}\n";
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,41 @@
+// The [train] table of a graph.
+#pragma once
+
+#include <sonoflow/parameters.hpp>
+
+#include "engine/graph/settings.hpp"
+
+namespace sonoflow {
+
+struct Stage {
+  std::string name;
+  std::vector<std::string> frozen;  // nodes or subgraphs
+  std::string origin;
+  Settings settings;
+
+  Index epochs = 60;
+  double epochs_scale = 1;
+  Index batch = 32;
+  std::string optimizer = "adam";
+  double learning_rate = 1e-3;
+  double learning_rate_scale = 1;
+  double clip_norm = 0;
+  std::string schedule = "cosine";
+  Index plateau_patience = 3;
+  NumberOr<double> validation{"auto"};
+  Index patience = 10;
+
+  void parameters(Parameters& p);
+
+  Index epoch_count() const;
+  double starting_rate() const { return learning_rate * learning_rate_scale; }
+  /// 0 for none.
+  double validation_share() const;
+};
+
+std::span<const sono_parameter> stage_parameters();
+
+/// The tables under train.stages, each on top of [train]; or [train] alone.
+std::vector<Stage> check_stages(const Value& train);
+
+}  // namespace sonoflow

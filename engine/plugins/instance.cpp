@@ -1,0 +1,78 @@
+#include "engine/plugins/instance.hpp"
+
+#include <algorithm>
+
+#include "engine/support/buffer.hpp"
+#include "engine/support/console.hpp"
+
+namespace sonoflow {
+
+const sono_host* host_services() {
+  static const sono_host table{
+      .parallel_for = [](Index count, void (*body)(void*, Index),
+                         void* context) { parallel_for(count, [=](Index i) { body(context, i); }); },
+      .allocate = pool_allocate,
+      .release = pool_release,
+      .warn = [](const char* message) { console::warn(message); }};
+  return &table;
+}
+
+Index checked_size(std::span<const Index> shape) {
+  Index size = 1;
+  for (const Index each : shape) {
+    if (each == any_length) continue;
+    if (each < 1) throw Error("would make an empty tensor of {}", shape);
+    if (each > max_tensor_size / size)
+      throw Error("would make a tensor of {}; the limit is {} values", shape, max_tensor_size);
+    size *= each;
+  }
+  return size;
+}
+
+bool Prepared::learns() const {
+  return std::ranges::any_of(weights, [](const WeightInfo& weight) { return weight.kind != SONO_STATE; });
+}
+
+Instance::Instance(const NodeType& type, const Settings& settings) : type_(&type), node_(nullptr, type.destroy) {
+  void* node = nullptr;
+  if (const sono_error error = type.create(raw_values(settings).data(), &node)) throw Error("{}", error);
+  node_.reset(node);
+}
+
+Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count) {
+  const std::vector<SpecView> views(inputs.begin(), inputs.end());
+  std::vector<sono_spec> specs(views.size());
+  std::ranges::transform(views, specs.begin(), &SpecView::raw);
+
+  Prepared prepared;
+  sono_setup setup{};
+  setup.host = host_services();
+  setup.inputs = specs.data();
+  setup.input_count = static_cast<int>(specs.size());
+  setup.class_count = class_count;
+  setup.context = &prepared;
+  setup.add_output = [](void* context, const char* port, const sono_spec* spec) {
+    static_cast<Prepared*>(context)->ports.emplace_back(port);
+    static_cast<Prepared*>(context)->outputs.push_back(from_abi(*spec));
+  };
+  setup.add_weight = [](void* context, const char* name, const Index* shape, int rank, sono_weight_kind kind) {
+    static_cast<Prepared*>(context)->weights.push_back({name, {shape, shape + rank}, 0, kind});
+  };
+  call(&sono_node_type::prepare, &setup);
+  prepared.macs = setup.macs;
+  prepared.statistic_count = setup.statistic_count;
+
+  if (prepared.outputs.empty()) throw Error("declares no output");
+  for (WeightInfo& weight : prepared.weights) weight.size = checked_size(weight.shape);
+  for (const Spec& spec : prepared.outputs) {
+    std::vector<Index> shape(spec.rank());
+    std::ranges::transform(spec.axes, shape.begin(), &Axis::size);
+    if (spec.rank() > SONO_MAX_AXES || std::ranges::count(shape, any_length) > 1) {
+      throw Error("gives {}, but a tensor has at most {} axes, one of any length", message(spec), SONO_MAX_AXES);
+    }
+    checked_size(shape);
+  }
+  return prepared;
+}
+
+}  // namespace sonoflow

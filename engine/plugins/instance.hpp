@@ -1,0 +1,61 @@
+// The engine's side of one node that lives in a plugin.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "engine/plugins/registry.hpp"
+#include "engine/plugins/setting.hpp"
+#include "engine/support/errors.hpp"
+#include "engine/support/threads.hpp"
+
+namespace sonoflow {
+
+const sono_host* host_services();
+
+/// No tensor of one clip, and no weight, may have more elements.
+inline constexpr Index max_tensor_size = Index{1} << 31;
+
+/// The product of the sizes, without any_length; refused above the limit.
+Index checked_size(std::span<const Index> shape);
+
+struct WeightInfo {
+  std::string name;
+  std::vector<Index> shape;
+  Index size;
+  sono_weight_kind kind;
+};
+
+/// What a node declares once it has seen its inputs.
+struct Prepared {
+  std::vector<std::string> ports;
+  std::vector<Spec> outputs;
+  std::vector<WeightInfo> weights;
+  Index macs = 0;
+  Index statistic_count = 0;
+
+  bool learns() const;
+  bool is_fitted() const { return statistic_count > 0; }
+};
+
+class Instance {
+ public:
+  Instance(const NodeType& type, const Settings& settings);
+
+  const NodeType& type() const { return *type_; }
+  Prepared prepare(const std::vector<Spec>& inputs, Index class_count);
+
+  /// Calls one of the node's functions, if it has it, and throws its error.
+  template <class Function, class... Arguments>
+  void call(Function sono_node_type::* function, Arguments... arguments) const {
+    if (type_->*function == nullptr) return;
+    const FlushDenormals flush;
+    if (const sono_error error = (type_->*function)(node_.get(), arguments...)) throw Error("{}", error);
+  }
+
+ private:
+  const NodeType* type_;
+  std::unique_ptr<void, void (*)(void*)> node_;
+};
+
+}  // namespace sonoflow

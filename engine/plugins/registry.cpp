@@ -1,0 +1,76 @@
+#include "engine/plugins/registry.hpp"
+
+#include <boost/dll/shared_library.hpp>
+#include <set>
+#include <vector>
+
+#include "engine/support/errors.hpp"
+
+namespace sonoflow {
+namespace {
+
+bool is_complete(const sono_node_type& type) {
+  if (type.name == nullptr || type.summary == nullptr || type.extensions == nullptr) return false;
+  if (type.create == nullptr || type.destroy == nullptr) return false;
+  if (type.role == SONO_SOURCE) return type.probe != nullptr && type.plan != nullptr && type.read != nullptr;
+  if (type.role == SONO_SINK) return type.write != nullptr && *type.extensions != '\0';
+  return type.prepare != nullptr && type.forward != nullptr;
+}
+
+const sono_plugin& open_plugin(const fs::path& path) {
+  boost::dll::shared_library library;
+  try {
+    library.load(path, boost::dll::load_mode::rtld_now);
+  } catch (const std::exception& error) {
+    throw UsageError("cannot load the plugin {}: {}", path.string(), error.what());
+  }
+  if (!library.has("sonoflow_plugin")) {
+    throw UsageError("{} is not a sonoflow plugin: it does not export sonoflow_plugin", path.string());
+  }
+  const sono_plugin* plugin = library.get<const sono_plugin*()>("sonoflow_plugin")();
+  if (plugin == nullptr || plugin->abi_version != SONO_ABI_VERSION) {
+    throw UsageError("{} was built for plugin interface {}, but this is {}; build it again with this SDK",
+                     path.string(), plugin == nullptr ? 0 : plugin->abi_version, SONO_ABI_VERSION);
+  }
+  // Not even unloaded at exit: TBB's workers outlive main, and hold thread-locals of the plugin's.
+  static auto* const loaded = new std::vector<boost::dll::shared_library>;
+  loaded->push_back(std::move(library));
+  return *plugin;
+}
+
+}  // namespace
+
+Registry::Registry() { load(installation_folder() / "lib/sonoflow/plugins"); }
+
+void Registry::load(const fs::path& path) {
+  if (!fs::exists(path)) throw UsageError("{}: no such plugin or folder of plugins", path.string());
+  std::set<fs::path> libraries;
+  if (fs::is_directory(path)) {
+    for (const fs::path& entry : fs::directory_iterator(path)) {
+      if (entry.extension() == ".so") libraries.insert(fs::canonical(entry));
+    }
+  } else {
+    libraries.insert(fs::canonical(path));
+  }
+  for (const fs::path& library : libraries) load_library(library);
+}
+
+void Registry::load_library(const fs::path& path) {
+  const sono_plugin& plugin = open_plugin(path);
+  for (const sono_node_type& type : std::span(plugin.node_types, plugin.node_type_count)) {
+    if (!is_complete(type)) {
+      throw UsageError("{}: the node {} lacks a function or field that its role needs", path.string(),
+                       type.name != nullptr ? type.name : "with no name");
+    }
+    const fs::path& owner = types_.try_emplace(type.name, NodeType{type, path}).first->second.library;
+    if (owner != path)
+      throw UsageError("two plugins have a node {}: {} and {}", type.name, owner.string(), path.string());
+  }
+}
+
+const NodeType* Registry::find(const std::string& name) const {
+  const auto found = types_.find(name);
+  return found == types_.end() ? nullptr : &found->second;
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,39 @@
+// The node types of all loaded plugins.
+#pragma once
+
+#include <sonoflow/abi.h>
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "engine/support/files.hpp"
+
+namespace sonoflow {
+
+struct NodeType : sono_node_type {
+  fs::path library;
+
+  bool has(sono_trait trait) const { return (traits & trait) != 0; }
+  std::span<const sono_parameter> declared() const { return {parameters, parameter_count}; }
+};
+
+class Registry {
+ public:
+  /// Loads the installation's own plugins.
+  Registry();
+
+  /// Loads a plugin, or every *.so in a folder. Plugins are never unloaded.
+  void load(const fs::path& path);
+
+  /// Null if there is none.
+  const NodeType* find(const std::string& name) const;
+  const std::map<std::string, NodeType>& types() const { return types_; }
+
+ private:
+  void load_library(const fs::path& path);
+
+  std::map<std::string, NodeType> types_;
+};
+
+}  // namespace sonoflow

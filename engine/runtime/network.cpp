@@ -1,0 +1,89 @@
+#include "engine/runtime/network.hpp"
+
+#include <algorithm>
+#include <sonoflow/random.hpp>
+
+#include "engine/runtime/batch.hpp"
+#include "engine/support/hash.hpp"
+
+namespace sonoflow {
+
+Network::Network(const Graph& graph, const Spec& audio, Index class_count, const NodeSet& needed)
+    : graph_(&graph), nodes_(graph.size()) {
+  nodes_[0].ports = {""};
+  nodes_[0].outputs = {audio};
+  for (int i = 1; i < size(); ++i) {
+    if (!needed[i]) continue;
+    const GraphNode& described = graph.nodes[i];
+    NetworkNode& node = nodes_[i];
+    try {
+      std::vector<Spec> inputs;
+      for (const Link& link : described.inputs) inputs.push_back(spec(node.inputs.emplace_back(slot(link))));
+      static_cast<Prepared&>(node) =
+          node.instance.emplace(*described.type, described.settings).prepare(inputs, class_count);
+    } catch (const Error& error) {
+      throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
+    }
+  }
+}
+
+Slot Network::slot(const Link& link) const {
+  const std::vector<std::string>& ports = nodes_[link.node].ports;
+  const auto found = link.port.empty() ? ports.begin() : std::ranges::find(ports, link.port);
+  if (found == ports.end()) {
+    throw UsageError("{} has no output \"{}\"; it has {}", graph_->nodes[link.node].title(), link.port, ports);
+  }
+  return {link.node, static_cast<int>(found - ports.begin())};
+}
+
+NetworkWeights Network::initial_weights(std::uint64_t seed) const {
+  NetworkWeights weights(size());
+  for (int i = 0; i < size(); ++i) {
+    const NetworkNode& node = nodes_[i];
+    if (!node.instance || node.weights.empty()) continue;
+    for (const WeightInfo& weight : node.weights) weights[i].push_back(make_zeros(weight.size));
+    blame(i, [&] {
+      node.instance->call(&sono_node_type::initialize, pointers_to(weights[i]).data(),
+                          derive_key(seed, hash64(graph_->nodes[i].name)));
+    });
+  }
+  return weights;
+}
+
+NetworkWeights Network::copy_weights(NetworkWeights weights, const NodeSet& chosen) const {
+  for (int i = 0; i < size(); ++i) {
+    for (std::size_t w = 0; chosen[i] && w < weights[i].size(); ++w) {
+      weights[i][w] = make_copy(weights[i][w].get(), nodes_[i].weights[w].size);
+    }
+  }
+  return weights;
+}
+
+Index Network::output_length(int node, Index input_length) const {
+  Index length = input_length;
+  const std::optional<Instance>& instance = nodes_[node].instance;
+  if (instance && input_length > 0) instance->call(&sono_node_type::output_length, input_length, &length);
+  return length;
+}
+
+Index Network::footprint(Index samples) const {
+  std::vector<Index> lengths(size());
+  Index values = 0;
+  for (int i = 0; i < size(); ++i) {
+    blame(i, [&] {
+      Index length = i == 0 ? samples : 0;
+      for (const Slot input : nodes_[i].inputs) length = spec(input).has_fixed_size() ? length : lengths[input.node];
+      lengths[i] = output_length(i, length);
+      for (const Spec& output : nodes_[i].outputs) values += shape_of(output, lengths[i], 1).size();
+    });
+  }
+  return values * Index{sizeof(float)};
+}
+
+std::vector<float*> pointers_to(const std::vector<Buffer>& buffers) {
+  std::vector<float*> pointers(buffers.size());
+  std::ranges::transform(buffers, pointers.begin(), &Buffer::get);
+  return pointers;
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,67 @@
+// A graph prepared for one kind of audio. It holds no weights, so folds and threads share it.
+#pragma once
+
+#include <compare>
+
+#include "engine/graph/graph.hpp"
+#include "engine/plugins/instance.hpp"
+#include "engine/support/buffer.hpp"
+
+namespace sonoflow {
+
+/// One output of a node, by number.
+struct Slot {
+  int node = 0, port = 0;
+
+  auto operator<=>(const Slot&) const = default;
+};
+
+struct NetworkNode : Prepared {
+  std::optional<Instance> instance;  // none for the source, or a node that is not needed
+  std::vector<Slot> inputs;
+};
+
+/// [node][weight]. Copies share their memory.
+using NetworkWeights = std::vector<std::vector<Buffer>>;
+
+class Network {
+ public:
+  /// Prepares the `needed` nodes of a graph that outlives this. Without labels, `class_count` is 0.
+  Network(const Graph& graph, const Spec& audio, Index class_count, const NodeSet& needed);
+
+  const Graph& graph() const { return *graph_; }
+  int size() const { return graph_->size(); }
+  const NetworkNode& operator[](int node) const { return nodes_[node]; }
+  const Spec& spec(Slot slot) const { return nodes_[slot.node].outputs[slot.port]; }
+  Slot slot(const Link& link) const;
+
+  /// A node's starting weights depend on the seed and its name alone.
+  NetworkWeights initial_weights(std::uint64_t seed) const;
+  /// Copies of the weights of the `chosen` nodes; the others stay shared.
+  NetworkWeights copy_weights(NetworkWeights weights, const NodeSet& chosen) const;
+
+  /// For a node whose inputs' axis of any length has `input_length`, that of its outputs.
+  Index output_length(int node, Index input_length) const;
+  /// Bytes in all tensors of one clip of `samples`.
+  Index footprint(Index samples) const;
+
+  /// Runs `work`, and adds the node's name to its error.
+  template <class Work>
+  void blame(int node, const Work& work) const {
+    try {
+      work();
+    } catch (const std::bad_alloc&) {
+      throw Error("{}: out of memory", graph_->nodes[node].title());
+    } catch (const Error& error) {
+      throw Error("{}: {}", graph_->nodes[node].title(), error.what());
+    }
+  }
+
+ private:
+  const Graph* graph_;
+  std::vector<NetworkNode> nodes_;
+};
+
+std::vector<float*> pointers_to(const std::vector<Buffer>& buffers);
+
+}  // namespace sonoflow

@@ -1,0 +1,31 @@
+// Calling a prepared node on a batch: whole, or clip by clip in parallel, as the node asks.
+#pragma once
+
+#include "engine/plugins/instance.hpp"
+#include "engine/runtime/batch.hpp"
+
+namespace sonoflow {
+
+/// One node's work on one batch. It holds what `backward` needs from `forward`.
+struct NodeCall {
+  const Instance* instance = nullptr;
+  const Prepared* prepared = nullptr;
+  std::vector<Batch> inputs{};
+  std::vector<float*> weights{};
+  Batch targets{};
+  bool training = false;
+  std::uint64_t random_key = 0;
+
+  std::vector<Batch> outputs{};
+  std::vector<Buffer> kept{};  // for each clip, or one for the whole batch
+
+  /// `length` is that of the outputs' axis of any length, if they have one.
+  void forward(Index length);
+  /// Fills the `input_gradients` that are not empty, and adds to `weight_gradients` unless there are none.
+  void backward(const std::vector<Batch>& output_gradients, const std::vector<Batch>& input_gradients,
+                const std::vector<float*>& weight_gradients);
+  /// For a batch of one clip.
+  void observe(double* sums);
+};
+
+}  // namespace sonoflow

@@ -1,0 +1,170 @@
+#include "engine/runtime/pass.hpp"
+
+#include <sonoflow/random.hpp>
+
+#include "engine/runtime/vector_math.hpp"
+#include "engine/support/hash.hpp"
+#include "engine/support/text.hpp"
+
+namespace sonoflow {
+
+Route::Route(const Network& network, const std::vector<Slot>& targets, const NodeSet& computed)
+    : network(&network),
+      targets(targets),
+      runs(network.size()),
+      trains(runs),
+      learns(runs),
+      has_gradient(runs),
+      readers(network.size()) {
+  const auto need = [&](Slot slot) {
+    if (slot.node > 0 && computed[slot.node]) {
+      runs[slot.node] = true;
+    } else if (!contains(supplied, slot)) {
+      supplied.push_back(slot);
+    }
+  };
+  for (const Slot target : targets) need(target);
+  for (int node = network.size() - 1; node > 0; --node) {
+    for (int i = 0; runs[node] && i < std::ssize(network[node].inputs); ++i) {
+      need(network[node].inputs[i]);
+      readers[network[node].inputs[i].node].emplace_back(node, i);
+    }
+  }
+}
+
+void Route::train(const NodeSet& learning, const NodeSet& frozen) {
+  const Graph& graph = network->graph();
+  for (int node = 0; node < graph.size(); ++node) {
+    trains[node] = runs[node] && !frozen[node];
+    learns[node] = runs[node] && learning[node];
+  }
+  has_gradient = graph.downstream(learns);
+  for (int node = 0; node < graph.size(); ++node) {
+    has_gradient[node] = has_gradient[node] && runs[node];
+    const GraphNode& described = graph.nodes[node];
+    if (has_gradient[node] && described.type->backward == nullptr) {
+      throw UsageError("{}: {} has no gradient, but lies between a loss and weights that learn", described.origin,
+                       described.title());
+    }
+  }
+}
+
+Pass::Pass(const Route& route, const NetworkWeights& weights, Batch targets, std::uint64_t random_key)
+    : route_(&route),
+      weights_(&weights),
+      targets_(std::move(targets)),
+      random_key_(random_key),
+      calls_(route.network->size()),
+      reads_(calls_.size()),
+      input_gradients_(calls_.size()) {}
+
+void Pass::supply(Slot slot, Batch batch) {
+  std::vector<Batch>& outputs = calls_[slot.node].outputs;
+  outputs.resize((*route_->network)[slot.node].outputs.size());
+  outputs[slot.port] = std::move(batch);
+}
+
+NodeCall& Pass::begin_call(int node) {
+  const Network& network = *route_->network;
+  NodeCall& call = calls_[node];
+  call.instance = &network[node].instance.value();
+  call.prepared = &network[node];
+  for (const Slot input : network[node].inputs) call.inputs.push_back(value(input));
+  call.weights = pointers_to((*weights_)[node]);
+  call.targets = targets_;
+  call.training = route_->trains[node];
+  if (call.training) call.random_key = derive_key(random_key_, hash64(network.graph().nodes[node].name));
+  return call;
+}
+
+Index Pass::input_length(int node) const {
+  Index length = 0;
+  for (const Slot input : (*route_->network)[node].inputs) {
+    const std::vector<Axis>& axes = route_->network->spec(input).axes;
+    const auto axis = std::ranges::find(axes, any_length, &Axis::size);
+    if (axis == axes.end()) continue;
+    const Index own = value(input).all().shape[axis - axes.begin()];
+    if (length != 0 && own != length) throw Error("its inputs differ in length: {} and {}", length, own);
+    length = own;
+  }
+  return length;
+}
+
+void Pass::forward(int node) {
+  if (!route_->runs[node]) return;
+  const Network& network = *route_->network;
+  NodeCall& call = begin_call(node);
+  network.blame(node, [&] { call.forward(network.output_length(node, input_length(node))); });
+  if (route_->has_gradient[node]) return;
+  call.inputs.clear();
+  call.kept.clear();
+  for (const Slot input : network[node].inputs) {
+    const bool last_reader = ++reads_[input.node] == route_->readers[input.node].size();
+    const bool wanted = std::ranges::find(route_->targets, input.node, &Slot::node) != route_->targets.end();
+    if (last_reader && !wanted) calls_[input.node].outputs.clear();
+  }
+}
+
+void Pass::forward() {
+  for (int node = 1; node < std::ssize(calls_); ++node) forward(node);
+}
+
+void Pass::observe(int node, double* sums) {
+  route_->network->blame(node, [&] { begin_call(node).observe(sums); });
+}
+
+/// Readers' gradients are added in the order of the graph, whichever finished first.
+Batch Pass::output_gradient(Slot slot) {
+  Batch sum;
+  for (const auto& [reader, input] : route_->readers[slot.node]) {
+    if ((*route_->network)[reader].inputs[input] != slot) continue;
+    const Batch part = std::exchange(input_gradients_[reader][input], {});
+    if (!sum) {
+      sum = part;
+    } else {
+      for_each_chunk(sum.size(),
+                     [&](Index first, Index count) { add(&part.buffer()[first], &sum.buffer()[first], count); });
+    }
+  }
+  if (!sum) {
+    sum = value(slot).similar();
+    std::fill_n(sum.all().data, sum.size(), contains(route_->targets, slot) ? 1 / static_cast<float>(sum.clips()) : 0);
+  }
+  return sum;
+}
+
+void Pass::backward(int node, const NetworkWeights& weight_gradients) {
+  if (!route_->has_gradient[node]) return;
+  const Network& network = *route_->network;
+  NodeCall& call = calls_[node];
+  network.blame(node, [&] {
+    std::vector<Batch> output_gradients(call.outputs.size());
+    for (int port = 0; port < std::ssize(call.outputs); ++port) output_gradients[port] = output_gradient({node, port});
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+      input_gradients_[node].push_back(route_->has_gradient[network[node].inputs[i].node] ? call.inputs[i].similar()
+                                                                                          : Batch());
+    }
+    call.backward(output_gradients, input_gradients_[node],
+                  route_->learns[node] ? pointers_to(weight_gradients[node]) : std::vector<float*>());
+  });
+  call.inputs.clear();
+  call.kept.clear();
+  if (!contains(route_->targets, Slot{node, 0})) call.outputs.clear();
+}
+
+std::vector<std::vector<int>> flow_steps(const Graph& graph, bool backward) {
+  const int size = graph.size();
+  std::vector<std::vector<int>> before(backward ? 2 * size : size);
+  for (int node = 0; node < size; ++node) {
+    for (const Link& input : graph.nodes[node].inputs) {
+      before[node].push_back(input.node);
+      if (backward) before[size + input.node].push_back(size + node);
+    }
+  }
+  for (int node = 0; backward && node < size; ++node) {
+    if (before[size + node].empty()) before[size + node].push_back(node);  // nothing reads it: the way back starts here
+  }
+  return before;
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,63 @@
+// One batch's way through a network: forward and, in training, back.
+#pragma once
+
+#include <atomic>
+
+#include "engine/runtime/network.hpp"
+#include "engine/runtime/node_call.hpp"
+
+namespace sonoflow {
+
+/// Which nodes a pass runs, and how. Many passes share one route.
+struct Route {
+  /// Runs what `targets` need, as far back as `computed` reaches; the caller supplies the rest.
+  Route(const Network& network, const std::vector<Slot>& targets, const NodeSet& computed);
+
+  /// Makes the route run backward too, with gradients for the `learning` nodes' weights.
+  /// Nodes that are not `frozen` are told that they are training.
+  void train(const NodeSet& learning, const NodeSet& frozen);
+
+  const Network* network;
+  std::vector<Slot> targets;
+  std::vector<Slot> supplied;
+  NodeSet runs, trains, learns, has_gradient;
+  std::vector<std::vector<std::pair<int, int>>> readers;  // for each node: (a node that runs, which of its inputs)
+};
+
+/// Nodes that do not depend on each other may be run at once. Outside training, a tensor is
+/// released as soon as its last reader has run.
+class Pass {
+ public:
+  Pass(const Route& route, const NetworkWeights& weights, Batch targets = {}, std::uint64_t random_key = 0);
+
+  void supply(Slot slot, Batch batch);
+  const Batch& value(Slot slot) const { return calls_[slot.node].outputs[slot.port]; }
+
+  /// These do nothing for a node that the route leaves out.
+  void forward(int node);
+  /// The objective is the sum of the route's targets, averaged over the clips.
+  void backward(int node, const NetworkWeights& weight_gradients);
+
+  /// Every node, in order.
+  void forward();
+  /// Adds a fitted node's inputs, which are the route's targets, to its sums.
+  void observe(int node, double* sums);
+
+ private:
+  NodeCall& begin_call(int node);
+  Index input_length(int node) const;
+  Batch output_gradient(Slot slot);
+
+  const Route* route_;
+  const NetworkWeights* weights_;
+  Batch targets_;
+  std::uint64_t random_key_;
+  std::vector<NodeCall> calls_;
+  std::vector<std::atomic<std::size_t>> reads_;
+  std::vector<std::vector<Batch>> input_gradients_;
+};
+
+/// For a Flow: step i runs node i. With `backward`, step size + i takes the gradient back through it.
+std::vector<std::vector<int>> flow_steps(const Graph& graph, bool backward);
+
+}  // namespace sonoflow

@@ -1,0 +1,58 @@
+#include "engine/runtime/reader.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace sonoflow {
+
+Index Recording::clip_start(Index clip) const {
+  return std::min(clip * clip_length(), std::max<Index>(layout.length - clip_length(), 0));
+}
+
+Recording Reader::plan(const std::string& path, const sono_media& media) const {
+  Recording recording{path, media};
+  instance_.call(&sono_node_type::plan, &media, &recording.layout);
+  if (recording.layout.rate < 1 || recording.layout.length < 1 || recording.clip_length() < 1)
+    throw Error("holds no audio");
+  return recording;
+}
+
+Recording Reader::probe(const std::string& path) const {
+  try {
+    if (access(path.c_str(), R_OK) != 0) throw Error("{}", std::generic_category().message(errno));
+    if (!fs::is_regular_file(path)) throw Error("is not a regular file");
+    sono_media media{};
+    instance_.call(&sono_node_type::probe, host_services(), path.c_str(), &media);
+    return plan(path, media);
+  } catch (const Error& error) {
+    return {.path = path, .error = error.what()};
+  }
+}
+
+std::vector<Recording> Reader::probe(std::span<const std::string> paths) const {
+  std::vector<Recording> recordings(paths.size());
+  parallel_for(std::ssize(paths), [&](Index i) { recordings[i] = probe(paths[i]); });
+  return recordings;
+}
+
+Batch Reader::read(const Recording& recording, Index clip) const {
+  Batch batch(audio_spec(recording.layout), recording.clip_length(), 1);
+  const sono_tensor samples = batch.all();
+  instance_.call(&sono_node_type::read, host_services(), recording.path.c_str(), &recording.media,
+                 recording.clip_start(clip), &samples);
+  return batch;
+}
+
+bool Reader::knows_extension(const fs::path& path) const {
+  return path.has_extension() && contains(extensions_, lower_case(path.extension().string().substr(1)));
+}
+
+Spec audio_spec(const sono_layout& layout) {
+  const auto rate = static_cast<double>(layout.rate);
+  Spec spec{{{"time", layout.clip_length, 1 / rate}}, "samples", rate};
+  if (layout.channels > 0) spec.axes.insert(spec.axes.begin(), {"channel", layout.channels});
+  return spec;
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,90 @@
+#include "engine/support/files.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <boost/locale/utf.hpp>
+#include <cerrno>
+#include <fstream>
+#include <random>
+
+#include "engine/support/errors.hpp"
+
+namespace sonoflow {
+
+fs::path installation_folder() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+
+std::string read_file(const fs::path& path, std::uintmax_t max_bytes) {
+  std::error_code error;
+  const std::uintmax_t size = fs::file_size(path, error);
+  if (error) throw Error("{}: {}", path.string(), error.message());
+  if (size > max_bytes)
+    throw Error("{}: has {} bytes; the limit for such a file is {}", path.string(), size, max_bytes);
+  std::string bytes(size, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size))) {
+    throw Error("{}: {}", path.string(), std::generic_category().message(errno));
+  }
+  return bytes;
+}
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const auto* at = text.begin(); at != text.end();) {
+    const utf::code_point code = utf::utf_traits<char>::decode(at, text.end());
+    if (code == utf::illegal || code == utf::incomplete || code == 0) return false;
+  }
+  return true;
+}
+
+std::string read_text(const fs::path& path, std::uintmax_t max_bytes) {
+  std::string text = read_file(path, max_bytes);
+  if (!is_utf8(text)) throw Error("{}: is not UTF-8 text; save it with that encoding", path.string());
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path_, error);
+  if (path_.empty()) {
+    file_ = {stdout, std::fflush};
+  } else if (fs::exists(status) && !fs::is_regular_file(status)) {
+    file_.reset(std::fopen(path_.c_str(), "wb"));
+  } else {
+    if (fs::exists(status)) path_ = fs::canonical(path_);  // replace a link's target, not the link
+    if (path_.has_parent_path() && !fs::create_directories(path_.parent_path(), error) && error) {
+      throw Error("cannot make the folder {}: {}", path_.parent_path().string(), error.message());
+    }
+    static std::atomic<std::uint64_t> serial = std::uint64_t{std::random_device()()} << 32U;
+    temporary_ = path_.parent_path() / fmt::format(".sonoflow-{:x}.partial", serial++);
+    file_.reset(std::fopen(temporary_.c_str(), "wbx"));
+  }
+  if (!file_) fail_with_errno();
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::fail_with_errno() const {
+  throw Error("cannot write {}: {}", path_.empty() ? "to standard output" : path_.string(),
+              std::generic_category().message(errno));
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) fail_with_errno();
+}
+
+void OutputFile::commit() {
+  if (file_.get_deleter()(file_.release()) != 0) fail_with_errno();
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_with_errno();
+  temporary_.clear();
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace sonoflow

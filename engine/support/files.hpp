@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace sonoflow {
+
+namespace fs = std::filesystem;
+
+/// The folder that holds bin/, lib/ and share/.
+fs::path installation_folder();
+
+/// A whole file, refused if it has more than `max_bytes`.
+std::string read_file(const fs::path& path, std::uintmax_t max_bytes);
+
+/// The same without a byte order mark, refused unless it is UTF-8.
+std::string read_text(const fs::path& path, std::uintmax_t max_bytes);
+
+bool is_utf8(std::string_view text);
+
+/// A file that appears whole on `commit`, or not at all. Missing folders are made.
+/// A device or pipe, and standard output (an empty path), are written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(fs::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void fail_with_errno() const;
+
+  fs::path path_, temporary_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+};
+
+void write_file(const fs::path& path, std::string_view bytes);
+
+}  // namespace sonoflow

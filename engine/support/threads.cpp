@@ -1,0 +1,59 @@
+#include "engine/support/threads.hpp"
+
+#include <hwy/targets.h>
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <pmmintrin.h>
+
+#include <cstdlib>
+
+#include "engine/support/errors.hpp"
+#include "engine/support/text.hpp"
+
+namespace sonoflow {
+
+int available_threads() { return tbb::info::default_concurrency(); }
+
+void with_threads(int threads, const std::function<void()>& work) {
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(threads).execute(work);
+}
+
+int current_threads() { return tbb::this_task_arena::max_concurrency(); }
+
+void parallel_for(Index count, const std::function<void(Index)>& body) {
+  const auto run = [&](const tbb::blocked_range<Index>& range) {
+    const FlushDenormals flush;
+    for (Index i = range.begin(); i < range.end(); ++i) body(i);
+  };
+  if (count <= 1) {
+    run({0, count});
+    return;
+  }
+  // Bound to an outer loop's context, this loop would return half done, and silently, if that one failed.
+  tbb::task_group_context context(tbb::task_group_context::isolated);
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(tbb::blocked_range<Index>(0, count), run, context); });
+}
+
+FlushDenormals::FlushDenormals() : saved_(_mm_getcsr()) {
+  _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+}
+
+FlushDenormals::~FlushDenormals() { _mm_setcsr(saved_); }
+
+void limit_instruction_set() {
+  const char* limit = std::getenv("SONOFLOW_MAX_ISA");
+  if (limit == nullptr || *limit == '\0') return;
+  if (lower_case(limit) != "avx2") throw UsageError("SONOFLOW_MAX_ISA is \"{}\"; the only limit is avx2", limit);
+  hwy::DisableTargets(HWY_AVX2 - 1);  // better targets have lower bits
+  setenv("ONEDNN_MAX_CPU_ISA", "AVX2", 1);
+}
+
+const char* instruction_set() {
+  static const std::int64_t supported = hwy::SupportedTargets();
+  return (supported & HWY_AVX3) != 0 ? "AVX-512" : (supported & HWY_AVX2) != 0 ? "AVX2" : "SSE2";
+}
+
+}  // namespace sonoflow

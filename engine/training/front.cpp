@@ -1,0 +1,140 @@
+#include "engine/training/front.hpp"
+
+#include <chrono>
+
+#include "engine/support/console.hpp"
+#include "engine/support/hash.hpp"
+
+namespace sonoflow {
+namespace {
+
+/// What is computed faster than this is not worth a place on disk.
+constexpr double cache_bytes_per_second = 1e9;
+
+/// For each node, a digest of its plugin's build, settings, weights and inputs.
+std::vector<std::string> node_keys(const Network& network, const NetworkWeights& weights) {
+  std::map<fs::path, std::string> builds;
+  std::vector<std::string> keys;
+  for (int node = 0; node < network.size(); ++node) {
+    const GraphNode& described = network.graph().nodes[node];
+    std::string& build = builds[described.type->library];
+    if (build.empty()) build = digest(read_file(described.type->library, UINTMAX_MAX));
+    std::string text = fmt::format("{}\n{}\n{}\n{}", instruction_set(), build, described.type->name,
+                                   to_toml(described.type->declared(), described.settings));
+    for (const Spec& spec : network[node].outputs) text += message(spec, spec.sample_rate);
+    for (const Slot input : network[node].inputs) text += fmt::format("{}:{}\n", keys[input.node], input.port);
+    for (std::size_t i = 0; i < weights[node].size(); ++i)
+      text += digest(bytes_of(weights[node][i].get(), network[node].weights[i].size));
+    keys.push_back(digest(text));
+  }
+  return keys;
+}
+
+std::string file_key(const fs::path& path) {
+  return fmt::format("{}\n{}\n{}", fs::canonical(path).string(), fs::file_size(path),
+                     fs::last_write_time(path).time_since_epoch().count());
+}
+
+}  // namespace
+
+Front::Front(const Corpus& corpus, const std::vector<const Route*>& routes, const NetworkWeights& weights, Cache& cache,
+             Index memory_bytes)
+    : corpus_(&corpus), weights_(weights), cache_(&cache), file_keys_(corpus.recordings.size()) {
+  const Network& network = corpus.network;
+  const std::vector<std::string> keys = node_keys(network, weights);
+  std::vector<Slot> slots;
+  for (const Route* route : routes) {
+    for (const Slot slot : route->supplied) {
+      const GraphNode& node = corpus.graph.nodes[slot.node];
+      if (!network.spec(slot).has_fixed_size()) {
+        throw UsageError(
+            "{}: training needs clips of one length, but {} gives {}; set the reader's clip to seconds or \"auto\"",
+            node.origin, node.title(), message(network.spec(slot)));
+      }
+      const Product product{fmt::format("{}:{}", keys[slot.node], slot.port), network.spec(slot).size(), {}};
+      if (products_.emplace(slot, product).second) slots.push_back(slot);
+    }
+  }
+  std::ranges::stable_sort(slots, {}, [&](Slot slot) { return products_[slot].size; });
+  for (const Slot slot : slots) {
+    const Index bytes = products_[slot].size * Index{sizeof(float)};
+    products_[slot].resident.resize(std::min(memory_bytes / bytes, std::ssize(corpus.clips)));
+    memory_bytes -= bytes * std::ssize(products_[slot].resident);
+  }
+
+  parallel_for(std::ssize(file_keys_), [&](Index row) { file_keys_[row] = file_key(corpus.recordings[row].path); });
+  console::Progress progress("features", std::ssize(corpus.clips), "clips");
+  parallel_for(std::ssize(corpus.clips), [&](Index clip) {
+    for (const auto& [slot, values] : fetch(static_cast<int>(clip), slots, true)) {
+      std::vector<Buffer>& resident = products_.at(slot).resident;
+      if (clip < std::ssize(resident)) resident[clip] = values;
+    }
+    progress.advance();
+  });
+}
+
+std::string Front::cache_key(int clip, const Product& product) const {
+  const Clip& place = corpus_->clips[clip];
+  return digest(fmt::format("{}\n{}\n{}", product.key, file_keys_[place.row], place.index));
+}
+
+Buffer Front::look_up(int clip, Slot slot) const {
+  const auto found = products_.find(slot);
+  if (found == products_.end()) return nullptr;
+  const Product& product = found->second;
+  if (clip < std::ssize(product.resident) && product.resident[clip]) return product.resident[clip];
+  return cache_->load(cache_key(clip, product), product.size);
+}
+
+Front::Values Front::fetch(int clip, const std::vector<Slot>& slots, bool store) const {
+  const Network& network = corpus_->network;
+  Values values;
+  std::vector<Slot> missing;
+  for (const Slot slot : slots) {
+    if (!(values[slot] = look_up(clip, slot))) missing.push_back(slot);
+  }
+  if (missing.empty()) return values;
+
+  // Start from the nearest results at hand. A node with several outputs is simply run.
+  const auto start = std::chrono::steady_clock::now();
+  NodeSet computed(network.size(), true);
+  for (const auto& [slot, buffer] : values) computed[slot.node] = !buffer || network[slot.node].outputs.size() > 1;
+  const Route route(network, missing, computed);
+  const Recording& recording = corpus_->recordings[corpus_->clips[clip].row];
+  Pass pass(route, weights_);
+  try {
+    for (const Slot slot : route.supplied) {
+      const bool at_hand = values.contains(slot) && values[slot];
+      pass.supply(slot, at_hand ? Batch(network.spec(slot), {values[slot]})
+                                : corpus_->reader.read(recording, corpus_->clips[clip].index));
+    }
+    pass.forward();
+  } catch (const Error& error) {
+    throw Error("{}: {}", recording.path, error.what());
+  }
+  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+
+  for (const Slot slot : missing) {
+    const Product& product = products_.at(slot);
+    values[slot] = pass.value(slot).buffer();
+    if (store && seconds * cache_bytes_per_second > static_cast<double>(product.size * sizeof(float))) {
+      cache_->store(cache_key(clip, product), values[slot].get(), product.size);
+    }
+  }
+  return values;
+}
+
+Pass Front::begin(const Route& route, const NetworkWeights& weights, std::span<const int> clips,
+                  std::uint64_t random_key) const {
+  std::vector<Values> values(clips.size());
+  parallel_for(std::ssize(clips), [&](Index i) { values[i] = fetch(clips[i], route.supplied, false); });
+  Pass pass(route, weights, corpus_->targets(clips), random_key);
+  for (const Slot slot : route.supplied) {
+    std::vector<Buffer> buffers(clips.size());
+    std::ranges::transform(values, buffers.begin(), [&](Values& clip) { return clip[slot]; });
+    pass.supply(slot, {corpus_->network.spec(slot), std::move(buffers)});
+  }
+  return pass;
+}
+
+}  // namespace sonoflow
