@@ -1,0 +1,2 @@
+add_executable(train_step train_step.cpp)
+target_link_libraries(train_step PRIVATE sonoflow_engine)

@@ -24,6 +24,7 @@ struct Stage {
   Index plateau_patience = 3;
   NumberOr<double> validation{"auto"};
   Index patience = 10;
+  Index calibration_batches = 20;
 
   void parameters(Parameters& p);
 

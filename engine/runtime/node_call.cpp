@@ -25,6 +25,7 @@ class Arguments {
     raw_.weights = call.weights.data();
     raw_.targets = view(call.targets);
     raw_.training = call.training ? 1 : 0;
+    raw_.calibration_batch = call.calibration_batch;
     raw_.random_key = derive_key(call.random_key, part);
     raw_.context = &call.kept.at(part);
     raw_.keep = [](void* context, std::size_t bytes) -> void* {

@@ -15,6 +15,7 @@ struct NodeCall {
   Batch targets{};
   bool training = false;
   std::uint64_t random_key = 0;
+  int calibration_batch = 0;
 
   std::vector<Batch> outputs{};
   std::vector<Buffer> kept{};  // for each clip, or one for the whole batch

@@ -109,6 +109,11 @@ void Pass::forward() {
   for (int node = 1; node < std::ssize(calls_); ++node) forward(node);
 }
 
+void Pass::calibrate(const NodeSet& chosen, int number) {
+  for (std::size_t node = 0; node < calls_.size(); ++node) calls_[node].calibration_batch = chosen[node] ? number : 0;
+  forward();
+}
+
 void Pass::observe(int node, double* sums) {
   route_->network->blame(node, [&] { begin_call(node).observe(sums); });
 }

@@ -40,6 +40,8 @@ class Pass {
 
   /// Every node, in order.
   void forward();
+  /// The same, as batch `number` (from 1) of a calibration of the `chosen` nodes.
+  void calibrate(const NodeSet& chosen, int number);
   /// Adds a fitted node's inputs, which are the route's targets, to its sums.
   void observe(int node, double* sums);
 

@@ -63,16 +63,16 @@ void Learner::begin_epoch() {
 
 Index Learner::batch_count() const { return ceil_div(std::ssize(order_), stage_->plan.settings->batch); }
 
-std::span<const int> Learner::batch_clips() const {
-  const auto start = [&](Index batch) { return order_.begin() + batch * std::ssize(order_) / batch_count(); };
-  return {start(stage_->batch), start(stage_->batch + 1)};
+std::span<const int> Learner::batch_clips(Index batch) const {
+  const auto start = [&](Index number) { return order_.begin() + number * std::ssize(order_) / batch_count(); };
+  return {start(batch), start(batch + 1)};
 }
 
 void Learner::run(int step) {
   const int nodes = context_->corpus.network.size();
   if (step == 0) {
     const std::uint64_t key = derive_key(~epoch_key(), stage_->batch);
-    pass_ = std::make_unique<Pass>(context_->front.begin(stage_->plan.training, weights_, batch_clips(), key));
+    pass_ = std::make_unique<Pass>(context_->front.begin(stage_->plan.training, weights_, batch_clips(stage_->batch), key));
   } else if (step < nodes) {
     pass_->forward(step);
   } else {
@@ -106,7 +106,7 @@ void Learner::update() {
     throw Error("the gradient of the loss is not finite (try a lower train.learning_rate)");
   }
   stage_->loss_sum += loss;
-  context_->progress.advance(std::ssize(batch_clips()));
+  context_->progress.advance(std::ssize(batch_clips(stage_->batch)));
 }
 
 bool Learner::advance() {
@@ -114,6 +114,7 @@ bool Learner::advance() {
   const Stage& settings = *stage_->plan.settings;
   history_.push_back(
       {branch_->name, settings.name, ++stage_->epoch, stage_->loss_sum / static_cast<double>(order_.size())});
+  if (!validation_.empty() || stage_->epoch == settings.epoch_count()) calibrate();
   if (!validation_.empty()) validate();
   if (stage_->epoch < settings.epoch_count() && !stage_->schedule.has_stalled()) {
     begin_epoch();
@@ -124,6 +125,14 @@ bool Learner::advance() {
   if (++stage_number_ == branch_->stages.size()) return false;
   begin_stage();
   return true;
+}
+
+/// Statistics gathered in training include the noise of dropout and augmentation, which inference lacks.
+void Learner::calibrate() {
+  const BranchStage& plan = stage_->plan;
+  for (int batch = 0; batch < std::min(batch_count(), plan.settings->calibration_batches); ++batch) {
+    context_->front.begin(plan.validation, weights_, batch_clips(batch)).calibrate(plan.training.trains, batch + 1);
+  }
 }
 
 void Learner::validate() {
@@ -157,7 +166,7 @@ void Learner::restore_best() {
 std::string Learner::describe_batch() const {
   const Corpus& corpus = context_->corpus;
   std::set<std::string> files;
-  for (const int clip : batch_clips()) files.insert(corpus.recordings[corpus.clips[clip].row].path);
+  for (const int clip : batch_clips(stage_->batch)) files.insert(corpus.recordings[corpus.clips[clip].row].path);
   return fmt::format("{}stage {}, epoch {}, batch {} of {}, which holds:\n  {}", title_, stage_->plan.settings->name,
                      stage_->epoch + 1, stage_->batch + 1, batch_count(), fmt::join(files, "\n  "));
 }

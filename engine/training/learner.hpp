@@ -60,11 +60,12 @@ class Learner final : public Job {
   void update();
   /// False once all stages are done.
   bool advance();
+  void calibrate();
   void validate();
   void restore_best();
 
   Index batch_count() const;
-  std::span<const int> batch_clips() const;
+  std::span<const int> batch_clips(Index batch) const;
   std::uint64_t epoch_key() const;
   std::string describe_batch() const;
 

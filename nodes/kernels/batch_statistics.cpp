@@ -6,7 +6,7 @@
 namespace sonoflow::kernels {
 namespace {
 
-enum Weight : std::uint8_t { scale, shift, running_mean, running_variance, batches_seen };
+enum Weight : std::uint8_t { scale, shift, running_mean, running_variance };
 
 constexpr double epsilon = 1e-5;
 constexpr double momentum = 0.1;
@@ -18,7 +18,6 @@ void BatchStatistics::add_weights(Setup& setup, Index features) {
   setup.add_weight("shift", {features});
   setup.add_weight("mean", {features}, SONO_STATE);
   setup.add_weight("variance", {features}, SONO_STATE);
-  setup.add_weight("batches", {1}, SONO_STATE);
 }
 
 void BatchStatistics::initialize(Weights weights, Index features) {
@@ -55,9 +54,8 @@ void BatchStatistics::observe(Index piece, const float* x, Extents extents) cons
 void BatchStatistics::settle() const {
   float* means = call_.weight(running_mean);
   float* variances = call_.weight(running_variance);
-  const double* sums = call_.training() ? totals() : nullptr;
-  // The first batches are averaged evenly, so that a short training owes nothing to the starting values.
-  const double share = sums != nullptr ? std::max(momentum, 1.0 / ++*call_.weight(batches_seen)) : 0;
+  const double* sums = measures() ? totals() : nullptr;
+  const double share = call_.calibration_batch() > 0 ? 1.0 / call_.calibration_batch() : momentum;
   for (Index i = 0; i < features_; ++i) {
     double mean = means[i], variance = variances[i];
     if (sums != nullptr) {

@@ -7,7 +7,7 @@
 
 namespace sonoflow::kernels {
 
-/// Forward: `observe` each piece (in training), `settle`, then `apply` to each piece.
+/// Forward: `observe` each piece (if it `measures`), `settle`, then `apply` to each piece.
 /// Backward: `observe_gradient` of each piece, `settle_gradient`, then `finish_gradient` of each.
 /// The pieces' sums are added in order, so the threads that made them do not matter.
 class BatchStatistics {
@@ -15,7 +15,7 @@ class BatchStatistics {
   /// These must be the node's first weights.
   static void add_weights(Setup& setup, Index features);
   static void initialize(Weights weights, Index features);
-  static constexpr int weight_count = 5;
+  static constexpr int weight_count = 4;
 
   static Index kept_size(Index features) { return 3 * features; }
 
@@ -23,8 +23,11 @@ class BatchStatistics {
   /// call to the backward one.
   BatchStatistics(const Call& call, Index features, Index count, Index pieces, bool relu, float* kept);
 
+  /// Whether this call uses the batch's own statistics rather than the stored ones.
+  bool measures() const { return call_.training() || call_.calibration_batch() > 0; }
+
   void observe(Index piece, const float* x, Extents extents) const;
-  /// In training, also moves the running statistics that inference uses.
+  /// If it measures, also moves the stored statistics.
   void settle() const;
   void apply(const float* x, Extents extents, float* y) const;
 

@@ -35,7 +35,7 @@ struct BatchNorm {
   void forward(const Call& call) const {
     const Tensor x = call.input(), y = call.output();
     const kernels::BatchStatistics statistics = statistics_of(call);
-    if (call.training()) {
+    if (statistics.measures()) {
       for_each_piece(call, [&](Index piece, Index at, Extents part) { statistics.observe(piece, &x[at], part); });
     }
     statistics.settle();

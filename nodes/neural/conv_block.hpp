@@ -69,7 +69,7 @@ struct ConvBlock {
       batch.tiles.pack(tile, call.input().data, shape_.input_channels, shape_.bands, batch.input(tile));
       batch.convolution.apply(call.weight(kernel_weight), batch.input(tile), batch.convolved(tile));
     };
-    if (call.training()) {
+    if (batch.statistics.measures()) {
       call.parallel_for(batch.tiles.count(), [&](Index tile) {
         convolve(tile);
         batch.statistics.observe(tile, batch.convolved(tile), batch.extents);
@@ -77,7 +77,7 @@ struct ConvBlock {
     }
     batch.statistics.settle();
     call.parallel_for(batch.tiles.count(), [&](Index tile) {
-      if (!call.training()) convolve(tile);
+      if (!batch.statistics.measures()) convolve(tile);
       const auto values = call.scratch(batch.extents.total());
       batch.statistics.apply(batch.convolved(tile), batch.extents, values.get());
       batch.pooling.apply(values.get(), values.get());

@@ -127,6 +127,9 @@ typedef struct sono_call {
    * random may change them in training. */
   sono_tensor targets;
   int32_t training;
+  /* Usually 0. After training the host runs a few training batches forward with `training` off, and
+   * counts them here from 1. A whole-batch node may then measure its state again, free of dropout. */
+  int32_t calibration_batch;
   /* The seed of all randomness in this call: the same in `backward` as in `forward`, and another
    * for each seed, step, node and clip. */
   uint64_t random_key;
@@ -209,7 +212,7 @@ typedef struct sono_node_type {
   sono_error (*prepare)(void* node, sono_setup* setup);
   /* The outputs' SONO_ANY_LENGTH axis, given the inputs'. Without it the two are equal. */
   sono_error (*output_length)(const void* node, int64_t input_length, int64_t* length);
-  /* Gives the weights, which arrive as zeros, their starting values. */
+  /* Gives the weights, which arrive as zeros, their starting values. Not called if there are none. */
   sono_error (*initialize)(const void* node, float* const* weights, uint64_t random_key);
   sono_error (*forward)(const void* node, const sono_call* call);
   sono_error (*backward)(const void* node, const sono_call* call);

@@ -72,6 +72,7 @@ class Call : public Host {
   Weights weights() const { return raw_->weights; }
   Tensor targets() const { return raw_->targets; }
   bool training() const { return raw_->training != 0; }
+  int calibration_batch() const { return raw_->calibration_batch; }
   std::uint64_t random_key() const { return raw_->random_key; }
 
   Tensor output_gradient(int i = 0) const { return raw_->output_gradients[i]; }

@@ -1,0 +1,118 @@
+#include <rapidcheck.h>
+
+#include <set>
+
+#include "engine/data/inputs.hpp"
+#include "engine/data/splits.hpp"
+#include "tests/nodes/subject.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace sonoflow::testing {
+namespace {
+
+Reader reader() { return Reader(make_node("read_audio", "")); }
+
+std::string summary(const Workspace& space, const std::string& name) {
+  const Dataset dataset = load_dataset(space / name, reader());
+  std::string text;
+  for (const Example& each : dataset.examples) {
+    text += fmt::format("{}|{}|{}|{}\n", each.path.substr((space / "").size()), dataset.labels[each.label], each.fold, dataset.has_groups ? each.group : "");
+  }
+  return text;
+}
+
+TEST_CASE("a table gives the same data however it was saved") {
+  const Workspace space;
+  for (const char* text : {
+           "file,label,fold,group\nin/a.wav,café/bar,1,x\nb c.wav,犬,2,y\n",
+           "\xef\xbb\xbf\x66ilename;category;fold;src_file\r\nin\\a.wav;café/bar;1;x\r\nb c.wav;犬;2;y",
+           "My data, 2 files\n\nFile Name\tScene Label\tFOLD\tIdentifier\t\n\t\t\t\nin/a.wav\t café/bar \t1.0\tX\t\n\nb c.wav\t犬\t02\ty\n",
+           "\"note\",\"fold\",\"group\",\"label\",\"path\"\r\"two\nlines, \"\"quoted\"\"\",\"1\",\"x\",\"café/bar\",\"in/a.wav\"\r,2,y, \"犬\",b c.wav\r",
+           "target,category,filename,fold,src_file\n0,café/bar,in/a.wav,1,x\ntarget,category,filename,fold,src_file\n1,犬,b c.wav,2,y\n",
+       }) {
+    space.write("table.csv", text);
+    CHECK(summary(space, "table.csv") == "in/a.wav|café/bar|1|x\nb c.wav|犬|2|y\n");
+  }
+}
+
+TEST_CASE("a table that could be misread is refused with the cause") {
+  const Workspace space;
+  for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"a.wav,dog\n", "found no header with a file column"},
+           {"file,label\n", "has no rows"},
+           {"file,label\na.wav,dog\nb.wav,\n", "table.csv:3: the column label is empty"},
+           {"file,label\na.wav,dog, barking\n", "table.csv:2: has 3 cells"},
+           {"file,label\na.wav,\"dog\nb.wav,cat\n", "table.csv:2: a quote is never closed"},
+           {"file,label,Label\na.wav,dog,cat\n", "two columns are named label"},
+           {"file,label\na.wav,dog\nb.wav,Dog\n", "differ only in case"},
+           {"file,label\na.wav,dog\n./a.wav,cat\n", "listed on line 2 too"},
+           {"file,label\na.wav,caf\xe9\n", "is not UTF-8"},
+       }) {
+    CHECK_FAILS(load_dataset(space.write("table.csv", text), reader()), cause);
+  }
+}
+
+TEST_CASE("class folders are searched in depth, past what is not audio and round no loop") {
+  const Workspace space;
+  for (const char* name : {"data/dog/a.wav", "data/dog/park/B.WAV", "data/cat/no-extension"}) space.write_scene(name, {8000, 1, 0.1});
+  for (const char* name : {"data/README", "data/dog/.DS_Store", "data/dog/._a.wav", "data/cat/notes.txt", "data/__MACOSX/._b.wav"}) space.write(name, "text");
+  fs::create_directory_symlink("..", space / "data/dog/up");
+  CHECK(summary(space, "data") == "data/cat/no-extension|cat||\ndata/dog/a.wav|dog||\ndata/dog/park/B.WAV|dog||\n");
+}
+
+TEST_CASE("every input gets an output name of its own") {
+  const Workspace space;
+  for (const char* name : {"in/a.wav", "in/a.flac", "in/a.wav.ogg", "in/b.wav", "in/deep/b.wav"}) space.write(name, "");
+  const Inputs inputs({space / "in", space / "in/./b.wav"}, reader());
+  CHECK(inputs.mirrored(".npy") == std::vector<fs::path>{"a.flac.npy", "a.wav.npy", "a.wav.ogg.npy", "b.npy", "deep/b.npy"});
+  const Inputs listed({space.write("in/list.txt", "\xef\xbb\xbf\x62.wav\r\n\r\n\"deep\\b.wav\"\r\n")}, reader());
+  CHECK(listed.mirrored(".npy") == std::vector<fs::path>{"b.npy", "deep/b.npy"});
+}
+
+Dataset random_dataset() {
+  Dataset dataset;
+  dataset.labels = {"a", "b", "c"};
+  for (int group = 0, groups = *rc::gen::inRange(12, 60); group < groups; ++group) {
+    for (int size = *rc::gen::inRange(1, 5); size > 0; --size) dataset.examples.push_back({"", group % 3, "", std::to_string(group)});
+  }
+  return dataset;
+}
+
+void require_clean(const Dataset& dataset, const Rows& rows, const Split& split) {
+  Rows both;
+  std::ranges::merge(split.training, split.held_out, std::back_inserter(both));
+  RC_ASSERT(both == rows);
+  RC_ASSERT(!split.held_out.empty());
+  std::set<std::string> groups;
+  std::set<int> labels;
+  for (const int row : split.training) {
+    groups.insert(dataset.examples[row].group);
+    labels.insert(dataset.examples[row].label);
+  }
+  RC_ASSERT(labels.size() == dataset.labels.size());
+  for (const int row : split.held_out) RC_ASSERT(!groups.contains(dataset.examples[row].group));
+}
+
+TEST_CASE("folds and validation sets keep groups whole, lose no row and leave every class in training") {
+  CHECK(rc::check([] {
+    const Dataset dataset = random_dataset();
+    std::size_t tested = 0;
+    for (const Split& fold : make_folds(dataset, *rc::gen::inRange(2, 7))) {
+      require_clean(dataset, dataset.all_rows(), fold);
+      require_clean(dataset, fold.training, make_validation(dataset, fold.training, 0.1, *rc::gen::arbitrary<std::uint64_t>()));
+      tested += fold.held_out.size();
+    }
+    RC_ASSERT(tested == dataset.examples.size());
+  }));
+}
+
+TEST_CASE("a data set's own folds are used as they are, in numerical order") {
+  const Dataset dataset{{{"a", 0, "10"}, {"b", 0, "2"}, {"c", 0, "10"}}, {"x"}, true};
+  const std::vector<Split> folds = make_folds(dataset, 5);
+  REQUIRE(folds.size() == 2);
+  CHECK(folds[0].name == "2");
+  CHECK(folds[1].held_out == Rows{0, 2});
+}
+
+}  // namespace
+}  // namespace sonoflow::testing

@@ -1,0 +1,132 @@
+// The backward pass over a whole graph, and what the optimiser does with it.
+#include <numeric>
+
+#include "engine/runtime/reader.hpp"
+#include "engine/training/optimizer.hpp"
+#include "engine/training/schedule.hpp"
+#include "engine/runtime/pass.hpp"
+#include "tests/nodes/subject.hpp"
+#include "tests/support/workspace.hpp"
+
+namespace sonoflow::testing {
+namespace {
+
+// Smooth, so that differences in float are accurate; with fan-out, a second port and an unused one.
+const std::string branching = R"([nodes]
+audio = { type = "read_audio" }
+stft = { type = "stft", input = "audio" }
+mel = { type = "filterbank", input = "stft", bands = 4, weights = "scratch" }
+log = { type = "log", input = "mel" }
+norm = { type = "batch_norm", input = "log" }
+flat = { type = "flatten", input = "norm" }
+signs = { type = "test_both_signs", input = "flat" }
+hidden = { type = "dense", input = "signs:negative", units = 3 }
+drop = { type = "dropout", input = "hidden" }
+temporal = { type = "dct_temporal", input = "drop", chunk = 4 }
+joined = { type = "concat", input = ["flat", "temporal", "hidden", "hidden"] }
+logits = { type = "dense", input = "joined", units = "classes" }
+loss = { type = "cross_entropy", input = "logits" }
+)";
+
+struct Fixture {
+  Graph graph;
+  Spec audio = audio_spec({1000, 0, 110, 110});
+  NodeSet all = NodeSet(graph.size(), true);
+  Network network{graph, audio, 2, all};
+  NetworkWeights weights = network.initial_weights(3);
+
+  explicit Fixture(const std::vector<std::string>& assignments = {}) : graph(Workspace().graph(branching, assignments)) {}
+};
+
+TEST_CASE("a graph's gradients match central differences, also through a frozen node") {
+  const Fixture fixture;
+  const Network& network = fixture.network;
+  const Slot loss{network.size() - 1};
+  NodeSet frozen(network.size()), learning(network.size());
+  frozen[fixture.graph.find("hidden", "").node] = true;
+  for (int node = 0; node < network.size(); ++node) learning[node] = network[node].learns() && !frozen[node];
+  Route route(network, {loss}, fixture.all);
+  route.train(learning, frozen);
+
+  constexpr Index clips = 20;
+  const Batch samples(fixture.audio, 0, clips), targets({{{"class", 2}}}, 0, clips);
+  Random random(1);
+  random.fill(samples.all().data, samples.size(), 1);
+  for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = i % 4 % 3 == 0 ? 1 : 0;
+  const Optimizer optimizer(network, fixture.weights, learning, fixture.graph.stages[0]);
+  const auto mean_loss = [&](bool backward) {
+    Pass pass(route, fixture.weights, targets, 9);
+    pass.supply({}, samples);
+    pass.forward();
+    for (int node = network.size() - 1; backward && node >= 0; --node) pass.backward(node, optimizer.gradients());
+    const Doubles losses = to_doubles(pass.value(loss));
+    return std::accumulate(losses.begin(), losses.end(), 0.0) / clips;
+  };
+  mean_loss(true);
+
+  int checked = 0;
+  for (int node = 0; node < network.size(); ++node) {
+    for (std::size_t w = 0; w < optimizer.gradients()[node].size(); ++w) {
+      if (!optimizer.gradients()[node][w]) continue;
+      INFO(fixture.graph.nodes[node].name, " ", w);
+      const Doubles gradient = to_doubles(optimizer.gradients()[node][w].get(), network[node].weights[w].size);
+      const Index at = std::ranges::max_element(gradient, {}, [](double x) { return std::abs(x); }) - gradient.begin();
+      float& weight = fixture.weights[node][w][at];
+      const float original = std::exchange(weight, weight + 0.01F);
+      const double above = mean_loss(false);
+      weight = original - 0.01F;
+      const double slope = (above - mean_loss(false)) / 0.02;
+      weight = original;
+      CHECK(gradient[at] == doctest::Approx(slope).epsilon(0.01).scale(1e-3));
+      ++checked;
+    }
+  }
+  CHECK(checked == 6);
+}
+
+TEST_CASE("Adam, RMSProp and clipping follow their formulas") {
+  for (const std::string name : {"adam", "rmsprop"}) {
+    const Fixture fixture({"train.optimizer=" + name, "train.clip_norm=5"});
+    const int node = fixture.graph.find("hidden", "").node;
+    Optimizer optimizer(fixture.network, fixture.weights, fixture.all, fixture.graph.stages[0]);
+    float *gradient = optimizer.gradients()[node][0].get(), *bias_gradient = optimizer.gradients()[node][1].get();
+    double weight = fixture.weights[node][0][2], mean = 0, square = name == "adam" ? 0 : 1;
+    for (int step = 1; step <= 6; ++step) {
+      CHECK(gradient[2] == 0);
+      gradient[2] = float(step * step - 5);
+      bias_gradient[0] = 2;
+      const double g = gradient[2] * std::min(1.0, 5 / std::hypot(gradient[2], 2.0));
+      REQUIRE(optimizer.step(0.1));
+      mean = 0.9 * mean + 0.1 * g;
+      square = name == "adam" ? 0.999 * square + 0.001 * g * g : 0.9 * square + 0.1 * g * g;
+      weight -= name == "adam" ? 0.1 * mean / (1 - std::pow(0.9, step)) / (std::sqrt(square / (1 - std::pow(0.999, step))) + 1e-8)
+                               : 0.1 * g / std::sqrt(square + 1e-10);
+      CHECK(fixture.weights[node][0][2] == doctest::Approx(weight));
+    }
+    gradient[0] = INFINITY;
+    CHECK(!optimizer.step(0.1));
+    CHECK(fixture.weights[node][0][2] == doctest::Approx(weight));
+  }
+}
+
+TEST_CASE("the cosine schedule falls to zero; the plateau one halves, then stops") {
+  Stage stage;
+  stage.learning_rate = 8;
+  CHECK(Schedule(stage).rate(0) == 8);
+  CHECK(Schedule(stage).rate(1.0 / 3) == doctest::Approx(6));
+  CHECK(Schedule(stage).rate(1) == doctest::Approx(0));
+
+  stage.schedule = "plateau";
+  Schedule plateau(stage);
+  Doubles rates;
+  for (const double loss : {5, 6, 6, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4}) {
+    CHECK(!plateau.has_stalled());
+    plateau.record(loss);
+    rates.push_back(plateau.rate(0.5));
+  }
+  CHECK(plateau.has_stalled());
+  CHECK(rates == Doubles{8, 8, 8, 8, 8, 8, 4, 4, 4, 2, 2, 2, 1, 1});
+}
+
+}  // namespace
+}  // namespace sonoflow::testing

@@ -1,0 +1,54 @@
+// The harness's cases. Each has a naive double-precision reference that shares no code with its node.
+#pragma once
+
+#include <functional>
+#include <sonoflow/spec.hpp>
+#include <string>
+#include <vector>
+
+namespace sonoflow::testing {
+
+using Doubles = std::vector<double>;
+
+/// What a reference gets. Tensors hold all clips, one after another.
+struct Given {
+  Index clips = 0;
+  std::vector<Doubles> inputs, weights;
+  Doubles targets;
+  bool training = false;
+  Doubles actual;  // the node's own output, only to learn which values dropout chose
+
+  const Doubles& x() const { return inputs[0]; }
+};
+
+inline constexpr Index case_classes = 5;
+
+struct Case {
+  std::string type;
+  std::string settings;  // the inside of a TOML inline table
+  std::vector<Spec> inputs;
+  std::string output;  // as a Spec prints
+  std::function<Doubles(const Given&)> reference;
+  bool shrinks_to_fit = false;  // so a length that is not known in advance gives another result
+};
+
+std::vector<Case> signal_cases();
+std::vector<Case> feature_cases();
+std::vector<Case> neural_cases();
+std::vector<Case> decision_cases();
+
+/// Applies `each` to every row of `size` values, and joins the results.
+inline Doubles by_rows(const Doubles& x, Index size, const std::function<Doubles(const Doubles&)>& each) {
+  Doubles all;
+  for (auto row = x.begin(); row != x.end(); row += size) {
+    const Doubles part = each({row, row + size});
+    all.insert(all.end(), part.begin(), part.end());
+  }
+  return all;
+}
+
+inline auto pointwise(const std::function<double(double)>& function) {
+  return [=](const Given& given) { return by_rows(given.x(), 1, [&](const Doubles& x) { return Doubles{function(x[0])}; }); };
+}
+
+}  // namespace sonoflow::testing

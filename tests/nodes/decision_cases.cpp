@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "tests/nodes/cases.hpp"
+
+namespace sonoflow::testing {
+namespace {
+
+constexpr Index frames = 9;
+
+Spec scores(const char* quantity) { return {{{"time", frames, 0.01}, {"class", case_classes}}, quantity}; }
+
+Doubles softmax(Doubles x) {
+  for (double& each : x) each = std::exp(each);
+  const double sum = std::accumulate(x.begin(), x.end(), 0.0);
+  for (double& each : x) each /= sum;
+  return x;
+}
+
+Doubles logarithms(Doubles x) {
+  for (double& each : x) each = std::log(each);
+  return x;
+}
+
+Doubles posteriors(const Given& given) { return by_rows(given.x(), case_classes, softmax); }
+
+Doubles cross_entropy(const Given& given) {
+  const Doubles logs = logarithms(posteriors(given));
+  Doubles losses(given.clips);
+  for (std::size_t i = 0; i < logs.size(); ++i) {
+    const std::size_t clip = i / (frames * case_classes);
+    losses[clip] -= given.targets[clip * case_classes + i % case_classes] * logs[i] / frames;
+  }
+  return losses;
+}
+
+Doubles mean_frame(const Doubles& x) {
+  Doubles mean(case_classes);
+  for (std::size_t i = 0; i < x.size(); ++i) mean[i % case_classes] += x[i] / frames;
+  return mean;
+}
+
+Doubles winner(const Doubles& x) {
+  Doubles vote(case_classes);
+  vote[std::ranges::max_element(x) - x.begin()] = 1;
+  return vote;
+}
+
+auto each_clip(const std::function<Doubles(const Doubles&)>& rule) {
+  return [=](const Given& given) { return by_rows(given.x(), frames * case_classes, rule); };
+}
+
+}  // namespace
+
+std::vector<Case> decision_cases() {
+  return {
+      {"softmax", "", {scores("logit")}, "[time 9, class 5]", posteriors},
+      {"softmax", "log = true", {scores("logit")}, "[time 9, class 5]", [](const Given& given) { return logarithms(posteriors(given)); }},
+      {"cross_entropy", "", {scores("logit")}, "[]", cross_entropy},
+      {"aggregate", "", {scores("log_probability")}, "[class 5]", each_clip([](const Doubles& x) { return softmax(mean_frame(x)); })},
+      {"aggregate", "", {scores("probability")}, "[class 5]", each_clip([](const Doubles& x) { return softmax(mean_frame(logarithms(x))); })},
+      {"aggregate", "rule = 'vote'", {scores("probability")}, "[class 5]",
+       each_clip([](const Doubles& x) { return mean_frame(by_rows(x, case_classes, winner)); })},
+  };
+}
+
+}  // namespace sonoflow::testing

@@ -1,0 +1,11 @@
+// The harness's part for nodes that read or write files. Both give the number of cases they ran.
+#pragma once
+
+#include "engine/plugins/registry.hpp"
+
+namespace sonoflow::testing {
+
+int check_source(const NodeType& type);
+int check_sink(const NodeType& type);
+
+}  // namespace sonoflow::testing

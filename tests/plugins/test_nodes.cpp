@@ -1,0 +1,41 @@
+// Nodes that take the engine down paths which the bundled ones do not.
+#include <sonoflow/plugin.hpp>
+
+namespace {
+
+using namespace sonoflow;
+
+struct FailOnSilence {
+  static constexpr Info info{.name = "test_fail_on_silence", .summary = "Passes its input on, unless it starts with 0."};
+
+  static void prepare(Setup& setup) { setup.add_output(setup.input()); }
+
+  static void forward(const Call& call) {
+    if (call.input()[0] == 0) fail("silence");
+    std::copy_n(call.input().data, call.input().size(), call.output().data);
+  }
+};
+
+struct BothSigns {
+  static constexpr Info info{.name = "test_both_signs", .summary = "Gives x, and -x on a second output."};
+
+  static void prepare(Setup& setup) {
+    setup.add_output(setup.input());
+    setup.add_output(setup.input(), "negative");
+  }
+
+  static void forward(const Call& call) {
+    for (Index i = 0; i < call.input().size(); ++i) {
+      call.output(0)[i] = call.input()[i];
+      call.output(1)[i] = -call.input()[i];
+    }
+  }
+
+  static void backward(const Call& call) {
+    for (Index i = 0; i < call.input().size(); ++i) call.input_gradient()[i] = call.output_gradient(0)[i] - call.output_gradient(1)[i];
+  }
+};
+
+}  // namespace
+
+SONOFLOW_PLUGIN(FailOnSilence, BothSigns)
