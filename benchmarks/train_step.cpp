@@ -53,7 +53,8 @@ void measure(const std::string& name, Index clips, int steps) {
   constexpr Index classes = 15;
   const Registry registry;
   const Graph graph(load_document(name, {"audio.clip=10"}), registry);
-  const Network network(graph, audio_spec(Reader(graph.nodes[0]).plan("", assumed_media).layout), classes, NodeSet(graph.size(), true));
+  const Network network(graph, audio_spec(Reader(graph.nodes[0]).plan("", assumed_media).layout), classes,
+                        NodeSet(graph.size(), true));
   const TrainingPlan plan(network);
   const BranchStage& stage = plan.branches[0].stages[0];
   Step step(stage.training, *stage.settings, clips, classes);
@@ -76,7 +77,8 @@ void measure(const std::string& name, Index clips, int steps) {
 int main(int argc, char** argv) try {
   if (argc != 5) sonoflow::fail("usage: train_step GRAPH CLIPS STEPS THREADS");
   sonoflow::limit_instruction_set();
-  sonoflow::with_threads(std::stoi(argv[4]), [&] { sonoflow::measure(argv[1], std::stoi(argv[2]), std::stoi(argv[3])); });
+  sonoflow::with_threads(std::stoi(argv[4]),
+                         [&] { sonoflow::measure(argv[1], std::stoi(argv[2]), std::stoi(argv[3])); });
   return 0;
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);

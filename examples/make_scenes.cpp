@@ -6,7 +6,8 @@
 
 int main(int argc, char** argv) try {
   if (argc != 6) sonoflow::fail("usage: make_scenes FOLDER FILES_PER_CLASS SECONDS RATE CHANNELS");
-  sonoflow::synthetic::write_scenes(argv[1], std::stoi(argv[2]), {std::stoi(argv[4]), std::stoi(argv[5]), std::stod(argv[3])}, 0);
+  sonoflow::synthetic::write_scenes(argv[1], std::stoi(argv[2]),
+                                    {std::stoi(argv[4]), std::stoi(argv[5]), std::stod(argv[3])}, 0);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

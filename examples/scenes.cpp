@@ -12,7 +12,11 @@ constexpr double turn = 2 * std::numbers::pi;
 class Voice {
  public:
   Voice(std::size_t scene, double rate, Random& random)
-      : scene_(scene), step_(1 / rate), pitch_(random.uniform(0.8, 1.25)), tempo_(random.uniform(0.7, 1.4)), time_(random.uniform(0, 10)) {}
+      : scene_(scene),
+        step_(1 / rate),
+        pitch_(random.uniform(0.8, 1.25)),
+        tempo_(random.uniform(0.7, 1.4)),
+        time_(random.uniform(0, 10)) {}
 
   double next(double noise) {
     time_ += step_;
@@ -50,13 +54,15 @@ std::vector<float> make_scene(std::size_t scene, const Format& format, std::uint
   for (Index frame = 0; frame < std::llround(format.seconds * rate); ++frame) {
     const double source = level * voice.next(random.uniform(-1, 1));
     for (Index channel = 0; channel < format.channels; ++channel) {
-      samples.push_back(static_cast<float>(source / static_cast<double>(channel + 1) + random.uniform(-background, background)));
+      samples.push_back(
+          static_cast<float>(source / static_cast<double>(channel + 1) + random.uniform(-background, background)));
     }
   }
   return samples;
 }
 
-void write_audio(const std::filesystem::path& path, const std::vector<float>& interleaved, Index rate, Index channels, int encoding) {
+void write_audio(const std::filesystem::path& path, const std::vector<float>& interleaved, Index rate, Index channels,
+                 int encoding) {
   std::filesystem::create_directories(path.parent_path());
   SndfileHandle file(path.c_str(), SFM_WRITE, encoding != 0 ? encoding : SF_FORMAT_WAV | SF_FORMAT_PCM_16,
                      static_cast<int>(channels), static_cast<int>(rate));
@@ -68,8 +74,8 @@ void write_audio(const std::filesystem::path& path, const std::vector<float>& in
 void write_scenes(const std::filesystem::path& folder, int count, const Format& format, std::uint64_t seed) {
   for (std::size_t scene = 0; scene < scene_names.size(); ++scene) {
     for (int i = 1; i <= count; ++i) {
-      write_audio(folder / scene_names[scene] / message(i, ".wav"), make_scene(scene, format, derive_key(derive_key(seed, scene), i)),
-                  format.rate, format.channels);
+      write_audio(folder / scene_names[scene] / message(i, ".wav"),
+                  make_scene(scene, format, derive_key(derive_key(seed, scene), i)), format.rate, format.channels);
     }
   }
 }

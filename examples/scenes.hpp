@@ -20,7 +20,8 @@ struct Format {
 std::vector<float> make_scene(std::size_t scene, const Format& format, std::uint64_t key);
 
 /// `encoding` is libsndfile's; 0 means 16-bit WAV. Missing folders are made.
-void write_audio(const std::filesystem::path& path, const std::vector<float>& interleaved, Index rate, Index channels, int encoding = 0);
+void write_audio(const std::filesystem::path& path, const std::vector<float>& interleaved, Index rate, Index channels,
+                 int encoding = 0);
 
 /// A folder for each scene, with `count` files in it.
 void write_scenes(const std::filesystem::path& folder, int count, const Format& format, std::uint64_t seed);

@@ -41,7 +41,8 @@ void Stage::parameters(Parameters& p) {
       .range(0, 0.5)
       .words("auto");
   p.add("patience", patience, "Epochs without a better validation loss that end the stage.").range(1, 1e6);
-  p.add("calibration_batches", calibration_batches, "Batches on which batch norm is measured again, without dropout.").range(0, 1e6);
+  p.add("calibration_batches", calibration_batches, "Batches on which batch norm is measured again, without dropout.")
+      .range(0, 1e6);
 }
 
 Index Stage::epoch_count() const {

@@ -1,18 +1,91 @@
 #include "engine/support/buffer.hpp"
 
 #include <oneapi/tbb/scalable_allocator.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 #include <new>
+#include <vector>
 
 namespace sonoflow {
 
-#ifdef __SANITIZE_ADDRESS__  // the sanitizer cannot see into TBB's pools
+#ifdef __SANITIZE_ADDRESS__  // the sanitizer cannot see into the pool
 void* pool_allocate(std::size_t bytes) noexcept { return operator new(bytes, std::align_val_t{64}, std::nothrow); }
 void pool_release(void* memory) noexcept { operator delete(memory, std::align_val_t{64}); }
 #else
-void* pool_allocate(std::size_t bytes) noexcept { return scalable_aligned_malloc(std::max<std::size_t>(bytes, 1), 64); }
-void pool_release(void* memory) noexcept { scalable_aligned_free(memory); }
+namespace {
+
+constexpr std::size_t header_bytes = 64;  // holds the block's size
+constexpr std::size_t page_bytes = 4096;
+constexpr std::size_t small_bytes = 2 * page_bytes;
+
+/// A thread's latest large blocks. TBB's allocator hands those back to the system between
+/// minibatches, and faulting them in again cost an eighth of a training step.
+class RecentBlocks {
+ public:
+  RecentBlocks() { blocks_.reserve(most_blocks + 1); }
+  RecentBlocks(const RecentBlocks&) = delete;
+  RecentBlocks& operator=(const RecentBlocks&) = delete;
+  ~RecentBlocks() {
+    for (const auto& [size, block] : blocks_) scalable_aligned_free(block);
+  }
+
+  /// The latest of this size, since it is the likeliest to be in cache; or null.
+  void* take(std::size_t size) {
+    const auto found = std::ranges::find(blocks_.rbegin(), blocks_.rend(), size, &Block::first);
+    if (found == blocks_.rend()) return nullptr;
+    void* block = found->second;
+    blocks_.erase(std::next(found).base());
+    bytes_ -= size;
+    return block;
+  }
+
+  void keep(std::size_t size, void* block) {
+    blocks_.emplace_back(size, block);
+    for (bytes_ += size; bytes_ > most_bytes || blocks_.size() > most_blocks; blocks_.erase(blocks_.begin())) {
+      bytes_ -= blocks_[0].first;
+      scalable_aligned_free(blocks_[0].second);
+    }
+  }
+
+ private:
+  using Block = std::pair<std::size_t, void*>;
+  static constexpr std::size_t most_blocks = 256, most_bytes = std::size_t{96} << 20U;
+
+  std::vector<Block> blocks_;  // the oldest first
+  std::size_t bytes_ = 0;
+};
+
+thread_local RecentBlocks recent;
+
+void* new_block(std::size_t size) {
+  if (size < std::size_t{1} << 20U) return scalable_aligned_malloc(size, header_bytes);
+  void* block = scalable_aligned_malloc(size, page_bytes);
+  if (block != nullptr) madvise(block, size, MADV_HUGEPAGE);
+  return block;
+}
+
+}  // namespace
+
+void* pool_allocate(std::size_t bytes) noexcept {
+  if (bytes > SIZE_MAX / 2) return nullptr;
+  // Eight sizes to an octave, so that clips of similar lengths share blocks.
+  const std::size_t step = std::bit_floor(bytes + header_bytes) / 8;
+  const std::size_t size = (bytes + header_bytes + step - 1) / step * step;
+  void* block = size > small_bytes ? recent.take(size) : nullptr;
+  if (block == nullptr) block = new_block(size);
+  if (block == nullptr) return nullptr;
+  *static_cast<std::size_t*>(block) = size;
+  return static_cast<char*>(block) + header_bytes;
+}
+
+void pool_release(void* memory) noexcept {
+  if (memory == nullptr) return;
+  void* block = static_cast<char*>(memory) - header_bytes;
+  const std::size_t size = *static_cast<std::size_t*>(block);
+  size > small_bytes ? recent.keep(size, block) : scalable_aligned_free(block);
+}
 #endif
 
 Buffer make_buffer(Index count) {

@@ -80,7 +80,7 @@ HWY_AFTER_NAMESPACE();
 namespace sonoflow::kernels {
 namespace {
 
-bool is_thin(const BandConvolution& shape) { return shape.weight_count() < 1024; }
+bool is_thin(const BandConvolution& shape) { return shape.weight_count() < 2048; }
 
 /// The part of the weights and the input that one output band uses, leaving out the padding.
 struct Window {

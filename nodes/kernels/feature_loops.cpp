@@ -1,5 +1,7 @@
 #include "nodes/kernels/feature_loops.hpp"
 
+#include <cmath>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nodes/kernels/feature_loops.cpp"
 #include <hwy/foreach_target.h>
@@ -56,6 +58,26 @@ HWY_INLINE void for_each_feature(Extents extents, const Body& body) {
   }
 }
 
+/// For loops without sums: in the order of memory, which the prefetcher follows.
+/// Calls body(position, access, a function that loads the position's coefficients from an array).
+template <class Body>
+HWY_INLINE void for_each_in_order(Extents extents, const Body& body) {
+  const Index row_size = extents.size * extents.inner;
+  for (Index row = 0, end = extents.total(); row < end; row += row_size) {
+    if (extents.inner == 1) {
+      for_each_vector(row_size, [&](Index i, auto at) {
+        body(row + i, at, [=](const float* values) { return at.load(values + i); });
+      });
+      continue;
+    }
+    for (Index feature = 0; feature < extents.size; ++feature) {
+      for_each_vector(extents.inner, [&](Index i, auto at) {
+        body(row + feature * extents.inner + i, at, [=](const float* values) { return splat(values[feature]); });
+      });
+    }
+  }
+}
+
 /// Calls add(feature, first sum, second sum) for each feature that `group` follows.
 template <class Group, class Add>
 HWY_INLINE void for_each_sum(const Group& group, Vector first, Vector second, const Add& add) {
@@ -84,13 +106,10 @@ HWY_FLATTEN void add_moments(const float* x, Extents extents, double* sums) {
 }
 
 HWY_FLATTEN void apply_affine(Affine affine, const float* x, Extents extents, float* y) {
-  for_each_feature(extents, [=](const auto group) {
-    const Vector centre = group.coefficient(affine.centre), gain = group.coefficient(affine.gain);
-    const Vector shift = group.coefficient(affine.shift);
-    group.for_each([&](Index i, auto at) {
-      const Vector value = hn::MulAdd(at.load(x + i) - centre, gain, shift);
-      at.store(affine.relu ? hn::IfThenZeroElse(value <= zero(), value) : value, y + i);  // keeps NaN
-    });
+  const Vector lowest = splat(affine.relu ? 0 : -INFINITY);
+  for_each_in_order(extents, [=](Index i, auto at, auto of) {
+    const Vector value = hn::MulAdd(at.load(x + i) - of(affine.centre), of(affine.gain), of(affine.shift));
+    at.store(hn::IfThenElse(value < lowest, lowest, value), y + i);  // unlike Max, this keeps NaN
   });
 }
 
@@ -118,13 +137,9 @@ HWY_FLATTEN void add_gradient_sums(Affine affine, const float* x, float* gradien
 
 HWY_FLATTEN void finish_gradient(const float* scales, Affine correction, const float* x, float* gradient,
                                  Extents extents) {
-  for_each_feature(extents, [=](const auto group) {
-    const Vector scale = group.coefficient(scales), centre = group.coefficient(correction.centre);
-    const Vector gain = group.coefficient(correction.gain), shift = group.coefficient(correction.shift);
-    group.for_each([&](Index i, auto at) {
-      at.store(hn::MulAdd(at.load(gradient + i), scale, hn::MulAdd(at.load(x + i) - centre, gain, shift)),
-               gradient + i);
-    });
+  for_each_in_order(extents, [=](Index i, auto at, auto of) {
+    const Vector shift = hn::MulAdd(at.load(x + i) - of(correction.centre), of(correction.gain), of(correction.shift));
+    at.store(hn::MulAdd(at.load(gradient + i), of(scales), shift), gradient + i);
   });
 }
 

@@ -13,8 +13,9 @@ constexpr Index inputs_per_piece = 32;
 
 void Linear::forward(Host host, Index rows, const float* x, const float* weights, const float* bias, float* y) const {
   host.parallel_pieces(rows, rows_per_piece, [&](Index first, Index count) {
-    for (Index row = first; row < first + count; ++row) std::copy_n(bias, outputs, y + row * outputs);
-    Matmul{count, outputs, inputs}.add({x + first * inputs, inputs}, {weights, outputs}, y + first * outputs, outputs);
+    Matmul{count, outputs, inputs}.assign({x + first * inputs, inputs}, {weights, outputs}, y + first * outputs,
+                                          outputs);
+    for (Index row = first; row < first + count; ++row) add_scaled(bias, 1, y + row * outputs, outputs);
   });
 }
 

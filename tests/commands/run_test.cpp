@@ -17,7 +17,8 @@ TEST_CASE("run mirrors a folder as arrays, with the same bits on any number of t
   CHECK(space.read("1/tiny.npy").size() == 128 + 128 * 4);
   for (const std::string threads : {"2", "8"}) {
     space.succeed(fmt::format("--threads {0} run log-mel in --format npy -o {0}", threads));
-    for (const char* name : {"/a.npy", "/deep/a.npy", "/tiny.npy"}) CHECK(space.read(threads + name) == space.read(std::string("1") + name));
+    for (const char* name : {"/a.npy", "/deep/a.npy", "/tiny.npy"})
+      CHECK(space.read(threads + name) == space.read(std::string("1") + name));
   }
   CHECK(!fs::exists(space / ".cache"));
 }
@@ -88,10 +89,12 @@ TEST_CASE("check, nodes and graphs describe what is installed") {
     CHECK_CONTAINS(space.succeed("check " + line.substr(0, line.find(' '))).out, "10 s in stereo at 44.1 kHz");
   }
   const std::string shapes = space.succeed("check wavelet-dcnn").out;
-  for (const char* part : {"[channel 2, frequency 92, time 54]", "74,366", "[time 54, feature 312]"}) CHECK_CONTAINS(shapes, part);
+  for (const char* part : {"[channel 2, frequency 92, time 54]", "74,366", "[time 54, feature 312]"})
+    CHECK_CONTAINS(shapes, part);
   CHECK_CONTAINS(space.succeed("check log-mel --dot").out, "1 -> 2;");
   CHECK_CONTAINS(space.succeed("nodes stft").out, "taper = \"hann\"");
-  CHECK_CONTAINS(space.succeed(fmt::format("nodes --plugins '{}'", test_plugin(TEST_NODES).string())).out, "test_both_signs");
+  CHECK_CONTAINS(space.succeed(fmt::format("nodes --plugins '{}'", test_plugin(TEST_NODES).string())).out,
+                 "test_both_signs");
 }
 
 }  // namespace

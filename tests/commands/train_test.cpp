@@ -47,7 +47,8 @@ TEST_CASE("models and results have the same bits on 1, 2 and 8 threads") {
   const Workspace space;
   synthetic::write_scenes(space / "data", 4, {16000, 2, 4}, 1);
   for (const std::string threads : {"1", "2", "8"}) {
-    const std::string options = fmt::format(" --threads {0} --cache cache{0} --set train.epochs=3 --set train.validation=0.2", threads);
+    const std::string options =
+        fmt::format(" --threads {0} --cache cache{0} --set train.epochs=3 --set train.validation=0.2", threads);
     space.succeed("crossval wavelet-dcnn data --folds 3 -o " + threads + options);
     space.succeed("train wavelet-dcnn data -o " + threads + "/model" + options);
     space.succeed(fmt::format("run 1/model data --format npy -o {0} --threads {0}", threads));
@@ -70,11 +71,13 @@ TEST_CASE("a fold of crossval gives what train and evaluate give on its two part
   }
   for (const auto& [name, text] : tables) space.write(name + ".csv", text);
   const std::string options = " --set train.epochs=4 --seed 3";
-  CHECK_CONTAINS(space.succeed("crossval wavelet-dcnn all.csv -o folds" + options).err, R"(file "file", label "label", fold "fold", group none)");
+  CHECK_CONTAINS(space.succeed("crossval wavelet-dcnn all.csv -o folds" + options).err,
+                 R"(file "file", label "label", fold "fold", group none)");
   space.succeed("train wavelet-dcnn 2.csv -o model" + options);
   space.succeed("evaluate model 1.csv -o scores");
   for (std::string row : lines_of(space.read("scores/predictions.csv"))) {
-    if (row.starts_with("data/")) CHECK_CONTAINS(space.read("folds/predictions.csv"), row.replace(row.find(",,"), 2, ",1,"));
+    if (row.starts_with("data/"))
+      CHECK_CONTAINS(space.read("folds/predictions.csv"), row.replace(row.find(",,"), 2, ",1,"));
   }
   const boost::json::value metrics = boost::json::parse(space.read("folds/metrics.json"));
   CHECK(metrics.at_pointer("/folds/0/accuracy").to_number<double>() == accuracy(space, "scores"));
@@ -91,7 +94,8 @@ TEST_CASE("each choice of filters learns on 48 kHz stereo, from files of mixed k
   space.write_scene("data/birds/mono.wav", {44100, 1, 0.4});
   synthetic::write_audio(space / "data/ticking/silence.wav", std::vector<float>(48000), 48000, 1);
   for (const std::string filters : {"original", "tuned", "scratch"}) {
-    space.succeed("train wavelet-dcnn data -o model --hold-out unseen.txt --set train.epochs=40 --set filters=" + filters);
+    space.succeed("train wavelet-dcnn data -o model --hold-out unseen.txt --set train.epochs=40 --set filters=" +
+                  filters);
     CHECK(lines_of(space.succeed("run model unseen.txt").out).size() == 1 + lines_of(space.read("unseen.txt")).size());
     space.succeed("evaluate model data -o scores");
     CHECK(accuracy(space, "scores") >= 0.8);
@@ -100,14 +104,16 @@ TEST_CASE("each choice of filters learns on 48 kHz stereo, from files of mixed k
 
 const char* const real_data = std::getenv("SONOFLOW_TEST_DATA");
 
-TEST_CASE("real recordings: a short cross-validation on ESC-10 is far above chance" * doctest::skip(real_data == nullptr)) {
+TEST_CASE("real recordings: a short cross-validation on ESC-10 is far above chance" *
+          doctest::skip(real_data == nullptr)) {
   const Workspace space;
   const fs::path data = fs::absolute(real_data);
   const Outcome outcome = space.succeed(fmt::format(
       "crossval wavelet-dcnn '{}/esc10/index.csv' -o out --set train.epochs=8 --cache-size 0", data.string()));
   CHECK_CONTAINS(outcome.err, "the data's own 5 folds");
   CHECK(accuracy(space, "out") > 0.4);
-  CHECK_CONTAINS(space.succeed(fmt::format("run log-mel '{}/scenes' -o mel", data.string())).err, "10 done, 0 failed, 1 skipped");
+  CHECK_CONTAINS(space.succeed(fmt::format("run log-mel '{}/scenes' -o mel", data.string())).err,
+                 "10 done, 0 failed, 1 skipped");
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ std::string summary(const Workspace& space, const std::string& name) {
   const Dataset dataset = load_dataset(space / name, reader());
   std::string text;
   for (const Example& each : dataset.examples) {
-    text += fmt::format("{}|{}|{}|{}\n", each.path.substr((space / "").size()), dataset.labels[each.label], each.fold, dataset.has_groups ? each.group : "");
+    text += fmt::format("{}|{}|{}|{}\n", each.path.substr((space / "").size()), dataset.labels[each.label], each.fold,
+                        dataset.has_groups ? each.group : "");
   }
   return text;
 }
@@ -26,9 +27,12 @@ TEST_CASE("a table gives the same data however it was saved") {
   for (const char* text : {
            "file,label,fold,group\nin/a.wav,café/bar,1,x\nb c.wav,犬,2,y\n",
            "\xef\xbb\xbf\x66ilename;category;fold;src_file\r\nin\\a.wav;café/bar;1;x\r\nb c.wav;犬;2;y",
-           "My data, 2 files\n\nFile Name\tScene Label\tFOLD\tIdentifier\t\n\t\t\t\nin/a.wav\t café/bar \t1.0\tX\t\n\nb c.wav\t犬\t02\ty\n",
-           "\"note\",\"fold\",\"group\",\"label\",\"path\"\r\"two\nlines, \"\"quoted\"\"\",\"1\",\"x\",\"café/bar\",\"in/a.wav\"\r,2,y, \"犬\",b c.wav\r",
-           "target,category,filename,fold,src_file\n0,café/bar,in/a.wav,1,x\ntarget,category,filename,fold,src_file\n1,犬,b c.wav,2,y\n",
+           "My data, 2 files\n\nFile Name\tScene Label\tFOLD\tIdentifier\t\n\t\t\t\nin/a.wav\t café/bar "
+           "\t1.0\tX\t\n\nb c.wav\t犬\t02\ty\n",
+           "\"note\",\"fold\",\"group\",\"label\",\"path\"\r\"two\nlines, "
+           "\"\"quoted\"\"\",\"1\",\"x\",\"café/bar\",\"in/a.wav\"\r,2,y, \"犬\",b c.wav\r",
+           "target,category,filename,fold,src_file\n0,café/bar,in/"
+           "a.wav,1,x\ntarget,category,filename,fold,src_file\n1,犬,b c.wav,2,y\n",
        }) {
     space.write("table.csv", text);
     CHECK(summary(space, "table.csv") == "in/a.wav|café/bar|1|x\nb c.wav|犬|2|y\n");
@@ -54,8 +58,11 @@ TEST_CASE("a table that could be misread is refused with the cause") {
 
 TEST_CASE("class folders are searched in depth, past what is not audio and round no loop") {
   const Workspace space;
-  for (const char* name : {"data/dog/a.wav", "data/dog/park/B.WAV", "data/cat/no-extension"}) space.write_scene(name, {8000, 1, 0.1});
-  for (const char* name : {"data/README", "data/dog/.DS_Store", "data/dog/._a.wav", "data/cat/notes.txt", "data/__MACOSX/._b.wav"}) space.write(name, "text");
+  for (const char* name : {"data/dog/a.wav", "data/dog/park/B.WAV", "data/cat/no-extension"})
+    space.write_scene(name, {8000, 1, 0.1});
+  for (const char* name :
+       {"data/README", "data/dog/.DS_Store", "data/dog/._a.wav", "data/cat/notes.txt", "data/__MACOSX/._b.wav"})
+    space.write(name, "text");
   fs::create_directory_symlink("..", space / "data/dog/up");
   CHECK(summary(space, "data") == "data/cat/no-extension|cat||\ndata/dog/a.wav|dog||\ndata/dog/park/B.WAV|dog||\n");
 }
@@ -64,7 +71,8 @@ TEST_CASE("every input gets an output name of its own") {
   const Workspace space;
   for (const char* name : {"in/a.wav", "in/a.flac", "in/a.wav.ogg", "in/b.wav", "in/deep/b.wav"}) space.write(name, "");
   const Inputs inputs({space / "in", space / "in/./b.wav"}, reader());
-  CHECK(inputs.mirrored(".npy") == std::vector<fs::path>{"a.flac.npy", "a.wav.npy", "a.wav.ogg.npy", "b.npy", "deep/b.npy"});
+  CHECK(inputs.mirrored(".npy") ==
+        std::vector<fs::path>{"a.flac.npy", "a.wav.npy", "a.wav.ogg.npy", "b.npy", "deep/b.npy"});
   const Inputs listed({space.write("in/list.txt", "\xef\xbb\xbf\x62.wav\r\n\r\n\"deep\\b.wav\"\r\n")}, reader());
   CHECK(listed.mirrored(".npy") == std::vector<fs::path>{"b.npy", "deep/b.npy"});
 }
@@ -73,7 +81,8 @@ Dataset random_dataset() {
   Dataset dataset;
   dataset.labels = {"a", "b", "c"};
   for (int group = 0, groups = *rc::gen::inRange(12, 60); group < groups; ++group) {
-    for (int size = *rc::gen::inRange(1, 5); size > 0; --size) dataset.examples.push_back({"", group % 3, "", std::to_string(group)});
+    for (int size = *rc::gen::inRange(1, 5); size > 0; --size)
+      dataset.examples.push_back({"", group % 3, "", std::to_string(group)});
   }
   return dataset;
 }
@@ -99,7 +108,8 @@ TEST_CASE("folds and validation sets keep groups whole, lose no row and leave ev
     std::size_t tested = 0;
     for (const Split& fold : make_folds(dataset, *rc::gen::inRange(2, 7))) {
       require_clean(dataset, dataset.all_rows(), fold);
-      require_clean(dataset, fold.training, make_validation(dataset, fold.training, 0.1, *rc::gen::arbitrary<std::uint64_t>()));
+      require_clean(dataset, fold.training,
+                    make_validation(dataset, fold.training, 0.1, *rc::gen::arbitrary<std::uint64_t>()));
       tested += fold.held_out.size();
     }
     RC_ASSERT(tested == dataset.examples.size());

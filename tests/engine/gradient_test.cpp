@@ -1,10 +1,10 @@
 // The backward pass over a whole graph, and what the optimiser does with it.
 #include <numeric>
 
+#include "engine/runtime/pass.hpp"
 #include "engine/runtime/reader.hpp"
 #include "engine/training/optimizer.hpp"
 #include "engine/training/schedule.hpp"
-#include "engine/runtime/pass.hpp"
 #include "tests/nodes/subject.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -35,7 +35,8 @@ struct Fixture {
   Network network{graph, audio, 2, all};
   NetworkWeights weights = network.initial_weights(3);
 
-  explicit Fixture(const std::vector<std::string>& assignments = {}) : graph(Workspace().graph(branching, assignments)) {}
+  explicit Fixture(const std::vector<std::string>& assignments = {})
+      : graph(Workspace().graph(branching, assignments)) {}
 };
 
 TEST_CASE("a graph's gradients match central differences, also through a frozen node") {
@@ -99,8 +100,9 @@ TEST_CASE("Adam, RMSProp and clipping follow their formulas") {
       REQUIRE(optimizer.step(0.1));
       mean = 0.9 * mean + 0.1 * g;
       square = name == "adam" ? 0.999 * square + 0.001 * g * g : 0.9 * square + 0.1 * g * g;
-      weight -= name == "adam" ? 0.1 * mean / (1 - std::pow(0.9, step)) / (std::sqrt(square / (1 - std::pow(0.999, step))) + 1e-8)
-                               : 0.1 * g / std::sqrt(square + 1e-10);
+      weight -= name == "adam"
+                    ? 0.1 * mean / (1 - std::pow(0.9, step)) / (std::sqrt(square / (1 - std::pow(0.999, step))) + 1e-8)
+                    : 0.1 * g / std::sqrt(square + 1e-10);
       CHECK(fixture.weights[node][0][2] == doctest::Approx(weight));
     }
     gradient[0] = INFINITY;

@@ -56,7 +56,8 @@ train.epochs = 7
   Graph set = space.graph(text, {"stft.hop=1", "kind=other", "train.epochs = 2", "stft.hop=2"});
   CHECK(setting(set, "stft", "hop").number == 2);
   CHECK(set.stages[0].epochs == 2);
-  CHECK_FAILS(space.graph(text, {"kind=othre"}), "--set kind=othre: kind is \"othre\", but must be one of other, plain");
+  CHECK_FAILS(space.graph(text, {"kind=othre"}),
+              "--set kind=othre: kind is \"othre\", but must be one of other, plain");
 }
 
 TEST_CASE("subgraphs are inlined, take parameters, nest, and share equal nodes") {
@@ -108,8 +109,10 @@ TEST_CASE("a wrong graph gets its file, line, fault and what is accepted") {
       {"[nodes.x]", "graph.toml:6: node x needs a type"},
       {"[nodes.x]\ntype = 'lg'", "graph.toml:7: node x: no loaded plugin has the type \"lg\""},
       {"[nodes.x]\ntype = 'log'", "graph.toml:6: node x (log) has 0 input(s), but takes 1"},
-      {"[nodes.x]\ntype = 'log'\ninput = 'sftf'", "graph.toml:8: input of node x (log): there is no node \"sftf\"; there are audio, stft, x"},
-      {"[nodes.x]\ntype = 'log'\ninput = 'y'\n[nodes.y]\ntype = 'log'\ninput = 'x'", "graph.toml:6: the inputs of x, y form a cycle"},
+      {"[nodes.x]\ntype = 'log'\ninput = 'sftf'",
+       "graph.toml:8: input of node x (log): there is no node \"sftf\"; there are audio, stft, x"},
+      {"[nodes.x]\ntype = 'log'\ninput = 'y'\n[nodes.y]\ntype = 'log'\ninput = 'x'",
+       "graph.toml:6: the inputs of x, y form a cycle"},
       {"[nodes.x]\ntype = 'read_audio'\nclip = 1", "graph.toml:6: node x (read_audio) has no input"},
       {"[nodes.x]\ntype = 'graph'\nfile = 'graph.toml'", "graph.toml:8: \"graph.toml\" contains itself"},
       {"[nodes.x]\ntype = 'graph'\nfile = 'gone.toml'", "graph.toml:8: cannot find \"gone.toml\""},

@@ -11,7 +11,8 @@ namespace sonoflow::testing {
 namespace {
 
 struct CheckingJob final : Job {
-  CheckingJob(const std::vector<std::vector<int>>& steps, int failing) : before(&steps), runs(steps.size()), failing_step(failing) {}
+  CheckingJob(const std::vector<std::vector<int>>& steps, int failing)
+      : before(&steps), runs(steps.size()), failing_step(failing) {}
 
   void run(int step) override {
     if (step == failing_step) throw Error("step {}", step);
@@ -35,7 +36,8 @@ TEST_CASE("on any flow, each job runs each step once, after those before it, and
   CHECK(rc::check([] {
     std::vector<std::vector<int>> before(*rc::gen::inRange(1, 30));
     for (int step = 1; step < std::ssize(before); ++step) {
-      before[step] = *rc::gen::container<std::vector<int>>(1 + step % 3, rc::gen::resize(100, rc::gen::inRange(0, step)));
+      before[step] =
+          *rc::gen::container<std::vector<int>>(1 + step % 3, rc::gen::resize(100, rc::gen::inRange(0, step)));
     }
     std::deque<CheckingJob> jobs;
     with_threads(8, [&] {
@@ -80,20 +82,26 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
     for (int clip = 0; clip <= file % 7; ++clip) {
       const int level = (file + clip) % 10;
       samples.insert(samples.end(), rate / 100, float(level) / 16);
-      expected.push_back(fmt::format("{}.{}{}: {}", file, clip, clip == file % 7 ? " last" : "",
-                                     level == 0 ? "node checked (test_fail_on_silence): silence" : fmt::format("{0} -{0}", level)));
+      expected.push_back(
+          fmt::format("{}.{}{}: {}", file, clip, clip == file % 7 ? " last" : "",
+                      level == 0 ? "node checked (test_fail_on_silence): silence" : fmt::format("{0} -{0}", level)));
     }
     synthetic::write_audio(paths.back(), samples, rate, 1);
   }
   with_threads(8, [&] {
     stream(model, model.decision(), paths, [&](const ClipResult& result) {
       const auto level = [&](Index i) { return std::lround(16 * result.value.all()[i]); };
-      found.push_back(fmt::format("{}.{}{}: {}", result.file, result.clip, result.ends_file ? " last" : "",
-                                  result.error.empty() ? fmt::format("{} {}", level(0), level(result.value.size() - 1)) : result.error));
+      found.push_back(fmt::format(
+          "{}.{}{}: {}", result.file, result.clip, result.ends_file ? " last" : "",
+          result.error.empty() ? fmt::format("{} {}", level(0), level(result.value.size() - 1)) : result.error));
     });
   });
   CHECK(found == expected);
-  CHECK_FAILS(stream(model, model.decision(), paths, [](const ClipResult& result) { if (result.file == 20) throw Error("disk full"); }), "disk full");
+  CHECK_FAILS(stream(model, model.decision(), paths,
+                     [](const ClipResult& result) {
+                       if (result.file == 20) throw Error("disk full");
+                     }),
+              "disk full");
 }
 
 TEST_CASE("a stream reads only a bounded way ahead of its output") {

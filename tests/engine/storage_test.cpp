@@ -34,14 +34,18 @@ TEST_CASE("a model comes back as it was saved, and any damage is refused") {
   const NetworkWeights loaded = model.weights_for(network);
   for (int node = 0; node < graph.size(); ++node) {
     for (std::size_t i = 0; i < weights[node].size(); ++i) {
-      CHECK(to_doubles(loaded[node][i].get(), network[node].weights[i].size) == to_doubles(weights[node][i].get(), network[node].weights[i].size));
+      CHECK(to_doubles(loaded[node][i].get(), network[node].weights[i].size) ==
+            to_doubles(weights[node][i].get(), network[node].weights[i].size));
     }
   }
-  CHECK_FAILS(model.weights_for(Network(graph, audio_spec({8000, 2, 4000, 4000}), 2, NodeSet(graph.size(), true))), "but the model has");
+  CHECK_FAILS(model.weights_for(Network(graph, audio_spec({8000, 2, 4000, 4000}), 2, NodeSet(graph.size(), true))),
+              "but the model has");
 
   const std::string bytes = space.read("model");
   const auto changed = [&](std::size_t at, char value) { return std::string(bytes).replace(at, 1, 1, value); };
-  const auto load = [&](const std::string& content) { return load_model(space.write("damaged", content), {}, registry()); };
+  const auto load = [&](const std::string& content) {
+    return load_model(space.write("damaged", content), {}, registry());
+  };
   CHECK_FAILS(load(bytes.substr(0, bytes.size() - 1)), "is cut off");
   CHECK_FAILS(load(bytes.substr(0, 100)), "is cut off");
   CHECK_FAILS(load(changed(bytes.size() - 1, 'x')), "checksum");

@@ -53,7 +53,8 @@ struct Fixture {
     Cache cache(space / "cache", cache_size);
     Rows rows = data.dataset.all_rows();
     rows.pop_back();
-    const TrainingResult result = Trainer(data, {data.graph.outputs().back()}, seed, cache, memory).train({{"", rows, {}}})[0];
+    const TrainingResult result =
+        Trainer(data, {data.graph.outputs().back()}, seed, cache, memory).train({{"", rows, {}}})[0];
     history = result.history;
     Tensors tensors;
     for (const auto& [name, tensor] : make_model(data.network, result.weights, {}).tensors) {
@@ -104,7 +105,8 @@ TEST_CASE("a held-out file has no effect on fitted statistics or weights") {
 
 TEST_CASE("a branch ends as it would alone") {
   Fixture fixture;
-  std::vector<std::string> settings{"train.clip_norm=0.1", "train.schedule=plateau", "train.patience=1", "train.epochs=20"};
+  std::vector<std::string> settings{"train.clip_norm=0.1", "train.schedule=plateau", "train.patience=1",
+                                    "train.epochs=20"};
   const Tensors alone = fixture.train(settings);
   settings.emplace_back("b={type='graph', file='" + fixture.space / "head.toml" + "', input='flat'}");
   const Tensors together = fixture.train(settings);
@@ -132,7 +134,10 @@ TEST_CASE("a frozen node keeps its weights until a stage frees it") {
 TEST_CASE("calibration takes dropout's noise out of batch norm's statistics") {
   Fixture fixture;
   const auto variances = [&](const std::string& rate, const std::string& batches) {
-    return fixture.train({"drop={type='dropout', input='flat'}", "drop.rate=" + rate, "a.input=drop", "train.learning_rate=0", "train.calibration_batches=" + batches}).at("a.norm.variance");
+    return fixture
+        .train({"drop={type='dropout', input='flat'}", "drop.rate=" + rate, "a.input=drop", "train.learning_rate=0",
+                "train.calibration_batches=" + batches})
+        .at("a.norm.variance");
   };
   CHECK(variances("0.5", "20") == variances("0", "20"));
   CHECK(variances("0.5", "0") != variances("0", "0"));
@@ -140,7 +145,8 @@ TEST_CASE("calibration takes dropout's noise out of batch norm's statistics") {
 
 TEST_CASE("early stopping ends with the weights of the best epoch") {
   Fixture fixture;
-  std::vector<std::string> settings{"train.schedule=constant", "train.validation=0.25", "train.patience=2", "train.learning_rate=0.3", "train.epochs=200"};
+  std::vector<std::string> settings{"train.schedule=constant", "train.validation=0.25", "train.patience=2",
+                                    "train.learning_rate=0.3", "train.epochs=200"};
   const Tensors stopped = fixture.train(settings);
   const Index best = std::ranges::min_element(fixture.history, {}, &EpochRecord::validation_loss)->epoch;
   CHECK(std::ssize(fixture.history) == best + 2);
@@ -163,9 +169,13 @@ TEST_CASE("what cannot be trained is refused with the cause") {
   CHECK_FAILS(fixture.train({"a.loss.type=identity"}), "has no loss node");
   CHECK_FAILS(fixture.train({"train.frozen=a"}), "no stage trains any weights");
   CHECK_FAILS(fixture.train({"audio.clip=file"}), "training needs clips of one length");
-  CHECK_FAILS(fixture.train({"mel.weights=tuned", "log.type=test_fail_on_silence"}), "node log (test_fail_on_silence) has no gradient");
-  CHECK_FAILS(fixture.train({"spare={type='dense', input='flat'}"}), "node spare (dense) has weights, but leads to no loss");
-  CHECK_FAILS(fixture.train({"train.learning_rate=1e30"}), "is not finite (try a lower train.learning_rate), in stage train, epoch 1, batch 2 of 4, which holds:\n  /");
+  CHECK_FAILS(fixture.train({"mel.weights=tuned", "log.type=test_fail_on_silence"}),
+              "node log (test_fail_on_silence) has no gradient");
+  CHECK_FAILS(fixture.train({"spare={type='dense', input='flat'}"}),
+              "node spare (dense) has weights, but leads to no loss");
+  CHECK_FAILS(
+      fixture.train({"train.learning_rate=1e30"}),
+      "is not finite (try a lower train.learning_rate), in stage train, epoch 1, batch 2 of 4, which holds:\n  /");
   fixture.space.write("data/rain/broken.wav", "RIFF");
   CHECK_FAILS(fixture.train(), "broken.wav: cannot be read as audio");
 }

@@ -48,7 +48,9 @@ inline Doubles by_rows(const Doubles& x, Index size, const std::function<Doubles
 }
 
 inline auto pointwise(const std::function<double(double)>& function) {
-  return [=](const Given& given) { return by_rows(given.x(), 1, [&](const Doubles& x) { return Doubles{function(x[0])}; }); };
+  return [=](const Given& given) {
+    return by_rows(given.x(), 1, [&](const Doubles& x) { return Doubles{function(x[0])}; });
+  };
 }
 
 }  // namespace sonoflow::testing

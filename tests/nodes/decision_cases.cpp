@@ -56,12 +56,21 @@ auto each_clip(const std::function<Doubles(const Doubles&)>& rule) {
 std::vector<Case> decision_cases() {
   return {
       {"softmax", "", {scores("logit")}, "[time 9, class 5]", posteriors},
-      {"softmax", "log = true", {scores("logit")}, "[time 9, class 5]", [](const Given& given) { return logarithms(posteriors(given)); }},
+      {"softmax",
+       "log = true",
+       {scores("logit")},
+       "[time 9, class 5]",
+       [](const Given& given) { return logarithms(posteriors(given)); }},
       {"cross_entropy", "", {scores("logit")}, "[]", cross_entropy},
-      {"aggregate", "", {scores("log_probability")}, "[class 5]", each_clip([](const Doubles& x) { return softmax(mean_frame(x)); })},
-      {"aggregate", "", {scores("probability")}, "[class 5]", each_clip([](const Doubles& x) { return softmax(mean_frame(logarithms(x))); })},
-      {"aggregate", "rule = 'vote'", {scores("probability")}, "[class 5]",
-       each_clip([](const Doubles& x) { return mean_frame(by_rows(x, case_classes, winner)); })},
+      {"aggregate", "", {scores("log_probability")}, "[class 5]", each_clip([](const Doubles& x) {
+         return softmax(mean_frame(x));
+       })},
+      {"aggregate", "", {scores("probability")}, "[class 5]", each_clip([](const Doubles& x) {
+         return softmax(mean_frame(logarithms(x)));
+       })},
+      {"aggregate", "rule = 'vote'", {scores("probability")}, "[class 5]", each_clip([](const Doubles& x) {
+         return mean_frame(by_rows(x, case_classes, winner));
+       })},
   };
 }
 

@@ -13,8 +13,12 @@ constexpr double rate = 8000;
 constexpr Index bins = 513;
 constexpr double bin_step = rate / 1024;
 
-Spec spectra(Index frames) { return {{{"channel", 2}, {"time", frames, 0.01}, {"frequency", bins, bin_step}}, "power", rate}; }
-Spec map(const char* quantity = "log") { return {{{"channel", 2}, {"frequency", 5}, {"time", 19, 0.01}}, quantity, rate}; }
+Spec spectra(Index frames) {
+  return {{{"channel", 2}, {"time", frames, 0.01}, {"frequency", bins, bin_step}}, "power", rate};
+}
+Spec map(const char* quantity = "log") {
+  return {{{"channel", 2}, {"frequency", 5}, {"time", 19, 0.01}}, quantity, rate};
+}
 Spec frames(Index features) { return {{{"time", 7, 0.01}, {"feature", features}}, "", rate}; }
 
 /// As librosa builds them.
@@ -27,7 +31,8 @@ Matrix slaney_filters(int count) {
   Matrix filters(count, Doubles(bins));
   for (int m = 0; m < count; ++m) {
     for (int k = 0; k < bins; ++k) {
-      const double rising = (k * bin_step - edge(m)) / (edge(m + 1) - edge(m)), falling = (edge(m + 2) - k * bin_step) / (edge(m + 2) - edge(m + 1));
+      const double rising = (k * bin_step - edge(m)) / (edge(m + 1) - edge(m)),
+                   falling = (edge(m + 2) - k * bin_step) / (edge(m + 2) - edge(m + 1));
       filters[m][k] = std::max(0.0, std::min(rising, falling)) * 2 / (edge(m + 2) - edge(m));
     }
   }
@@ -52,7 +57,8 @@ Matrix wavelet_filters() {
   Matrix filters;
   double centre = 0, deviation = 0;
   for (int j = 0; j < 17 + 5; ++j) {
-    centre = j < 17 ? rate / 4 * (1 + q) * std::pow(q, j) : centre - rate / 2 * std::pow(q, 17) * (1 - (1 - q) / (2 * q)) / 5;
+    centre = j < 17 ? rate / 4 * (1 + q) * std::pow(q, j)
+                    : centre - rate / 2 * std::pow(q, 17) * (1 - (1 - q) / (2 * q)) / 5;
     deviation = j < 17 ? rate * std::numbers::sqrt3 * (1 - q) * std::pow(q, j) / (2 * std::numbers::pi) : deviation;
     Doubles& filter = *filters.emplace(filters.begin(), bins);
     for (int k = 1; k < bins; ++k) {
@@ -69,7 +75,8 @@ auto filtered(const Matrix& shapes, Index count) {
     Matrix filters = shapes;
     std::size_t next = 0;
     for (Doubles& filter : filters) {
-      for (double& weight : filter) weight = weight > 1e-12 && !given.weights.empty() ? given.weights[0].at(next++) : weight;
+      for (double& weight : filter)
+        weight = weight > 1e-12 && !given.weights.empty() ? given.weights[0].at(next++) : weight;
     }
     return by_rows(given.x(), count * bins, [&](const Doubles& x) {
       Doubles energies(filters.size() * count);
@@ -87,7 +94,8 @@ auto with_deltas(Index rows, Index count, int order, int reach) {
     double divisor = 0;
     for (int k = 1; k <= reach; ++k) divisor += 2 * k * k;
     for (Index t = 0; t < count; ++t) {
-      for (int k = 1; k <= reach; ++k) result[t] += k * (x[std::min(t + k, count - 1)] - x[std::max<Index>(t - k, 0)]) / divisor;
+      for (int k = 1; k <= reach; ++k)
+        result[t] += k * (x[std::min(t + k, count - 1)] - x[std::max<Index>(t - k, 0)]) / divisor;
     }
     return result;
   };
@@ -117,7 +125,8 @@ auto interleaved(const std::vector<Index>& runs) {
   return [=](const Given& given) {
     Doubles joined;
     for (Index row = 0; row < std::ssize(given.x()) / runs[0]; ++row) {
-      for (std::size_t i = 0; i < runs.size(); ++i) std::copy_n(&given.inputs[i][row * runs[i]], runs[i], std::back_inserter(joined));
+      for (std::size_t i = 0; i < runs.size(); ++i)
+        std::copy_n(&given.inputs[i][row * runs[i]], runs[i], std::back_inserter(joined));
     }
     return joined;
   };
@@ -141,20 +150,41 @@ std::vector<Case> feature_cases() {
   const Spec mono_map{{{"segment", 2}, {"frequency", 3}, {"time", 4, 0.01}}, "log", rate};
   const std::string wavelets = "filters = 'wavelet', per_octave = 4, span = 0.032";
   return {
-      {"filterbank", "bands = 20", {spectra(15)}, "[channel 2, frequency 20, time 15]", filtered(slaney_filters(20), 15)},
-      {"filterbank", "filters = 'htk', normalize = 'peak', bands = 9, low = 10, high = 22050, weights = 'scratch'", {spectra(3)},
-       "[channel 2, frequency 9, time 3]", filtered(htk_filters(9, 10), 3)},
-      {"filterbank", "filters = 'htk', normalize = 'peak', bands = 9", {spectra(1)}, "[channel 2, frequency 9, time 1]", filtered(htk_filters(9, 0), 1)},
+      {"filterbank",
+       "bands = 20",
+       {spectra(15)},
+       "[channel 2, frequency 20, time 15]",
+       filtered(slaney_filters(20), 15)},
+      {"filterbank",
+       "filters = 'htk', normalize = 'peak', bands = 9, low = 10, high = 22050, weights = 'scratch'",
+       {spectra(3)},
+       "[channel 2, frequency 9, time 3]",
+       filtered(htk_filters(9, 10), 3)},
+      {"filterbank",
+       "filters = 'htk', normalize = 'peak', bands = 9",
+       {spectra(1)},
+       "[channel 2, frequency 9, time 1]",
+       filtered(htk_filters(9, 0), 1)},
       {"filterbank", wavelets, {spectra(2)}, "[channel 2, frequency 22, time 2]", filtered(wavelet_filters(), 2)},
-      {"filterbank", wavelets + ", weights = 'tuned'", {spectra(11)}, "[channel 2, frequency 22, time 11]", filtered(wavelet_filters(), 11)},
+      {"filterbank",
+       wavelets + ", weights = 'tuned'",
+       {spectra(11)},
+       "[channel 2, frequency 22, time 11]",
+       filtered(wavelet_filters(), 11)},
 
-      {"log", "floor = 0.5, offset = 0.1", {map("power")}, map_shape, pointwise([](double x) { return std::log(std::max(x + 0.1, 0.5)); })},
+      {"log", "floor = 0.5, offset = 0.1", {map("power")}, map_shape, pointwise([](double x) {
+         return std::log(std::max(x + 0.1, 0.5));
+       })},
       {"decibels", "", {map("power")}, map_shape, pointwise([](double x) { return 10 * std::log10(x); })},
       {"decibels", "", {map("magnitude")}, map_shape, pointwise([](double x) { return 20 * std::log10(x); })},
       {"identity", "", {map()}, map_shape, pointwise([](double x) { return x; })},
 
       {"deltas", "reach = 9", {map()}, "[channel 6, frequency 5, time 19]", with_deltas(10, 19, 2, 9)},
-      {"deltas", "order = 1, reach = 5", {mono_map}, "[segment 2, channel 2, frequency 3, time 4]", with_deltas(3, 4, 1, 5)},
+      {"deltas",
+       "order = 1, reach = 5",
+       {mono_map},
+       "[segment 2, channel 2, frequency 3, time 4]",
+       with_deltas(3, 4, 1, 5)},
 
       {"normalize", "", {map()}, map_shape, standardized(10, 19)},
       {"normalize", "", {frames(21)}, "[time 7, feature 21]", standardized(21, 1)},

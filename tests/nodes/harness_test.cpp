@@ -11,7 +11,8 @@ namespace sonoflow::testing {
 namespace {
 
 double largest(const Doubles& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0, [](double a, double b) { return std::isnan(b) ? b : std::max(a, std::abs(b)); });
+  return std::accumulate(values.begin(), values.end(), 0.0,
+                         [](double a, double b) { return std::isnan(b) ? b : std::max(a, std::abs(b)); });
 }
 
 void check_values(const Case& example, bool training, Index clips, bool any_time) {
@@ -60,7 +61,8 @@ void check_gradients(const Case& example, bool training) {
 std::vector<Doubles> results_of(const Subject& subject, bool training, const Batch& direction) {
   Subject::Run run = subject.forward(training);
   std::vector<Doubles> results{to_doubles(run.call.outputs[0])};
-  if (subject.node.type->backward != nullptr) std::ranges::copy(subject.backward(run, direction), std::back_inserter(results));
+  if (subject.node.type->backward != nullptr)
+    std::ranges::copy(subject.backward(run, direction), std::back_inserter(results));
   return results;
 }
 
@@ -88,7 +90,8 @@ void check_threads(const Case& example, bool training) {
   with_threads(1, [&] { alone = results_of(subject, training, direction); });
   with_threads(8, [&] { CHECK(results_of(subject, training, direction) == alone); });
   std::vector<std::jthread> callers(4);
-  for (std::jthread& caller : callers) caller = std::jthread([&] { CHECK(results_of(subject, training, direction) == alone); });
+  for (std::jthread& caller : callers)
+    caller = std::jthread([&] { CHECK(results_of(subject, training, direction) == alone); });
 }
 
 int check_computing_node(const NodeType& type) {
@@ -116,7 +119,9 @@ TEST_CASE("every node passes the harness") {
     SUBCASE(name.c_str()) {
       CHECK(std::string(type.summary).ends_with('.'));
       for (const sono_parameter& parameter : type.declared()) CHECK(std::string(parameter.description).ends_with('.'));
-      const int cases = type.role == SONO_SOURCE ? check_source(type) : type.role == SONO_SINK ? check_sink(type) : check_computing_node(type);
+      const int cases = type.role == SONO_SOURCE ? check_source(type)
+                        : type.role == SONO_SINK ? check_sink(type)
+                                                 : check_computing_node(type);
       CHECK_MESSAGE(cases > 0, "it has no test case");
     }
   }

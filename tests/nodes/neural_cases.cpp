@@ -7,7 +7,9 @@
 namespace sonoflow::testing {
 namespace {
 
-Spec map(Index channels, Index bands, Index frames) { return {{{"channel", channels}, {"frequency", bands}, {"time", frames, 0.01}}}; }
+Spec map(Index channels, Index bands, Index frames) {
+  return {{{"channel", channels}, {"frequency", bands}, {"time", frames, 0.01}}};
+}
 Spec frames(Index count, Index features) { return {{{"time", count, 0.01}, {"feature", features}}}; }
 
 Doubles dropped(Doubles values, const Given& given, double rate) {
@@ -61,7 +63,8 @@ struct Block {
       const Index t = i % frames, band = i / frames % convolved_bands(), out = i / frames / convolved_bands();
       for (Index j = 0; j < taps * inputs; ++j) {
         const Index source = band + j / inputs - padding;
-        if (source >= 0 && source < bands) y[i] += kernel[out * taps * inputs + j] * x[(j % inputs * bands + source) * frames + t];
+        if (source >= 0 && source < bands)
+          y[i] += kernel[out * taps * inputs + j] * x[(j % inputs * bands + source) * frames + t];
       }
     }
     return y;
@@ -78,7 +81,8 @@ struct Block {
   }
 
   Doubles operator()(const Given& given) const {
-    Doubles y = by_rows(given.x(), inputs * bands * frames, [&](const Doubles& x) { return convolve(x, given.weights[4]); });
+    Doubles y =
+        by_rows(given.x(), inputs * bands * frames, [&](const Doubles& x) { return convolve(x, given.weights[4]); });
     y = normalized(y, given, outputs, convolved_bands() * frames, true);
     return dropped(by_rows(y, convolved_bands() * frames, [&](const Doubles& x) { return pooled(x); }), given, rate);
   }
@@ -88,7 +92,8 @@ struct Temporal {
   Index frames, features, chunk, maps;
 
   double basis(Index k, Index t) const {
-    return std::sqrt((k == 0 ? 1.0 : 2.0) / double(chunk)) * std::cos(std::numbers::pi * (double(t) + 0.5) * double(k) / double(chunk));
+    return std::sqrt((k == 0 ? 1.0 : 2.0) / double(chunk)) *
+           std::cos(std::numbers::pi * (double(t) + 0.5) * double(k) / double(chunk));
   }
 
   double value(const Doubles& x, const Doubles& weights, Index frame, Index column) const {
@@ -101,7 +106,8 @@ struct Temporal {
     for (double& each : series) each = column < features ? each : (each - mean) * (each - mean);
     double sum = 0;
     for (Index k = 0; k < chunk; ++k) {
-      for (Index t = 0; t < chunk; ++t) sum += basis(k, frame % chunk) * weights[k * maps * features + column] * basis(k, t) * series[t];
+      for (Index t = 0; t < chunk; ++t)
+        sum += basis(k, frame % chunk) * weights[k * maps * features + column] * basis(k, t) * series[t];
     }
     return sum;
   }
@@ -109,7 +115,8 @@ struct Temporal {
   Doubles operator()(const Given& given) const {
     return by_rows(given.x(), frames * features, [&](const Doubles& x) {
       Doubles y;
-      for (Index i = 0; i < frames * maps * features; ++i) y.push_back(value(x, given.weights[0], i / (maps * features), i % (maps * features)));
+      for (Index i = 0; i < frames * maps * features; ++i)
+        y.push_back(value(x, given.weights[0], i / (maps * features), i % (maps * features)));
       return y;
     });
   }
@@ -121,18 +128,42 @@ std::vector<Case> neural_cases() {
   const Spec mono{{{"segment", 2}, {"frequency", 8}, {"time", 3, 0.01}}};
   return {
       {"relu", "", {frames(5, 7)}, "[time 5, feature 7]", pointwise([](double x) { return std::max(x, 0.0); })},
-      {"dropout", "rate = 0.25", {frames(5, 7)}, "[time 5, feature 7]", [](const Given& given) { return dropped(given.x(), given, 0.25); }},
+      {"dropout",
+       "rate = 0.25",
+       {frames(5, 7)},
+       "[time 5, feature 7]",
+       [](const Given& given) { return dropped(given.x(), given, 0.25); }},
 
       {"batch_norm", "", {map(2, 70, 19)}, "[channel 2, frequency 70, time 19]", batch_norm(140, 19)},
-      {"batch_norm", "relu = true, dropout = 0.5", {frames(40, 133)}, "[time 40, feature 133]", batch_norm(133, 1, true, 0.5)},
+      {"batch_norm",
+       "relu = true, dropout = 0.5",
+       {frames(40, 133)},
+       "[time 40, feature 133]",
+       batch_norm(133, 1, true, 0.5)},
 
       {"dense", "units = 19", {frames(41, 37)}, "[time 41, feature 19]", dense(37, 19)},
       {"dense", "units = 'classes'", {{{{"feature", 1}}}}, "[class 5]", dense(1, case_classes)},
 
-      {"conv_block", "pool_padding = 1", {map(2, 12, 27)}, "[channel 4, frequency 6, time 27]", Block{2, 12, 27, 4, 3, 0, 2, 1}},
-      {"conv_block", "channels = 15, dropout = 0.5", {map(7, 9, 5)}, "[channel 15, frequency 4, time 5]", Block{7, 9, 5, 15, 3, 0, 2, 0, 0.5}},
-      {"conv_block", "padding = 1, pool = 1", {map(16, 4, 23)}, "[channel 32, frequency 4, time 23]", Block{16, 4, 23, 32, 3, 1, 1}},
-      {"conv_block", "channels = 3, kernel = 5, padding = 3, pool = 3", {mono}, "[segment 2, channel 3, frequency 4, time 3]", Block{1, 8, 3, 3, 5, 3, 3}},
+      {"conv_block",
+       "pool_padding = 1",
+       {map(2, 12, 27)},
+       "[channel 4, frequency 6, time 27]",
+       Block{2, 12, 27, 4, 3, 0, 2, 1}},
+      {"conv_block",
+       "channels = 15, dropout = 0.5",
+       {map(7, 9, 5)},
+       "[channel 15, frequency 4, time 5]",
+       Block{7, 9, 5, 15, 3, 0, 2, 0, 0.5}},
+      {"conv_block",
+       "padding = 1, pool = 1",
+       {map(20, 4, 23)},
+       "[channel 40, frequency 4, time 23]",
+       Block{20, 4, 23, 40, 3, 1, 1}},
+      {"conv_block",
+       "channels = 3, kernel = 5, padding = 3, pool = 3",
+       {mono},
+       "[segment 2, channel 3, frequency 4, time 3]",
+       Block{1, 8, 3, 3, 5, 3, 3}},
 
       {"dct_temporal", "chunk = 4", {frames(8, 19)}, "[time 8, feature 38]", Temporal{8, 19, 4, 2}},
       {"dct_temporal", "chunk = 4", {frames(10, 3)}, "[time 10, feature 6]", Temporal{10, 3, 4, 2}},

@@ -24,7 +24,10 @@ const Spec frames{{{"time", 200}, {"feature", 3}}};
 TEST_CASE("a spectrum of any size holds its frame's energy") {
   CHECK(rc::check([] {
     const Index size = *rc::gen::resize(100, rc::gen::inRange<Index>(2, 3000));
-    const Subject stft("stft", fmt::format("unit = 'samples', window = {0}, fft = {0}, hop = 1, taper = 'rectangle', framing = 'whole', scale = 'density'", size),
+    const Subject stft("stft",
+                       fmt::format("unit = 'samples', window = {0}, fft = {0}, hop = 1, taper = 'rectangle', framing = "
+                                   "'whole', scale = 'density'",
+                                   size),
                        {{{{"time", size, 1}}, "samples", 1}}, 1);
     const Doubles x = to_doubles(stft.inputs[0]), density = to_doubles(stft.forward(false).call.outputs[0]);
     const double energy = std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
@@ -33,7 +36,8 @@ TEST_CASE("a spectrum of any size holds its frame's energy") {
 }
 
 TEST_CASE("the wavelet bank at 44.1 kHz is Chen's") {
-  const Subject bank("filterbank", "filters = 'wavelet', weights = 'tuned'", {{{{"time", 1}, {"frequency", 16385, 44100.0 / 32768}}, "power", 44100}});
+  const Subject bank("filterbank", "filters = 'wavelet', weights = 'tuned'",
+                     {{{{"time", 1}, {"frequency", 16385, 44100.0 / 32768}}, "power", 44100}});
   const Doubles& centres = bank.prepared.outputs[0].axis("frequency").centres;
   REQUIRE(centres.size() == 92);
   CHECK(bank.prepared.weights[0].size == 74366);

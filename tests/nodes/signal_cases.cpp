@@ -20,7 +20,8 @@ struct Frames {
   std::string scale = "power";
 
   double taper(Index i) const {
-    return hamming ? 0.54 - 0.46 * std::cos(turn * double(i) / double(window - 1)) : 0.5 - 0.5 * std::cos(turn * double(i) / double(window));
+    return hamming ? 0.54 - 0.46 * std::cos(turn * double(i) / double(window - 1))
+                   : 0.5 - 0.5 * std::cos(turn * double(i) / double(window));
   }
 
   double sample(const Doubles& x, Index at) const {
@@ -32,7 +33,8 @@ struct Frames {
     std::complex<double> sum;
     double energy = 0;
     for (Index i = 0; i < window; ++i) {
-      sum += taper(i) * sample(x, first_start + frame * hop + i) * std::polar(1.0, -turn * double(i * bin) / double(fft));
+      sum +=
+          taper(i) * sample(x, first_start + frame * hop + i) * std::polar(1.0, -turn * double(i * bin) / double(fft));
       energy += taper(i) * taper(i);
     }
     if (scale == "density") return (bin == 0 || 2 * bin == fft ? 1 : 2) * std::norm(sum) / (rate * energy);
@@ -67,20 +69,53 @@ auto segments(Index channels, Index samples, Index length, const std::vector<Ind
 std::vector<Case> signal_cases() {
   const std::string hamming = "taper = 'hamming', symmetric = true, ";
   return {
-      {"segment", "length = 0.02, hop = 0.01", {stereo(54)}, "[segment 4, channel 2, time 20]", segments(2, 54, 20, {0, 10, 20, 30})},
-      {"segment", "length = 0.02, hop = 0.01", {audio(46)}, "[segment 4, time 20]", segments(1, 46, 20, {0, 10, 20, 26})},
+      {"segment",
+       "length = 0.02, hop = 0.01",
+       {stereo(54)},
+       "[segment 4, channel 2, time 20]",
+       segments(2, 54, 20, {0, 10, 20, 30})},
+      {"segment",
+       "length = 0.02, hop = 0.01",
+       {audio(46)},
+       "[segment 4, time 20]",
+       segments(1, 46, 20, {0, 10, 20, 26})},
       {"segment", "", {audio(30)}, "[segment 1, time 30]", segments(1, 30, 30, {0}), true},
 
-      {"stft", "unit = 'samples', window = 128, hop = 32", {audio(320)}, "[time 11, frequency 65]", Frames{320, 128, 32, 128, 11, -64}},
-      {"stft", hamming + "window = 0.1, hop = 0.04, framing = 'centred_inside', padding = 'mirror'", {stereo(200)},
-       "[channel 2, time 5, frequency 65]", Frames{200, 100, 40, 128, 5, -50, true, true}},
-      {"stft", "window = 0.1, hop = 0.01, padding = 'mirror'", {audio(17)}, "[time 2, frequency 65]", Frames{17, 100, 10, 128, 2, -50, false, true}},
-      {"stft", hamming + "framing = 'leading', scale = 'magnitude', fft = 90", {audio(101)}, "[time 5, frequency 46]",
+      {"stft",
+       "unit = 'samples', window = 128, hop = 32",
+       {audio(320)},
+       "[time 11, frequency 65]",
+       Frames{320, 128, 32, 128, 11, -64}},
+      {"stft",
+       hamming + "window = 0.1, hop = 0.04, framing = 'centred_inside', padding = 'mirror'",
+       {stereo(200)},
+       "[channel 2, time 5, frequency 65]",
+       Frames{200, 100, 40, 128, 5, -50, true, true}},
+      {"stft",
+       "window = 0.1, hop = 0.01, padding = 'mirror'",
+       {audio(17)},
+       "[time 2, frequency 65]",
+       Frames{17, 100, 10, 128, 2, -50, false, true}},
+      {"stft",
+       hamming + "framing = 'leading', scale = 'magnitude', fft = 90",
+       {audio(101)},
+       "[time 5, frequency 46]",
        Frames{101, 40, 20, 90, 5, 0, true, false, "magnitude"}},
-      {"stft", hamming + "framing = 'whole', scale = 'density'", {audio(100)}, "[time 4, frequency 33]", Frames{100, 40, 20, 64, 4, 0, true, false, "density"}},
-      {"stft", "unit = 'samples', window = 37, fft = 37, hop = 9, scale = 'density'", {audio(50)}, "[time 6, frequency 19]",
+      {"stft",
+       hamming + "framing = 'whole', scale = 'density'",
+       {audio(100)},
+       "[time 4, frequency 33]",
+       Frames{100, 40, 20, 64, 4, 0, true, false, "density"}},
+      {"stft",
+       "unit = 'samples', window = 37, fft = 37, hop = 9, scale = 'density'",
+       {audio(50)},
+       "[time 6, frequency 19]",
        Frames{50, 37, 9, 37, 6, -18, false, false, "density"}},
-      {"stft", "unit = 'samples', window = 2, hop = 1, framing = 'whole'", {audio(5)}, "[time 4, frequency 2]", Frames{5, 2, 1, 2, 4, 0}},
+      {"stft",
+       "unit = 'samples', window = 2, hop = 1, framing = 'whole'",
+       {audio(5)},
+       "[time 4, frequency 2]",
+       Frames{5, 2, 1, 2, 4, 0}},
   };
 }
 

@@ -17,7 +17,8 @@ struct SinkCase {
 std::array values{0.25F, 0.75F, 0.5F, 0.5F, 1e-20F, -3.0F, 7.0F, 8.0F};
 
 std::string npy(const std::string& shape, std::size_t count) {
-  return fmt::format("\x93NUMPY\x01{0}v{0}{1:<117}\n", '\0', "{'descr': '<f4', 'fortran_order': False, 'shape': " + shape + "}") +
+  return fmt::format("\x93NUMPY\x01{0}v{0}{1:<117}\n", '\0',
+                     "{'descr': '<f4', 'fortran_order': False, 'shape': " + shape + "}") +
          std::string(bytes_of(values.data(), count));
 }
 
@@ -26,13 +27,19 @@ std::string npy(const std::string& shape, std::size_t count) {
 int check_sink(const NodeType& type) {
   const Spec map{{{"frequency", 2}, {"time", 2, 0.5}}};
   const std::vector<SinkCase> cases{
-      {"write_csv", {{{"class", 2}}, "probability"}, false,
+      {"write_csv",
+       {{{"class", 2}}, "probability"},
+       false,
        "file,start,end,label,score\n"
        "./-a.wav,0.000000,1.000000,\"'=say \"\"a, b\"\"\",0.750000\n"
        "./-a.wav,1.000000,2.000000,dog,0.500000\n"},
-      {"write_csv", map, true, "file,start,end,value_0,value_1\n./-a.wav,0.000000,0.500000,0.25,0.5\n./-a.wav,0.500000,1.000000,0.75,0.5\n"},
-      {"write_csv", {{{"feature", 3}}}, false,
-       "file,start,end,value_0,value_1,value_2\n./-a.wav,0.000000,1.000000,0.25,0.75,0.5\n./-a.wav,1.000000,2.000000,0.5,1e-20,-3\n"},
+      {"write_csv", map, true,
+       "file,start,end,value_0,value_1\n./-a.wav,0.000000,0.500000,0.25,0.5\n./-a.wav,0.500000,1.000000,0.75,0.5\n"},
+      {"write_csv",
+       {{{"feature", 3}}},
+       false,
+       "file,start,end,value_0,value_1,value_2\n./-a.wav,0.000000,1.000000,0.25,0.75,0.5\n./"
+       "-a.wav,1.000000,2.000000,0.5,1e-20,-3\n"},
       {"write_npy", map, false, npy("(2, 2, 2, )", 8)},
       {"write_npy", {{{"feature", 3}}}, true, npy("(3, )", 3)},
   };
@@ -49,8 +56,18 @@ int check_sink(const NodeType& type) {
     for (Index clip = 0; clip < clips; ++clip) {
       Tensor tensor = shape_of(example.spec, 0, 1);
       tensor.data = &values.at(clip * tensor.size());
-      const sono_record record{"-a.wav", double(clip), double(clip + 1), clip, clips, int(example.whole_file), int(clip == 0), &spec, tensor,
-                               labels.data(), &written, [](void* context, const void* bytes, std::size_t size) {
+      const sono_record record{"-a.wav",
+                               double(clip),
+                               double(clip + 1),
+                               clip,
+                               clips,
+                               int(example.whole_file),
+                               int(clip == 0),
+                               &spec,
+                               tensor,
+                               labels.data(),
+                               &written,
+                               [](void* context, const void* bytes, std::size_t size) {
                                  static_cast<std::string*>(context)->append(static_cast<const char*>(bytes), size);
                                }};
       sink.call(&sono_node_type::write, &record);

@@ -31,7 +31,13 @@ const std::vector<SourceCase> source_cases{
     {"", {8000, 1, 5.001}, wav16, "[time any]", {{1}}, {0}, 1e-4},
     {"", {48000, 2, 0.7003}, wav24, "[time any]", {{0.5, 0.5}}, {0}, 1e-6},
     {"channels = 'keep'", {8000, 3, 0.5}, wav24, "[channel 3, time any]", {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}, {0}, 1e-6},
-    {"channels = 'keep', pick = [2, 0]", {8000, 3, 0.5}, flac, "[channel 2, time any]", {{0, 0, 1}, {1, 0, 0}}, {0}, 1e-6},
+    {"channels = 'keep', pick = [2, 0]",
+     {8000, 3, 0.5},
+     flac,
+     "[channel 2, time any]",
+     {{0, 0, 1}, {1, 0, 0}},
+     {0},
+     1e-6},
     {"pick = 1", {8000, 2, 0.5}, wav16 | SF_ENDIAN_BIG, "[time any]", {{0, 1}}, {0}, 1e-4},
     {"channels = 2", {8000, 1, 0.5}, SF_FORMAT_AIFF | SF_FORMAT_PCM_24, "[channel 2, time any]", {{1}, {1}}, {0}, 1e-6},
     {"channels = 2", {8000, 3, 0.5}, wav_float, "[channel 2, time any]", {{0.5, 0, 0.5}, {0, 1, 0}}, {0}, 1e-6},
@@ -40,7 +46,13 @@ const std::vector<SourceCase> source_cases{
     {"clip = 1", {44100, 1, 2.5}, SF_FORMAT_OGG | SF_FORMAT_VORBIS, "[time 44100]", {{1}}, {0, 44100, 66150}, 0.06},
     {"clip = 1", {8000, 1, 0.3}, wav_float, "[time 8000]", {{1}}, {0}, 1e-6},
     {"clip = 0.5, rate = 44100", {48000, 1, 1.3}, wav_float, "[time 22050]", {{1}}, {0, 22050, 35280}, 1e-4},
-    {"clip = 0.5, rate = 22050, channels = 2", {8001, 2, 1}, wav_float, "[channel 2, time 11025]", {{1, 0}, {0, 1}}, {0, 11025}, 1e-4},
+    {"clip = 0.5, rate = 22050, channels = 2",
+     {8001, 2, 1},
+     wav_float,
+     "[channel 2, time 11025]",
+     {{1, 0}, {0, 1}},
+     {0, 11025},
+     1e-4},
     {"rate = 2000", {96000, 1, 1}, wav_float, "[time any]", {{1}}, {0}, 1e-3},
 };
 
@@ -60,9 +72,11 @@ void check_clip(const SourceCase& example, const Recording& recording, Index cli
   double worst = 0;
   const Index length = recording.clip_length();
   for (Index i = 0; i < samples.size(); ++i) {
-    const double time = double((example.starts[clip] + i % length) % recording.layout.length) / double(recording.layout.rate);
+    const double time =
+        double((example.starts[clip] + i % length) % recording.layout.length) / double(recording.layout.rate);
     double expected = 0;
-    for (Index c = 0; c < example.file.channels; ++c) expected += example.gains[i / length][c] * tone(c, time, example.file.seconds);
+    for (Index c = 0; c < example.file.channels; ++c)
+      expected += example.gains[i / length][c] * tone(c, time, example.file.seconds);
     worst = std::max(worst, std::abs(samples.buffer()[i] - expected));
   }
   CHECK(worst <= example.tolerance);
@@ -71,7 +85,8 @@ void check_clip(const SourceCase& example, const Recording& recording, Index cli
 void check_bad_files(const Reader& reader) {
   const Workspace space;
   CHECK_CONTAINS(reader.probe(space / "missing.wav").error, "No such file");
-  CHECK_CONTAINS(reader.probe(space.write("notes.wav", "Tuesday: recorded the station.")).error, "cannot be read as audio");
+  CHECK_CONTAINS(reader.probe(space.write("notes.wav", "Tuesday: recorded the station.")).error,
+                 "cannot be read as audio");
   CHECK_CONTAINS(reader.probe(space.write_scene("empty.wav", {8000, 1, 0})).error, "holds no audio");
   synthetic::write_audio(space / "nan.wav", {0, NAN, 0}, 8000, 1, wav_float);
   CHECK_FAILS(reader.read(reader.probe(space / "nan.wav"), 0), "not finite");
@@ -97,14 +112,16 @@ int check_source(const NodeType& type) {
     CHECK(message(audio_spec(recording.layout)) == example.output);
     REQUIRE(recording.clip_count() == std::ssize(example.starts));
     std::vector<Batch> clips(4 * example.starts.size());
-    with_threads(4, [&] { parallel_for(std::ssize(clips), [&](Index i) { clips[i] = reader.read(recording, i / 4); }); });
+    with_threads(4,
+                 [&] { parallel_for(std::ssize(clips), [&](Index i) { clips[i] = reader.read(recording, i / 4); }); });
     for (Index i = 0; i < std::ssize(clips); ++i) {
       if (i % 4 == 0) check_clip(example, recording, i / 4, clips[i]);
       CHECK(to_doubles(clips[i]) == to_doubles(clips[i - i % 4]));
     }
   }
   check_bad_files(Reader(make_node(type.name, "")));
-  CHECK_CONTAINS(Reader(make_node(type.name, "pick = 1")).probe(space.write_scene("mono.wav", {})).error, "cannot be picked");
+  CHECK_CONTAINS(Reader(make_node(type.name, "pick = 1")).probe(space.write_scene("mono.wav", {})).error,
+                 "cannot be picked");
   return int(source_cases.size());
 }
 

@@ -9,19 +9,25 @@ namespace sonoflow::testing {
 GraphNode make_node(const std::string& type, const std::string& settings) {
   const NodeType* found = registry().find(type);
   REQUIRE(found != nullptr);
-  return {type, "test", found, check_settings(found->declared(), parse_toml("node = {" + settings + "}", "test")["node"], type)};
+  return {type, "test", found,
+          check_settings(found->declared(), parse_toml("node = {" + settings + "}", "test")["node"], type)};
 }
 
 Doubles to_doubles(const float* values, Index count) { return {values, values + count}; }
 Doubles to_doubles(const Batch& batch) { return to_doubles(batch.all().data, batch.size()); }
 
-Subject::Subject(const std::string& type, const std::string& settings, const std::vector<Spec>& specs, Index clips, bool any_time)
-    : node(make_node(type, settings)), instance(*node.type, node.settings), targets({{{"class", case_classes}}}, 0, clips), specs_(specs) {
+Subject::Subject(const std::string& type, const std::string& settings, const std::vector<Spec>& specs, Index clips,
+                 bool any_time)
+    : node(make_node(type, settings)),
+      instance(*node.type, node.settings),
+      targets({{{"class", case_classes}}}, 0, clips),
+      specs_(specs) {
   std::vector<Spec> declared = specs;
   for (Spec& spec : declared) {
     const bool positive = spec.quantity == "power" || spec.quantity == "magnitude" || spec.quantity == "probability";
     const Tensor input = inputs.emplace_back(spec, 0, clips).all();
-    for (Index i = 0; i < input.size(); ++i) input[i] = float(positive ? random_.uniform(0.01, 1) : random_.normal() + 0.3);
+    for (Index i = 0; i < input.size(); ++i)
+      input[i] = float(positive ? random_.uniform(0.01, 1) : random_.normal() + 0.3);
     if (any_time && spec.find("time") >= 0) length_ = std::exchange(spec.axis("time").size, any_length);
   }
   for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = float(random_.uniform());
@@ -33,19 +39,22 @@ Subject::Subject(const std::string& type, const std::string& settings, const std
   // Starting values such as 0 and 1 would hide mistakes. Some scales turn negative; no variance does.
   for (std::size_t w = 0; w < weights.size(); ++w) {
     const WeightInfo& weight = prepared.weights[w];
-    for (Index i = 0; i < weight.size; ++i) weights[w][i] += float(random_.uniform(weight.kind == SONO_STATE ? 0 : -1.3, 0.5));
+    for (Index i = 0; i < weight.size; ++i)
+      weights[w][i] += float(random_.uniform(weight.kind == SONO_STATE ? 0 : -1.3, 0.5));
   }
 }
 
 Subject::Run Subject::forward(bool training, int calibration_batch) const {
   Run run;
-  for (std::size_t w = 0; w < weights.size(); ++w) run.weights.push_back(make_copy(weights[w].get(), prepared.weights[w].size));
+  for (std::size_t w = 0; w < weights.size(); ++w)
+    run.weights.push_back(make_copy(weights[w].get(), prepared.weights[w].size));
   run.call = {&instance, &prepared, inputs, pointers_to(run.weights), targets, training, 5, calibration_batch};
   run.call.forward(length_);
   return run;
 }
 
-std::vector<Doubles> Subject::backward(Run& run, const Batch& output_gradient, bool inputs_wanted, bool weights_wanted) const {
+std::vector<Doubles> Subject::backward(Run& run, const Batch& output_gradient, bool inputs_wanted,
+                                       bool weights_wanted) const {
   std::vector<Batch> input_gradients;
   for (const Batch& input : inputs) {
     const Tensor gradient = input_gradients.emplace_back(inputs_wanted ? input.similar() : Batch()).all();
@@ -85,7 +94,8 @@ Batch Subject::random_like(const Batch& batch) {
 Given Subject::given(bool training, const Batch& actual) const {
   Given given{targets.clips(), {}, {}, to_doubles(targets), training, to_doubles(actual)};
   for (const Batch& input : inputs) given.inputs.push_back(to_doubles(input));
-  for (std::size_t w = 0; w < weights.size(); ++w) given.weights.push_back(to_doubles(weights[w].get(), prepared.weights[w].size));
+  for (std::size_t w = 0; w < weights.size(); ++w)
+    given.weights.push_back(to_doubles(weights[w].get(), prepared.weights[w].size));
   return given;
 }
 

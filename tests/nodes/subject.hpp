@@ -18,7 +18,8 @@ Doubles to_doubles(const Batch& batch);
 class Subject {
  public:
   /// With `any_time`, the node is not told the inputs' length in advance.
-  Subject(const std::string& type, const std::string& settings, const std::vector<Spec>& specs, Index clips = 3, bool any_time = false);
+  Subject(const std::string& type, const std::string& settings, const std::vector<Spec>& specs, Index clips = 3,
+          bool any_time = false);
 
   /// Works on its own copy of the weights, since training may change the state among them.
   struct Run {
@@ -28,7 +29,8 @@ class Subject {
   Run forward(bool training, int calibration_batch = 0) const;
 
   /// Of the inputs, then of the weights; empty for state and for what is not wanted.
-  std::vector<Doubles> backward(Run& run, const Batch& output_gradient, bool inputs_wanted = true, bool weights_wanted = true) const;
+  std::vector<Doubles> backward(Run& run, const Batch& output_gradient, bool inputs_wanted = true,
+                                bool weights_wanted = true) const;
 
   void fit();
   Batch random_like(const Batch& batch);

@@ -6,7 +6,8 @@ namespace {
 using namespace sonoflow;
 
 struct FailOnSilence {
-  static constexpr Info info{.name = "test_fail_on_silence", .summary = "Passes its input on, unless it starts with 0."};
+  static constexpr Info info{.name = "test_fail_on_silence",
+                             .summary = "Passes its input on, unless it starts with 0."};
 
   static void prepare(Setup& setup) { setup.add_output(setup.input()); }
 
@@ -32,7 +33,8 @@ struct BothSigns {
   }
 
   static void backward(const Call& call) {
-    for (Index i = 0; i < call.input().size(); ++i) call.input_gradient()[i] = call.output_gradient(0)[i] - call.output_gradient(1)[i];
+    for (Index i = 0; i < call.input().size(); ++i)
+      call.input_gradient()[i] = call.output_gradient(0)[i] - call.output_gradient(1)[i];
   }
 };
 

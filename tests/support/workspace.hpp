@@ -49,5 +49,6 @@ std::vector<std::string> lines_of(const std::string& text);
 
 }  // namespace sonoflow::testing
 
-#define CHECK_CONTAINS(text, part) CHECK(doctest::String(std::string(text).c_str()) == doctest::Contains(std::string(part).c_str()))
+#define CHECK_CONTAINS(text, part) \
+  CHECK(doctest::String(std::string(text).c_str()) == doctest::Contains(std::string(part).c_str()))
 #define CHECK_FAILS(expression, part) CHECK_THROWS_WITH(expression, doctest::Contains(std::string(part).c_str()))
