@@ -46,7 +46,14 @@ def tidy(source: str) -> bool:
         return True
     # Clang reads the standard library that GCC builds with. One instruction set covers the kernels' code.
     gcc = next((ROOT / "build/env/lib/gcc").glob("*/*"))
-    extra = [f"--gcc-install-dir={gcc}", "-Wno-error", "-DHWY_COMPILE_ONLY_STATIC", "-march=haswell", "-maes"]
+    extra = [
+        f"--gcc-install-dir={gcc}",
+        f"-isystem{ROOT}/build/env/include",
+        "-Wno-error",
+        "-DHWY_COMPILE_ONLY_STATIC",
+        "-march=haswell",
+        "-maes",
+    ]
     passed = tool("clang-tidy", "--quiet", "-p", "build", *(f"--extra-arg={each}" for each in extra), source)
     if passed:
         PASSED.mkdir(parents=True, exist_ok=True)

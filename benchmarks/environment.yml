@@ -1,12 +1,21 @@
-# The peers that `make bench` measures sonoflow against. Installed into build/peers.
+# The peers that `make bench` and `make test-long` measure sonoflow against. Installed into build/peers.
 name: sonoflow-peers
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.13
-  - pytorch-cpu=2.14=cpu_mkl*
+  - python=3.12
+  - pytorch-cpu=2.13=cpu_mkl*
+  - torchvision=0.28=cpu*
   - librosa=1.0
+  - fftw  # for fcwt
+  - matplotlib-base
   - pysoundfile
   - pytest
   - safetensors
+  - pip
+  - pip:
+      - fcwt==0.1.18
+      - onnx
+      - onnxruntime==1.32.*
+      - openvino==2026.5.*

@@ -162,7 +162,7 @@ class Loader {
     } catch (const Error& error) {
       throw UsageError("{}", error.what());
     }
-    const Value document = parse_toml(text, path);
+    Value document = parse_toml(text, path);
     bytes_read_ += text.size() + 1000;
     if (bytes_read_ > 8 * max_graph_bytes) document.reject("the graph uses too many or too large files");
     check_top_level(document, {"include", "description", "output", "parameters", "nodes", "train", "variants"});

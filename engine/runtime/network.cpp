@@ -19,8 +19,8 @@ Network::Network(const Graph& graph, const Spec& audio, Index class_count, const
     try {
       std::vector<Spec> inputs;
       for (const Link& link : described.inputs) inputs.push_back(spec(node.inputs.emplace_back(slot(link))));
-      static_cast<Prepared&>(node) =
-          node.instance.emplace(*described.type, described.settings).prepare(inputs, class_count);
+      node.instance = std::make_unique<Instance>(*described.type, described.settings);
+      static_cast<Prepared&>(node) = node.instance->prepare(inputs, class_count);
     } catch (const Error& error) {
       throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
     }
@@ -61,7 +61,7 @@ NetworkWeights Network::copy_weights(NetworkWeights weights, const NodeSet& chos
 
 Index Network::output_length(int node, Index input_length) const {
   Index length = input_length;
-  const std::optional<Instance>& instance = nodes_[node].instance;
+  const auto& instance = nodes_[node].instance;
   if (instance && input_length > 0) instance->call(&sono_node_type::output_length, input_length, &length);
   return length;
 }

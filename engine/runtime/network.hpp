@@ -17,7 +17,7 @@ struct Slot {
 };
 
 struct NetworkNode : Prepared {
-  std::optional<Instance> instance;  // none for the source, or a node that is not needed
+  std::unique_ptr<Instance> instance;  // none for the source, or a node that is not needed
   std::vector<Slot> inputs;
 };
 

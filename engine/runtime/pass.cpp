@@ -67,7 +67,7 @@ void Pass::supply(Slot slot, Batch batch) {
 NodeCall& Pass::begin_call(int node) {
   const Network& network = *route_->network;
   NodeCall& call = calls_[node];
-  call.instance = &network[node].instance.value();
+  call.instance = network[node].instance.get();
   call.prepared = &network[node];
   for (const Slot input : network[node].inputs) call.inputs.push_back(value(input));
   call.weights = pointers_to((*weights_)[node]);

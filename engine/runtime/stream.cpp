@@ -50,14 +50,15 @@ class Stream {
     ClipResult result;
     const Program* program = nullptr;
     Index footprint = 0;
-    std::optional<Pass> pass;
+    std::unique_ptr<Pass> pass;
     bool done = false;  // guarded by the stream's mutex
 
     void run(int step) override {
       if (program == nullptr) return;
-      if (step > 0) return pass.value().forward(step);
+      if (step > 0) return pass->forward(step);
       program->network.blame(0, [&] {
-        pass.emplace(program->route, program->weights).supply({}, stream->reader_.read(*result.recording, result.clip));
+        pass = std::make_unique<Pass>(program->route, program->weights);
+        pass->supply({}, stream->reader_.read(*result.recording, result.clip));
       });
     }
 

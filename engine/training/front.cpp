@@ -91,7 +91,8 @@ Front::Values Front::fetch(int clip, const std::vector<Slot>& slots, bool store)
   Values values;
   std::vector<Slot> missing;
   for (const Slot slot : slots) {
-    if (!(values[slot] = look_up(clip, slot))) missing.push_back(slot);
+    values[slot] = look_up(clip, slot);
+    if (!values[slot]) missing.push_back(slot);
   }
   if (missing.empty()) return values;
 

@@ -47,7 +47,7 @@ bool Optimizer::step(double rate) {
     update.apply(chunk.gradient, chunk.mean.get(), chunk.square.get(), chunk.weight, chunk.count);
   });
   for (int node = 0; node < network_->size(); ++node) {
-    const std::optional<Instance>& instance = (*network_)[node].instance;
+    const auto& instance = (*network_)[node].instance;
     if (!instance || gradients_[node].empty()) continue;
     network_->blame(node, [&] { instance->call(&sono_node_type::constrain, pointers_to(weights_[node]).data()); });
   }

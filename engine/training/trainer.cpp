@@ -35,7 +35,7 @@ void Trainer::fit(const NetworkWeights& weights, const std::vector<int>& clips) 
     for (Index piece = 1; piece < pieces; ++piece)
       std::ranges::transform(sums[0], sums[piece], sums[0].begin(), std::plus());
     network.blame(node, [&] {
-      network[node].instance.value().call(&sono_node_type::fit, sums[0].data(), pointers_to(weights[node]).data());
+      network[node].instance->call(&sono_node_type::fit, sums[0].data(), pointers_to(weights[node]).data());
     });
   }
 }

@@ -56,7 +56,7 @@ void mix_channels(const float* interleaved, Index frames, Index channels, const 
 }
 
 bool all_within(const float* values, Index count, float limit) {
-  auto within = zero() == zero();
+  auto within = hn::FirstN(floats, lanes);
   for_each_vector(count,
                   [&](Index i, auto at) { within = hn::And(within, hn::Abs(at.load(values + i)) <= splat(limit)); });
   return hn::AllTrue(floats, within);
