@@ -14,6 +14,7 @@ add_link_options(LINKER:--as-needed)
 find_package(PkgConfig REQUIRED)
 find_package(fmt 10 CONFIG REQUIRED)
 find_package(hwy 1.2 CONFIG REQUIRED)
+find_package(tomlplusplus 3.3 CONFIG REQUIRED)
 
 # Vector loops are compiled for SSE2, AVX2 and AVX-512; the levels between gain nothing here.
 add_library(sonoflow_highway INTERFACE)

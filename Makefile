@@ -6,6 +6,7 @@ CTEST := build/env/bin/ctest
 
 .PHONY: all program demo test test-sanitize test-long lint lint-all format bench clean
 .NOTPARALLEL:
+.DELETE_ON_ERROR:
 
 program: build/build.ninja
 	@$(CMAKE) --build --preset release --target sonoflow
@@ -25,7 +26,7 @@ test-sanitize: build/sanitize/build.ninja
 	$(CTEST) --preset sanitize
 
 test-long: all build/peers/installed lint-all
-	build/peers/bin/python -m pytest -q -s -p no:cacheprovider tests/long
+	build/peers/bin/python -m pytest -q -s -p no:cacheprovider -o pythonpath=benchmarks tests/long $(if $(ONLY),-k "$(ONLY)")
 
 lint: build/build.ninja build/linters/installed
 	build/linters/bin/python .ci/lint.py
@@ -37,7 +38,7 @@ format: build/linters/installed
 	build/linters/bin/python .ci/lint.py --format
 
 bench: all build/peers/installed
-	build/peers/bin/python benchmarks/run.py $(ONLY)
+	build/peers/bin/python -W ignore benchmarks/run.py $(ONLY)
 
 clean: build/build.ninja
 	$(CMAKE) --build --preset release --target clean

@@ -20,6 +20,11 @@ dependencies:
   - libhwy=1.4
   - cli11=2.7
   - xxhash=0.8.3
+  - libcurl=8
+  - openssl=3
+  - libpng=1.6
+  - zlib
+  - libonnx=1.22
   - indicators=2.3
   - fmt=12
   - doctest=2.5

@@ -1,2 +1,2 @@
-add_executable(train_step train_step.cpp)
-target_link_libraries(train_step PRIVATE sonoflow_engine)
+add_executable(time_graph time_graph.cpp)
+target_link_libraries(time_graph PRIVATE sonoflow_engine)

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from harness import THREADS, program, race, report, seconds
+from harness import THREADS, race, report, seconds, time_graph
 
 CHANNELS, BANDS, FRAMES, CHUNK, CLASSES = 2, 92, 54, 18, 15
 
@@ -71,7 +71,7 @@ def pytorch_step(clips: int, layout: torch.memory_format) -> float:
 
 
 def sonoflow_step(clips: int) -> float:
-    return float(program("train_step", "wavelet-dcnn", clips, 50, THREADS))
+    return time_graph("wavelet-dcnn", "train", clips, 50)
 
 
 def run(_: Path) -> None:

@@ -8,7 +8,6 @@ dependencies:
   - pytorch-cpu=2.13=cpu_mkl*
   - torchvision=0.28=cpu*
   - librosa=1.0
-  - fftw  # for fcwt
   - matplotlib-base
   - pysoundfile
   - pytest

@@ -29,6 +29,11 @@ def sonoflow(*arguments: object, threads: int = THREADS) -> str:
     return program("sonoflow", *arguments, "--quiet", "--threads", threads)
 
 
+def time_graph(graph: str, part: str, clips: int, repeats: int, *settings: str) -> float:
+    """The median seconds of one node's call or, if `part` is "train", of a training step."""
+    return float(program("time_graph", graph, part, clips, repeats, THREADS, *settings))
+
+
 def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()

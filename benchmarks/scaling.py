@@ -7,6 +7,7 @@ from harness import program, race, report, seconds, sonoflow
 
 
 def run(scratch: Path) -> None:
+    print("itself on one thread")
     small, large, model = scratch / "small", scratch / "large", scratch / "model.safetensors"
     program("make_scenes", small, 24, 5, 44100, 1)
     program("make_scenes", large, 200, 10, 44100, 1)

@@ -2,19 +2,28 @@ find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_package(CLI11 2.3 CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
 find_package(TBB 2022.3 CONFIG REQUIRED COMPONENTS tbb tbbmalloc)
-find_package(tomlplusplus 3.3 CONFIG REQUIRED)
+find_package(CURL 7.85 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX CONFIG REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/cli/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(cli|onnx)/[^/]*$")
 add_library(sonoflow_engine STATIC ${sources})
 target_include_directories(sonoflow_engine PUBLIC "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(sonoflow_engine PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(sonoflow_engine
   PUBLIC sonoflow::sdk fmt::fmt Boost::json PkgConfig::xxhash
-  PRIVATE sonoflow_highway TBB::tbb TBB::tbbmalloc indicators::indicators tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+  PRIVATE sonoflow_highway TBB::tbb TBB::tbbmalloc indicators::indicators tomlplusplus::tomlplusplus
+          CURL::libcurl OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sonoflow ${commands})
 target_compile_definitions(sonoflow PRIVATE SONOFLOW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sonoflow PRIVATE sonoflow_engine CLI11::CLI11)
+
+# A program of its own, so that no other command waits for protobuf to load.
+add_executable(sonoflow-onnx-weights onnx/main.cpp)
+target_link_libraries(sonoflow-onnx-weights PRIVATE sonoflow_engine ONNX::onnx_proto protobuf::libprotobuf)
+add_dependencies(sonoflow sonoflow-onnx-weights)

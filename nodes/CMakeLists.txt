@@ -1,4 +1,5 @@
 find_package(dnnl 3.11 CONFIG REQUIRED)
+find_package(PNG 1.6.30 REQUIRED)
 pkg_check_modules(fftw REQUIRED IMPORTED_TARGET fftw3f)
 find_library(FFTW_THREADS fftw3f_threads HINTS ${fftw_LIBRARY_DIRS} REQUIRED)
 pkg_check_modules(audio REQUIRED IMPORTED_TARGET sndfile>=1.1 soxr)
@@ -8,5 +9,5 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(sonoflow_nodes STATIC ${sources})
 target_include_directories(sonoflow_nodes PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sonoflow_nodes
-  PUBLIC sonoflow::sdk fmt::fmt PkgConfig::audio
-  PRIVATE sonoflow_highway DNNL::dnnl PkgConfig::fftw "${FFTW_THREADS}")
+  PUBLIC sonoflow::sdk fmt::fmt DNNL::dnnl PkgConfig::audio PNG::PNG
+  PRIVATE sonoflow_highway tomlplusplus::tomlplusplus PkgConfig::fftw "${FFTW_THREADS}")

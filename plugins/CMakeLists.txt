@@ -1,4 +1,4 @@
-foreach(name IN ITEMS decision features io neural signal)
+foreach(name IN ITEMS cnn decision features io neural signal)
   sonoflow_add_plugin(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE sonoflow_nodes)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/sonoflow/plugins")

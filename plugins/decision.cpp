@@ -2,8 +2,9 @@
 
 #include "nodes/decision/aggregate.hpp"
 #include "nodes/decision/cross_entropy.hpp"
+#include "nodes/decision/fuse.hpp"
 #include "nodes/decision/softmax.hpp"
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(Aggregate, CrossEntropy, Softmax)
+SONOFLOW_PLUGIN(Aggregate, CrossEntropy, Fuse, Softmax)

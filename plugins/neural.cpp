@@ -5,8 +5,10 @@
 #include "nodes/neural/dct_temporal.hpp"
 #include "nodes/neural/dense.hpp"
 #include "nodes/neural/dropout.hpp"
+#include "nodes/neural/gru.hpp"
+#include "nodes/neural/highway.hpp"
 #include "nodes/neural/relu.hpp"
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(BatchNorm, ConvBlock, DctTemporal, Dense, Dropout, Relu)
+SONOFLOW_PLUGIN(BatchNorm, ConvBlock, DctTemporal, Dense, Dropout, Gru, Highway, Relu)

@@ -1,8 +1,9 @@
 #include <sonoflow/plugin.hpp>
 
+#include "nodes/signal/cwt.hpp"
 #include "nodes/signal/segment.hpp"
 #include "nodes/signal/stft.hpp"
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(Segment, Stft)
+SONOFLOW_PLUGIN(Cwt, Segment, Stft)

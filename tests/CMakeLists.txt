@@ -1,11 +1,12 @@
 find_package(doctest CONFIG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 
 sonoflow_add_plugin(test_nodes plugins/test_nodes.cpp)
 sonoflow_add_plugin(wrong_version plugins/wrong_version.c)
 set_target_properties(wrong_version PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF COMPILE_OPTIONS -pedantic)
 
-add_library(test_support STATIC support/main.cpp support/workspace.cpp)
+add_library(test_support STATIC support/main.cpp support/small_network.cpp support/workspace.cpp)
 target_link_libraries(test_support PUBLIC sonoflow_engine synthetic_scenes doctest::doctest)
 target_compile_definitions(test_support PUBLIC
   TEST_NODES="$<TARGET_FILE_NAME:test_nodes>" WRONG_VERSION="$<TARGET_FILE_NAME:wrong_version>")
@@ -13,7 +14,7 @@ add_dependencies(test_support sonoflow test_nodes wrong_version)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS engine/*.cpp nodes/*.cpp)
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE test_support rapidcheck)
+target_link_libraries(unit_tests PRIVATE test_support rapidcheck PNG::PNG)
 
 file(GLOB command_sources CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(command_tests ${command_sources})

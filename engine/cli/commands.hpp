@@ -13,7 +13,8 @@ struct Options {
   std::vector<std::string> inputs;
   std::string data, output;
   std::string format, tap, hold_out;
-  int folds = 0;  // 0: the data set's own, or five
+  std::string action = "list";  // of `weights`
+  int folds = 0;                // 0: the data set's own, or five
   bool dot = false;
 
   std::vector<std::string> assignments, plugins;
@@ -30,6 +31,7 @@ ExitCode crossval(const Options& options, const Registry& registry);
 ExitCode evaluate(const Options& options, const Registry& registry);
 ExitCode check(const Options& options, const Registry& registry);
 ExitCode nodes(const Options& options, const Registry& registry);
+ExitCode weights(const Options& options, const Registry& registry);
 ExitCode graphs(const Options& options, const Registry& registry);
 
 }  // namespace sonoflow::cli

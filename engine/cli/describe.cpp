@@ -3,6 +3,7 @@
 #include <set>
 
 #include "engine/cli/commands.hpp"
+#include "engine/cli/print_table.hpp"
 #include "engine/data/model.hpp"
 #include "engine/runtime/reader.hpp"
 #include "engine/training/plan.hpp"
@@ -11,22 +12,6 @@ namespace sonoflow::cli {
 namespace {
 
 constexpr Index assumed_classes = 10;
-
-/// Columns from `first_number` on are aligned to the right.
-void print_table(const std::vector<std::vector<std::string>>& rows, std::size_t first_number = SIZE_MAX) {
-  std::vector<std::size_t> widths(rows.at(0).size());
-  for (const auto& row : rows)
-    std::ranges::transform(row, widths, widths.begin(),
-                           [](const std::string& cell, std::size_t width) { return std::max(width, cell.size()); });
-  for (const auto& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      line +=
-          i < first_number ? fmt::format("{:<{}}  ", row[i], widths[i]) : fmt::format("{:>{}}  ", row[i], widths[i]);
-    }
-    fmt::print("{}\n", boost::trim_right_copy(line));
-  }
-}
 
 std::string count_text(Index count) { return count == 0 ? "" : fmt::format("{}", fmt::group_digits(count)); }
 

@@ -21,12 +21,12 @@ ExitCode evaluate(const Options& options, const Registry& registry) {
   const Reader reader(model.graph.nodes[0]);
   const Dataset dataset = load_dataset(options.data, reader);
   refuse_to_overwrite(ReportWriter::paths(options.output), {options.graph, options.data});
-  Report report{fmt::format("{} on {}", options.graph, options.data), "all of the data", model.labels, {}};
+  Report report{fmt::format("{} on {}", options.graph, options.data), "all of the data", model.labels};
+  std::vector<Prediction>& predictions = report.systems.emplace_back().predictions;
   report.graph = model.graph.to_toml();
   std::vector<int> positions;
   for (const std::string& label : dataset.labels) positions.push_back(position_in_model(label, model));
-  for (const Example& example : dataset.examples)
-    report.predictions.push_back({example.path, "", positions[example.label]});
+  for (const Example& example : dataset.examples) predictions.push_back({example.path, "", positions[example.label]});
   probe_all(dataset, reader);
   const ReportWriter writer(options.output);
 
@@ -36,7 +36,7 @@ ExitCode evaluate(const Options& options, const Registry& registry) {
     stream(model, decision, dataset.paths(), [&](const ClipResult& result) {
       if (!result.error.empty()) throw Error("{}: {}", result.recording->path, result.error);
       require_probabilities(*result.spec, std::ssize(model.labels), model.graph.nodes[decision.node].title());
-      report.predictions[result.file].add(*result.spec, result.value.all());
+      predictions[result.file].add(*result.spec, result.value.all());
       progress.advance(result.ends_file ? 1 : 0);
     });
   }

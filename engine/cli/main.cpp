@@ -73,6 +73,11 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   sub->add_flag("--dot", options.dot, "Print the graph for Graphviz instead");
   add("nodes", nodes, "List the node types, or describe one")->add_option("TYPE", options.graph, "A node type");
   add("graphs", graphs, "List the bundled graphs");
+  sub = add("weights", weights, "List, download or verify pretrained weights");
+  sub->add_option("ACTION", options.action, "What to do (default: list)")
+      ->check(CLI::IsMember({"list", "download", "verify"}));
+  sub->add_option("NAME", options.inputs,
+                  "A network, or a model's name on huggingface.co (verify: all that are downloaded)");
 
   add_common_options(app, options);
   for (CLI::App* command : app.get_subcommands({})) add_common_options(*command, options);

@@ -5,6 +5,7 @@
 #include "engine/data/inputs.hpp"
 #include "engine/data/model.hpp"
 #include "engine/report/report.hpp"
+#include "engine/report/systems.hpp"
 #include "engine/training/trainer.hpp"
 
 namespace sonoflow::cli {
@@ -12,33 +13,22 @@ namespace {
 
 constexpr int default_folds = 5;
 
-Corpus load_corpus(const Options& options, const Registry& registry, const std::vector<fs::path>& outputs) {
+Graph load_graph(const Options& options, const Registry& registry) {
   Model model = load_model(options.graph, options.assignments, registry);
   if (model.is_trained())
     console::note(fmt::format("training the graph of {} afresh, without its weights", options.graph));
-  Dataset dataset = load_dataset(options.data, Reader(model.graph.nodes[0]));
+  return std::move(model.graph);
+}
+
+Corpus load_corpus(const Options& options, Graph graph, const std::vector<fs::path>& outputs) {
+  Dataset dataset = load_dataset(options.data, Reader(graph.nodes[0]));
   if (options.folds > 0) dataset.has_folds = false;
   refuse_to_overwrite(outputs, {options.graph, options.data});
   refuse_to_overwrite(outputs, dataset.paths());
-  return {std::move(model.graph), std::move(dataset)};
+  return {std::move(graph), std::move(dataset)};
 }
 
-/// What a trainer refers to.
-struct Workload {
-  Corpus corpus;
-  Link decision{corpus.graph.outputs().back()};
-  Cache cache;
-
-  Workload(const Options& options, const Registry& registry, const std::vector<fs::path>& outputs)
-      : corpus(load_corpus(options, registry, outputs)),
-        cache(options.cache, static_cast<std::uintmax_t>(options.cache_gigabytes * 1e9)) {}
-
-  const Spec& decision_spec() const { return corpus.network.spec(corpus.network.slot(decision)); }
-
-  Trainer make_trainer(const Options& options) {
-    return {corpus, decision, options.seed, cache, static_cast<Index>(options.memory_gigabytes * 1e9)};
-  }
-};
+Index bytes_in(double gigabytes) { return static_cast<Index>(gigabytes * 1e9); }
 
 std::string describe_folds(const Dataset& dataset, std::size_t count) {
   if (dataset.has_folds) return fmt::format("the data's own {} folds", count);
@@ -70,8 +60,7 @@ void inspect(const Dataset& dataset, const Split& fold) {
 }  // namespace
 
 ExitCode train(const Options& options, const Registry& registry) {
-  Workload workload(options, registry, {options.output, options.hold_out});
-  const Corpus& corpus = workload.corpus;
+  const Corpus corpus = load_corpus(options, load_graph(options, registry), {options.output, options.hold_out});
   if (options.output.empty()) throw UsageError("-o must name a file");
   {
     const OutputFile trial(options.output);
@@ -84,7 +73,9 @@ ExitCode train(const Options& options, const Registry& registry) {
     write_file(options.hold_out, list);
     console::note(fmt::format("holding out {} files, listed in {}", split.held_out.size(), options.hold_out));
   }
-  const TrainingResult result = workload.make_trainer(options).train({split})[0];
+  Cache cache(options.cache, bytes_in(options.cache_gigabytes));
+  const TrainingResult result =
+      Trainer(corpus, {}, options.seed, cache, bytes_in(options.memory_gigabytes)).train({split})[0];
   OutputFile file(options.output);
   save_model(make_model(corpus.network, result.weights, corpus.dataset.labels), file);
   console::note(fmt::format("wrote {}; training loss {:.3f} at first, {:.3f} at last", options.output,
@@ -93,31 +84,43 @@ ExitCode train(const Options& options, const Registry& registry) {
 }
 
 ExitCode crossval(const Options& options, const Registry& registry) {
-  Workload workload(options, registry, ReportWriter::paths(options.output));
-  const Corpus& corpus = workload.corpus;
+  Graph graph = load_graph(options, registry);
+  const int written_nodes = graph.size();
+  const std::vector<System> systems = add_systems(graph);
+  const Corpus corpus = load_corpus(options, std::move(graph), ReportWriter::paths(options.output));
   const Dataset& dataset = corpus.dataset;
-  require_probabilities(workload.decision_spec(), std::ssize(dataset.labels),
-                        corpus.graph.nodes[workload.decision.node].title());
   const ReportWriter writer(options.output);
   const std::vector<Split> folds = make_folds(dataset, options.folds > 0 ? options.folds : default_folds);
   Report report{fmt::format("{} on {}", options.graph, options.data), describe_folds(dataset, folds.size()),
-                dataset.labels, std::vector<Prediction>(dataset.examples.size())};
-  report.graph = corpus.graph.to_toml();
+                dataset.labels};
+  graph = corpus.graph;
+  graph.nodes.resize(written_nodes);
+  report.graph = graph.to_toml();
   report.seed = options.seed;
+  std::vector<Slot> outputs;
+  for (const System& system : systems) {
+    const Slot slot = outputs.emplace_back(corpus.network.slot(system.output));
+    require_probabilities(corpus.network.spec(slot), std::ssize(dataset.labels), corpus.graph.nodes[slot.node].title());
+    report.systems.push_back({system.name, std::vector<Prediction>(dataset.examples.size())});
+  }
   console::note("cross-validating on " + report.split);
   for (const Split& fold : folds) inspect(dataset, fold);
 
-  const Trainer trainer = workload.make_trainer(options);
+  Cache cache(options.cache, bytes_in(options.cache_gigabytes));
+  const Trainer trainer(corpus, outputs, options.seed, cache, bytes_in(options.memory_gigabytes));
   const std::vector<TrainingResult> results = trainer.train(folds);
   for (std::size_t i = 0; i < folds.size(); ++i) {
     report.folds.push_back(folds[i].name);
     report.histories.push_back(results[i].history);
     parallel_for(std::ssize(folds[i].held_out), [&](Index position) {
       const int row = folds[i].held_out[position];
-      Prediction& prediction =
-          report.predictions[row] = {dataset.examples[row].path, folds[i].name, dataset.examples[row].label};
-      for (const int clip : corpus.clips_of({row}))
-        prediction.add(workload.decision_spec(), trainer.predict(results[i].weights, clip).all());
+      for (SystemResult& system : report.systems)
+        system.predictions[row] = {dataset.examples[row].path, folds[i].name, dataset.examples[row].label};
+      for (const int clip : corpus.clips_of({row})) {
+        const std::vector<Batch> values = trainer.predict(results[i].weights, clip);
+        for (std::size_t s = 0; s < outputs.size(); ++s)
+          report.systems[s].predictions[row].add(corpus.network.spec(outputs[s]), values[s].all());
+      }
     });
   }
   writer.write(report);

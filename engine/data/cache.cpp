@@ -1,10 +1,10 @@
 #include "engine/data/cache.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 
 #include "engine/support/console.hpp"
+#include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
 
@@ -16,14 +16,7 @@ constexpr const char* entry_extension = ".sonoflow-tensor";
 
 }  // namespace
 
-fs::path Cache::default_folder() {
-  for (const auto& [variable, below] :
-       {std::pair("SONOFLOW_CACHE", ""), {"XDG_CACHE_HOME", "sonoflow"}, {"HOME", ".cache/sonoflow"}}) {
-    const char* value = std::getenv(variable);
-    if (value != nullptr && *value != '\0') return fs::path(value) / below;
-  }
-  return ".sonoflow-cache";
-}
+fs::path Cache::default_folder() { return folder_from("SONOFLOW_CACHE", user_cache_folder() / "sonoflow"); }
 
 fs::path Cache::path_of(const std::string& key) const { return folder_ / key.substr(0, 2) / (key + entry_extension); }
 

@@ -13,7 +13,7 @@ constexpr const char* format_version = "1";
 
 /// Of everything that decides a result, so that a damaged copy is refused.
 std::string checksum(const TensorFile& content) {
-  std::string parts = content.metadata.at("graph") + content.metadata.at("labels");
+  std::string parts = content.metadata.at("graph") + content.metadata.at("labels") + content.metadata.at("pretrained");
   for (const auto& [name, tensor] : content.tensors)
     parts += name + digest(bytes_of(tensor.values.get(), checked_size(tensor.shape)));
   return digest(parts);
@@ -21,6 +21,9 @@ std::string checksum(const TensorFile& content) {
 
 Model read_model(const std::string& path, const std::vector<std::string>& assignments, const Registry& registry) {
   TensorFile content = read_tensor_file(path);
+  // Copies, so that a long run does not mind the file being overwritten.
+  for (auto& [name, tensor] : content.tensors)
+    tensor.values = make_copy(tensor.values.get(), checked_size(tensor.shape));
   auto& metadata = content.metadata;
   if (!metadata.contains("sonoflow_format")) throw Error("{} holds tensors, but is not a sonoflow model", path);
   if (metadata["sonoflow_format"] != format_version) {
@@ -29,11 +32,14 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
   }
   boost::system::error_code error;
   const auto labels = json::try_value_to<std::vector<std::string>>(json::parse(metadata["labels"], error));
-  if (!labels || labels->empty() || !metadata.contains("graph") || metadata["checksum"] != checksum(content)) {
+  const auto pretrained =
+      json::try_value_to<std::map<std::string, std::string>>(json::parse(metadata["pretrained"], error));
+  if (!pretrained || !labels || labels->empty() || !metadata.contains("graph") ||
+      metadata["checksum"] != checksum(content)) {
     throw Error("{} is damaged: its content does not match its checksum", path);
   }
   Graph graph(parse_flat_document(metadata["graph"], path, assignments), registry);
-  return {std::move(graph), *labels, std::move(content.tensors)};
+  return {std::move(graph), *labels, std::move(content.tensors), *pretrained};
 }
 
 }  // namespace
@@ -59,9 +65,23 @@ NetworkWeights Model::weights_for(const Network& network) const {
   return weights;
 }
 
+void Model::load(Network& network) const {
+  network.load();
+  for (int node = 0; node < network.size(); ++node) {
+    const auto trained_with = pretrained.find(graph.nodes[node].name);
+    if (network[node].instance && trained_with != pretrained.end() &&
+        trained_with->second != network[node].weights_sha256) {
+      throw Error("{} was trained with pretrained weights of SHA-256 {}, but got others", graph.nodes[node].title(),
+                  trained_with->second);
+    }
+  }
+}
+
 Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels) {
   Model model{network.graph(), std::move(labels)};
   for (int node = 0; node < network.size(); ++node) {
+    if (!network[node].weights_sha256.empty())
+      model.pretrained[model.graph.nodes[node].name] = network[node].weights_sha256;
     for (std::size_t i = 0; i < weights[node].size(); ++i) {
       const WeightInfo& weight = network[node].weights[i];
       model.tensors[model.graph.nodes[node].name + '.' + weight.name] = {weight.shape, weights[node][i]};
@@ -78,7 +98,8 @@ Model load_model(const std::string& name, const std::vector<std::string>& assign
 void save_model(const Model& model, OutputFile& file) {
   TensorFile content{{{"sonoflow_format", format_version},
                       {"graph", model.graph.to_toml()},
-                      {"labels", json::serialize(json::value_from(model.labels))}},
+                      {"labels", json::serialize(json::value_from(model.labels))},
+                      {"pretrained", json::serialize(json::value_from(model.pretrained))}},
                      model.tensors};
   content.metadata["checksum"] = checksum(content);
   write_tensor_file(content, file);

@@ -12,10 +12,14 @@ struct Model {
   std::vector<std::string> labels{};
   std::map<std::string, StoredTensor> tensors{};  // named "node.weight"
 
+  std::map<std::string, std::string> pretrained{};  // by node: the SHA-256 of the weights that it loads
+
   bool is_trained() const { return !labels.empty(); }
 
   /// For a network prepared from this graph. Throws if one is missing or has another shape.
   NetworkWeights weights_for(const Network& network) const;
+  /// Loads such a network. Throws if it gets other pretrained weights than training had.
+  void load(Network& network) const;
   /// The output that a classifier is judged by: its last.
   Link decision() const { return {graph.outputs().back()}; }
 };

@@ -1,5 +1,7 @@
 #include "engine/data/safetensors.hpp"
 
+#include <hwy/base.h>
+
 #include <array>
 #include <boost/json.hpp>
 #include <cstring>
@@ -14,9 +16,21 @@ namespace {
 namespace json = boost::json;
 
 constexpr std::uint64_t max_header_bytes = 16U << 20U;
-constexpr std::uintmax_t max_file_bytes = std::uintmax_t{8} << 30U;
 
-TensorFile parse(std::string_view bytes) {
+Buffer to_floats(const MappedFile& file, const char* bytes, Index count, std::string_view type) {
+  if (type == "F32" && reinterpret_cast<std::uintptr_t>(bytes) % alignof(float) == 0) {
+    return {file.mapping, reinterpret_cast<float*>(const_cast<char*>(bytes))};
+  }
+  Buffer values = make_buffer(count);
+  if (type == "F32") std::memcpy(values.get(), bytes, count * sizeof(float));
+  for (Index i = 0; type != "F32" && i < count; ++i) {
+    values[i] = type == "F16" ? hwy::F32FromF16Mem(bytes + 2 * i) : hwy::F32FromBF16Mem(bytes + 2 * i);
+  }
+  return values;
+}
+
+TensorFile parse(const MappedFile& file) {
+  std::string_view bytes = file.bytes;
   std::uint64_t header_size = 0;
   if (bytes.size() < sizeof(header_size)) throw Error("it is cut off");
   std::memcpy(&header_size, bytes.data(), sizeof(header_size));
@@ -33,17 +47,16 @@ TensorFile parse(std::string_view bytes) {
       content.metadata = json::value_to<std::map<std::string, std::string>>(entry);
       continue;
     }
-    if (entry.at("dtype") != "F32") throw Error("{} is not float32", std::string(name));
+    const std::string_view type = entry.at("dtype").as_string();
+    if (type != "F32" && type != "F16" && type != "BF16") continue;
     const auto shape = json::value_to<std::vector<Index>>(entry.at("shape"));
     const auto [first, end] = json::value_to<std::array<std::uint64_t, 2>>(entry.at("data_offsets"));
     const Index size = checked_size(shape);
-    total += size * sizeof(float);
+    const std::uint64_t stored = size * (type == "F32" ? 4 : 2);
+    total += stored;
     if (end > bytes.size() || total > bytes.size()) throw Error("it is cut off");
-    if (first > end || end - first != size * sizeof(float))
-      throw Error("the size of {} does not fit its shape", std::string(name));
-    const Buffer values = make_buffer(size);
-    std::memcpy(values.get(), &bytes[first], end - first);
-    content.tensors[name] = {shape, values};
+    if (first > end || end - first != stored) throw Error("the size of {} does not fit its shape", std::string(name));
+    content.tensors[name] = {shape, to_floats(file, &bytes[first], size, type)};
   }
   return content;
 }
@@ -58,9 +71,9 @@ bool is_tensor_file(const fs::path& path) {
 }
 
 TensorFile read_tensor_file(const fs::path& path) {
-  const std::string bytes = read_file(path, max_file_bytes);
+  const MappedFile file(path);
   try {
-    return parse(bytes);
+    return parse(file);
   } catch (const boost::system::system_error& error) {
     throw Error("{} is damaged: its header is not valid ({})", path.string(), error.code().message());
   } catch (const Error& error) {

@@ -1,4 +1,4 @@
-// The safetensors format, for float32 tensors: a header's length, a JSON header, then the values.
+// The safetensors format: a header's length, a JSON header, then the values.
 #pragma once
 
 #include <map>
@@ -20,6 +20,8 @@ struct TensorFile {
 };
 
 bool is_tensor_file(const fs::path& path);
+/// Gives float32, which is read-only and stays in the file where it can; 16-bit floats are
+/// converted, and tensors of other types are left out.
 TensorFile read_tensor_file(const fs::path& path);
 void write_tensor_file(const TensorFile& content, OutputFile& file);
 

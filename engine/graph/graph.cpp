@@ -33,6 +33,7 @@ GraphNode check_node(const Value& table, const Registry& registry) {
     type->reject("node {}: no loaded plugin has the type {} (see --plugins); there are {}", table.key, type->show(),
                  fmt::join(std::views::keys(registry.types()), ", "));
   }
+  node.folder = type->folder;
   node.settings = check_settings(node.type->declared(), table, node.title(), {"type", "input"});
   return node;
 }

@@ -22,6 +22,7 @@ struct GraphNode {
   const NodeType* type = nullptr;
   Settings settings{};
   std::vector<Link> inputs{};
+  fs::path folder{};  // of the file that holds it
 
   /// Null if its type has no such parameter.
   Setting* setting(std::string_view parameter);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/plugins/setup_services.hpp"
 #include "engine/support/buffer.hpp"
 #include "engine/support/console.hpp"
 
@@ -33,7 +34,8 @@ bool Prepared::learns() const {
   return std::ranges::any_of(weights, [](const WeightInfo& weight) { return weight.kind != SONO_STATE; });
 }
 
-Instance::Instance(const NodeType& type, const Settings& settings) : type_(&type), node_(nullptr, type.destroy) {
+Instance::Instance(const NodeType& type, const Settings& settings, fs::path folder)
+    : type_(&type), folder_(std::move(folder)), node_(nullptr, type.destroy) {
   void* node = nullptr;
   if (const sono_error error = type.create(raw_values(settings).data(), &node)) throw Error("{}", error);
   node_.reset(node);
@@ -45,19 +47,11 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count) {
   std::ranges::transform(views, specs.begin(), &SpecView::raw);
 
   Prepared prepared;
-  sono_setup setup{};
-  setup.host = host_services();
+  SetupServices services(prepared, folder_);
+  sono_setup setup = services.table();
   setup.inputs = specs.data();
   setup.input_count = static_cast<int>(specs.size());
   setup.class_count = class_count;
-  setup.context = &prepared;
-  setup.add_output = [](void* context, const char* port, const sono_spec* spec) {
-    static_cast<Prepared*>(context)->ports.emplace_back(port);
-    static_cast<Prepared*>(context)->outputs.push_back(from_abi(*spec));
-  };
-  setup.add_weight = [](void* context, const char* name, const Index* shape, int rank, sono_weight_kind kind) {
-    static_cast<Prepared*>(context)->weights.push_back({name, {shape, shape + rank}, 0, kind});
-  };
   call(&sono_node_type::prepare, &setup);
   prepared.macs = setup.macs;
   prepared.statistic_count = setup.statistic_count;
@@ -73,6 +67,12 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count) {
     checked_size(shape);
   }
   return prepared;
+}
+
+void Instance::load(Prepared& prepared) {
+  SetupServices services(prepared, folder_);
+  sono_setup setup = services.table();
+  call(&sono_node_type::load, &setup);
 }
 
 }  // namespace sonoflow

@@ -33,6 +33,8 @@ struct Prepared {
   std::vector<WeightInfo> weights;
   Index macs = 0;
   Index statistic_count = 0;
+  std::string file_digests;    // of the files that it found
+  std::string weights_sha256;  // of the pretrained weights that it loaded
 
   bool learns() const;
   bool is_fitted() const { return statistic_count > 0; }
@@ -40,10 +42,13 @@ struct Prepared {
 
 class Instance {
  public:
-  Instance(const NodeType& type, const Settings& settings);
+  /// Files that the settings name are looked for in the current folder, then in `folder`.
+  Instance(const NodeType& type, const Settings& settings, fs::path folder = {});
 
   const NodeType& type() const { return *type_; }
   Prepared prepare(const std::vector<Spec>& inputs, Index class_count);
+  /// Makes a prepared node ready to run; this may download weights.
+  void load(Prepared& prepared);
 
   /// Calls one of the node's functions, if it has it, and throws its error.
   template <class Function, class... Arguments>
@@ -55,6 +60,7 @@ class Instance {
 
  private:
   const NodeType* type_;
+  fs::path folder_;
   std::unique_ptr<void, void (*)(void*)> node_;
 };
 

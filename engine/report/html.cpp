@@ -53,8 +53,8 @@ std::string to_html(const Report& report, const Scores& scores) {
       "{7}{8}{9}<h2>Graph</h2>\n<details><summary>Every setting</summary><pre>{10}</pre></details>\n</html>\n",
       escaped(report.title), style, 100 * scores.all.accuracy(), scores.all.correct, scores.all.count,
       escaped(report.split), report.seed ? fmt::format(", with seed {}", *report.seed) : "",
-      tally_table("By fold", scores.by_fold), tally_table("By class", scores.by_class), confusion_table(scores),
-      escaped(report.graph));
+      tally_table("By branch and fusion", report.by_system()) + tally_table("By fold", scores.by_fold),
+      tally_table("By class", scores.by_class), confusion_table(scores), escaped(report.graph));
 }
 
 }  // namespace sonoflow

@@ -27,7 +27,8 @@ json::array to_json(const std::vector<EpochRecord>& history) {
 }
 
 std::string metrics_json(const Report& report, const Scores& scores) {
-  json::array folds, classes;
+  json::array folds, classes, systems;
+  for (const Tally& tally : report.by_system()) systems.push_back(to_json(tally, "name"));
   for (std::size_t i = 0; i < scores.by_fold.size(); ++i) {
     json::object fold = to_json(scores.by_fold[i], "fold");
     fold["epochs"] = to_json(report.histories[i]);
@@ -42,6 +43,7 @@ std::string metrics_json(const Report& report, const Scores& scores) {
                        {"labels", json::value_from(report.labels)},
                        {"classes", classes},
                        {"confusion", json::value_from(scores.confusion)},
+                       {"systems", systems},
                        {"folds", folds}};
   if (report.seed) metrics["seed"] = *report.seed;
   return json::serialize(metrics) + '\n';
@@ -49,18 +51,32 @@ std::string metrics_json(const Report& report, const Scores& scores) {
 
 std::string predictions_csv(const Report& report) {
   std::string text = "file,fold,label,predicted,score\n";
-  for (const Prediction& each : report.predictions) {
+  for (const Prediction& each : report.systems.back().predictions) {
     text += fmt::format("{},{},{},{},{:.6f}\n", csv_path(each.file), csv_text(each.fold),
                         csv_text(report.labels[each.truth]), csv_text(report.labels[each.label()]), each.score());
   }
   return text;
 }
 
-void print_row(const std::string& name, const Tally& tally) {
-  fmt::print("{:<10} {:>6.2f} %  ({} of {})\n", name, 100 * tally.accuracy(), tally.correct, tally.count);
+void print_tallies(const std::vector<Tally>& tallies) {
+  std::size_t width = 0;
+  for (const Tally& tally : tallies) width = std::max(width, tally.name.size());
+  for (const Tally& tally : tallies) {
+    fmt::print("{:<{}}  {:>6.2f} %  ({} of {})\n", tally.name, width, 100 * tally.accuracy(), tally.correct,
+               tally.count);
+  }
 }
 
 }  // namespace
+
+std::vector<Tally> Report::by_system() const {
+  std::vector<Tally> tallies;
+  for (const SystemResult& system : systems) {
+    tallies.push_back(Scores(system.predictions, labels, {}).all);
+    tallies.back().name = system.name;
+  }
+  return systems.size() > 1 ? tallies : std::vector<Tally>();
+}
 
 ReportWriter::ReportWriter(const fs::path& folder) : folder_(folder) { const OutputFile trial(paths(folder)[0]); }
 
@@ -69,13 +85,15 @@ std::vector<fs::path> ReportWriter::paths(const fs::path& folder) {
 }
 
 void ReportWriter::write(const Report& report) const {
-  const Scores scores(report.predictions, report.labels, report.folds);
+  const Scores scores(report.systems.back().predictions, report.labels, report.folds);
   const std::vector<fs::path> files = paths(folder_);
   write_file(files[0], metrics_json(report, scores));
   write_file(files[1], predictions_csv(report));
   write_file(files[2], to_html(report, scores));
-  for (const Tally& fold : scores.by_fold) print_row("fold " + fold.name, fold);
-  print_row("accuracy", scores.all);
+  std::vector<Tally> rows = report.by_system();
+  for (const Tally& fold : scores.by_fold) rows.push_back({"fold " + fold.name, fold.correct, fold.count});
+  rows.push_back({"accuracy", scores.all.correct, scores.all.count});
+  print_tallies(rows);
   std::fflush(stdout);
   console::note(fmt::format("wrote metrics.json, predictions.csv and report.html in {}", folder_.string()));
 }

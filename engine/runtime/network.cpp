@@ -19,11 +19,17 @@ Network::Network(const Graph& graph, const Spec& audio, Index class_count, const
     try {
       std::vector<Spec> inputs;
       for (const Link& link : described.inputs) inputs.push_back(spec(node.inputs.emplace_back(slot(link))));
-      node.instance = std::make_unique<Instance>(*described.type, described.settings);
+      node.instance = std::make_unique<Instance>(*described.type, described.settings, described.folder);
       static_cast<Prepared&>(node) = node.instance->prepare(inputs, class_count);
     } catch (const Error& error) {
       throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
     }
+  }
+}
+
+void Network::load() {
+  for (int i = 0; i < size(); ++i) {
+    if (nodes_[i].instance) blame(i, [&] { nodes_[i].instance->load(nodes_[i]); });
   }
 }
 

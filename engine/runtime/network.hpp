@@ -29,6 +29,9 @@ class Network {
   /// Prepares the `needed` nodes of a graph that outlives this. Without labels, `class_count` is 0.
   Network(const Graph& graph, const Spec& audio, Index class_count, const NodeSet& needed);
 
+  /// Makes the nodes ready to run, which a check does not need.
+  void load();
+
   const Graph& graph() const { return *graph_; }
   int size() const { return graph_->size(); }
   const NetworkNode& operator[](int node) const { return nodes_[node]; }

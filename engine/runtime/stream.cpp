@@ -24,6 +24,8 @@ struct Program {
       : network(model.graph, audio_spec(layout), std::ssize(model.labels), model.graph.upstream({output.node})),
         weights(model.weights_for(network)),
         route(network, {network.slot(output)}, NodeSet(network.size(), true)) {}
+
+  bool loaded = false;
 };
 
 class Stream {
@@ -130,7 +132,7 @@ class Stream {
     footprint_ = 0;
     if (!next_.error.empty()) return;
     try {
-      const Program& program = program_for(next_.recording->layout);
+      Program& program = program_for(next_.recording->layout);
       footprint_ = program.network.footprint(next_.recording->clip_length());
       next_.spec = &program.network.spec(program.route.targets[0]);
       program_ = &program;
@@ -138,9 +140,11 @@ class Stream {
       if (programs_.empty() && !fits_usual_audio()) throw;
       next_.error = error.what();
     }
+    // Weights that cannot be had are no fault of this file's, so that error ends the run.
+    if (program_ != nullptr && !std::exchange(program_->loaded, true)) model_.load(program_->network);
   }
 
-  const Program& program_for(const sono_layout& layout) {
+  Program& program_for(const sono_layout& layout) {
     return programs_.try_emplace({layout.rate, layout.channels, layout.clip_length}, model_, output_, layout)
         .first->second;
   }
@@ -169,7 +173,7 @@ class Stream {
   std::map<std::array<Index, 3>, Program> programs_;
   std::vector<Recording> probed_;
   ClipResult next_;
-  const Program* program_ = nullptr;
+  Program* program_ = nullptr;
   Index footprint_ = 0, bytes_in_flight_ = 0;
   std::deque<ClipJob> window_;
 

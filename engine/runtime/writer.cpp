@@ -28,7 +28,8 @@ std::string Writer::call_sink(const ClipResult& result) {
   const SpecView view(*result.spec);
   const sono_spec spec = view.raw();
   const bool labelled = result.spec->find("class") >= 0 && result.spec->axis("class").size == std::ssize(labels_);
-  const sono_record record{.file = recording.path.c_str(),
+  const sono_record record{.host = host_services(),
+                           .file = recording.path.c_str(),
                            .start = seconds(recording.clip_start(result.clip)),
                            .end = seconds(recording.clip_end(result.clip)),
                            .clip = result.clip,

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <boost/interprocess/file_mapping.hpp>
+#include <boost/interprocess/mapped_region.hpp>
 #include <boost/locale/utf.hpp>
 #include <cerrno>
 #include <fstream>
@@ -25,6 +27,24 @@ std::string read_file(const fs::path& path, std::uintmax_t max_bytes) {
     throw Error("{}: {}", path.string(), std::generic_category().message(errno));
   }
   return bytes;
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  namespace ipc = boost::interprocess;
+  try {
+    if (fs::file_size(path) == 0) return;
+    const auto region =
+        std::make_shared<ipc::mapped_region>(ipc::file_mapping(path.c_str(), ipc::read_only), ipc::read_only);
+    mapping = region;
+    bytes = {static_cast<const char*>(region->get_address()), region->get_size()};
+  } catch (const std::exception& error) {
+    throw Error("{}: {}", path.string(), error.what());
+  }
+}
+
+std::string file_version(const fs::path& path) {
+  return fmt::format("{}\n{}\n{}", fs::canonical(path).string(), fs::file_size(path),
+                     fs::last_write_time(path).time_since_epoch().count());
 }
 
 bool is_utf8(std::string_view text) {

@@ -16,8 +16,19 @@ fs::path installation_folder();
 /// A whole file, refused if it has more than `max_bytes`.
 std::string read_file(const fs::path& path, std::uintmax_t max_bytes);
 
-/// The same without a byte order mark, refused unless it is UTF-8.
+/// A file's bytes, mapped into memory while any copy of this lasts.
+struct MappedFile {
+  explicit MappedFile(const fs::path& path);
+
+  std::shared_ptr<void> mapping;
+  std::string_view bytes;
+};
+
+/// Like read_file, but without a byte order mark, refused unless it is UTF-8.
 std::string read_text(const fs::path& path, std::uintmax_t max_bytes);
+
+/// Changes when the file does: its real path, size and modification time.
+std::string file_version(const fs::path& path);
 
 bool is_utf8(std::string_view text);
 

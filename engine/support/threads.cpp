@@ -9,6 +9,7 @@
 
 #include <cstdlib>
 
+#include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/text.hpp"
 
@@ -44,8 +45,8 @@ FlushDenormals::FlushDenormals() : saved_(_mm_getcsr()) {
 FlushDenormals::~FlushDenormals() { _mm_setcsr(saved_); }
 
 void limit_instruction_set() {
-  const char* limit = std::getenv("SONOFLOW_MAX_ISA");
-  if (limit == nullptr || *limit == '\0') return;
+  const std::string limit = environment("SONOFLOW_MAX_ISA");
+  if (limit.empty()) return;
   if (lower_case(limit) != "avx2") throw UsageError("SONOFLOW_MAX_ISA is \"{}\"; the only limit is avx2", limit);
   hwy::DisableTargets(HWY_AVX2 - 1);  // better targets have lower bits
   setenv("ONEDNN_MAX_CPU_ISA", "AVX2", 1);

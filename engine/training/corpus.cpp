@@ -50,6 +50,7 @@ Corpus::Corpus(Graph unsettled, Dataset data)
       network(graph, replan(), std::ssize(dataset.labels), NodeSet(graph.size(), true)) {
   if (dataset.labels.size() < 2)
     throw Error("the data has only one class, \"{}\"; training needs two or more", dataset.labels[0]);
+  network.load();
   first_clips_.push_back(0);
   for (int row = 0; row < std::ssize(recordings); ++row) {
     for (Index index = 0; index < recordings[row].clip_count(); ++index) clips.push_back({row, index});

@@ -22,7 +22,7 @@ class Corpus {
   std::vector<Recording> recordings;  // for each row
   const Graph graph;
   const Reader reader;
-  const Network network;
+  Network network;
   std::vector<Clip> clips;
 
   /// Positions in `clips`.

@@ -21,6 +21,7 @@ std::vector<std::string> node_keys(const Network& network, const NetworkWeights&
     if (build.empty()) build = digest(read_file(described.type->library, UINTMAX_MAX));
     std::string text = fmt::format("{}\n{}\n{}\n{}", instruction_set(), build, described.type->name,
                                    to_toml(described.type->declared(), described.settings));
+    text += network[node].file_digests + network[node].weights_sha256;
     for (const Spec& spec : network[node].outputs) text += message(spec, spec.sample_rate);
     for (const Slot input : network[node].inputs) text += fmt::format("{}:{}\n", keys[input.node], input.port);
     for (std::size_t i = 0; i < weights[node].size(); ++i)
@@ -28,11 +29,6 @@ std::vector<std::string> node_keys(const Network& network, const NetworkWeights&
     keys.push_back(digest(text));
   }
   return keys;
-}
-
-std::string file_key(const fs::path& path) {
-  return fmt::format("{}\n{}\n{}", fs::canonical(path).string(), fs::file_size(path),
-                     fs::last_write_time(path).time_since_epoch().count());
 }
 
 }  // namespace
@@ -62,7 +58,7 @@ Front::Front(const Corpus& corpus, const std::vector<const Route*>& routes, cons
     memory_bytes -= bytes * std::ssize(products_[slot].resident);
   }
 
-  parallel_for(std::ssize(file_keys_), [&](Index row) { file_keys_[row] = file_key(corpus.recordings[row].path); });
+  parallel_for(std::ssize(file_keys_), [&](Index row) { file_keys_[row] = file_version(corpus.recordings[row].path); });
   console::Progress progress("features", std::ssize(corpus.clips), "clips");
   parallel_for(std::ssize(corpus.clips), [&](Index clip) {
     for (const auto& [slot, values] : fetch(static_cast<int>(clip), slots, true)) {

@@ -12,11 +12,12 @@ std::vector<const Route*> with(std::vector<const Route*> routes, const Route& ro
 
 }  // namespace
 
-Trainer::Trainer(const Corpus& corpus, const Link& decision, std::uint64_t seed, Cache& cache, Index memory_bytes)
+Trainer::Trainer(const Corpus& corpus, const std::vector<Slot>& outputs, std::uint64_t seed, Cache& cache,
+                 Index memory_bytes)
     : corpus_(&corpus),
       seed_(seed),
       plan_(corpus.network),
-      prediction_(corpus.network, {corpus.network.slot(decision)}, plan_.changing),
+      prediction_(corpus.network, outputs, plan_.changing),
       initial_(corpus.network.initial_weights(seed)),
       front_(corpus, with(plan_.routes(), prediction_), initial_, cache, memory_bytes) {}
 
@@ -74,10 +75,12 @@ std::vector<TrainingResult> Trainer::train(const std::vector<Split>& splits) con
   return results;
 }
 
-Batch Trainer::predict(const NetworkWeights& weights, int clip) const {
+std::vector<Batch> Trainer::predict(const NetworkWeights& weights, int clip) const {
   Pass pass = front_.begin(prediction_, weights, {&clip, 1});
   pass.forward();
-  return pass.value(prediction_.targets[0]);
+  std::vector<Batch> values;
+  for (const Slot slot : prediction_.targets) values.push_back(pass.value(slot));
+  return values;
 }
 
 }  // namespace sonoflow

@@ -13,14 +13,14 @@ struct TrainingResult {
 
 class Trainer {
  public:
-  /// Computes the frozen front. `decision` is the output that `predict` gives.
-  Trainer(const Corpus& corpus, const Link& decision, std::uint64_t seed, Cache& cache, Index memory_bytes);
+  /// Computes the frozen front. `outputs` are what `predict` gives.
+  Trainer(const Corpus& corpus, const std::vector<Slot>& outputs, std::uint64_t seed, Cache& cache, Index memory_bytes);
 
   /// One result for each split, from its training rows alone.
   std::vector<TrainingResult> train(const std::vector<Split>& splits) const;
 
   /// For one of the corpus's clips: what `run` would give.
-  Batch predict(const NetworkWeights& weights, int clip) const;
+  std::vector<Batch> predict(const NetworkWeights& weights, int clip) const;
 
  private:
   void fit(const NetworkWeights& weights, const std::vector<int>& clips) const;

@@ -8,6 +8,7 @@ namespace sonoflow::kernels {
 /// x is [rows][inputs] and the weights are [inputs][outputs].
 struct Linear {
   Index inputs, outputs;
+  bool bf16 = false;  // the factors are rounded to it; sums stay float
 
   /// Null where not wanted. The input's is overwritten; the other two come together and are added to.
   struct Gradients {

@@ -39,6 +39,13 @@ void exponential(const float* x, float* out, Index count) {
   for_each_vector(count, [=](Index i, auto at) { at.store(hn::Exp(floats, at.load(x + i)), out + i); });
 }
 
+void to_bf16(const float* x, std::uint16_t* out, Index count) {
+  static constexpr hn::Rebind<hwy::bfloat16_t, Floats> halves;
+  for_each_vector(count, [=](Index i, auto at) {
+    hn::StoreN(hn::DemoteTo(halves, at.load(x + i)), halves, reinterpret_cast<hwy::bfloat16_t*>(out + i), count - i);
+  });
+}
+
 void logarithm(Logarithm log, const float* x, float* out, Index count) {
   for_each_vector(count, [=](Index i, auto at) {
     const Vector value = at.load(x + i) + splat(log.offset);
@@ -96,6 +103,10 @@ void pass_positive(const float* gate, const float* values, float* out, Index cou
 
 void exponential(const float* x, float* out, Index count) {
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(exponential)(x, out, count);
+}
+
+void to_bf16(const float* x, std::uint16_t* out, Index count) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(to_bf16)(x, out, count);
 }
 
 void Logarithm::apply(const float* x, float* out, Index count) const {

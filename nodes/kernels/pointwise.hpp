@@ -19,6 +19,9 @@ void pass_positive(const float* gate, const float* values, float* out, Index cou
 
 void exponential(const float* x, float* out, Index count);
 
+/// Rounds to the nearest bfloat16.
+void to_bf16(const float* x, std::uint16_t* out, Index count);
+
 /// factor * ln(max(x + offset, floor)), for a floor that is a positive normal number.
 struct Logarithm {
   float floor;

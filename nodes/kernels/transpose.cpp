@@ -27,7 +27,7 @@ void transpose_matrix(const float* from, Index rows, Index columns, float* to) {
     return;
   }
   // Tiles keep both sides in cache. The last square of a row or column overlaps its neighbour.
-  constexpr Index tile = 256;
+  const Index tile = columns > 1024 ? 16 : 256;  // far-apart rows compete for the same cache sets
   for (Index first_row = 0; first_row < rows; first_row += tile) {
     for (Index j = 0; j < columns; j += 4) {
       const Index column = HWY_MIN(j, columns - 4);

@@ -13,9 +13,13 @@ struct Dense {
                              .traits = SONO_WHOLE_BATCH};
 
   NumberOr<Index> units{"", 128};
+  std::string start = "uniform";
 
   void parameters(Parameters& p) {
     p.add("units", units, "Number of outputs. classes: one for each label.").range(1, 1 << 20).words("classes");
+    p.add("start", start,
+          "The starting weights. uniform: within 1 / sqrt(inputs). normal: of deviation 0.02, with no bias.")
+        .words("uniform normal");
   }
 
   void prepare(Setup& setup) {
@@ -32,6 +36,7 @@ struct Dense {
   }
 
   void initialize(Weights weights, Random& random) const {
+    if (start == "normal") return random.fill_truncated_normal(weights[0], layer_.inputs * layer_.outputs, 0.02);
     const double limit = 1 / std::sqrt(layer_.inputs);
     random.fill(weights[0], layer_.inputs * layer_.outputs, limit);
     random.fill(weights[1], layer_.outputs, limit);

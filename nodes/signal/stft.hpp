@@ -23,6 +23,7 @@ struct Stft {
   std::string framing = "centred";
   std::string padding = "zeros";
   std::string scale = "power";
+  double preemphasis = 0;
 
   void parameters(Parameters& p) {
     p.add("window", window, "Length of a frame, in `unit`.").range(1e-6, max_size);
@@ -43,6 +44,9 @@ struct Stft {
         .words("zeros mirror");
     p.add("scale", scale, "power: |X|^2. magnitude: |X|. density: one-sided power per hertz.")
         .words("power magnitude density");
+    p.add("preemphasis", preemphasis,
+          "Within each frame, x[i] - this * x[i - 1], as in HTK; x[0] is its own predecessor.")
+        .range(0, 1);
   }
 
   void prepare(Setup& setup) {
@@ -116,7 +120,7 @@ struct Stft {
   /// The tapered samples from `start` on, which may reach past either end of the signal.
   void cut_frame(const float* signal, Index samples, Index start, float* frame) const {
     const Index length = std::ssize(taper_);
-    if (start >= 0 && start + length <= samples) {
+    if (preemphasis == 0 && start >= 0 && start + length <= samples) {
       kernels::multiply(signal + start, taper_.data(), frame, length);
       return;
     }
@@ -134,6 +138,11 @@ struct Stft {
         run = at < 0 ? std::min(length - i, -at) : length - i;
         std::fill_n(frame + i, run, 0.0F);
       }
+    }
+    if (preemphasis > 0) {
+      const auto factor = static_cast<float>(preemphasis);
+      for (Index i = length - 1; i > 0; --i) frame[i] -= factor * frame[i - 1];
+      frame[0] *= static_cast<float>(1 - preemphasis);
     }
     kernels::multiply(frame, taper_.data(), frame, length);
   }

@@ -65,7 +65,7 @@ TEST_CASE("a wrong command line or graph gives exit code 2 and the cause") {
            {"", "SUBCOMMANDS"},
            {"run log-mel", "INPUT is required"},
            {"run logmel a.wav", "logmel is not a file or a bundled graph"},
-           {"run log-mel a.wav --format xls", "must be one of csv, npy"},
+           {"run log-mel a.wav --format xls", "must be one of csv, npy, png"},
            {"run log-mel a.wav --format npy", "name a folder with -o"},
            {"run log-mel a.wav --format csv -o a.wav", "would overwrite the input a.wav"},
            {"run log-mel a.wav --tap mell", "--tap: there is no node \"mell\""},

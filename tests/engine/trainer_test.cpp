@@ -53,8 +53,7 @@ struct Fixture {
     Cache cache(space / "cache", cache_size);
     Rows rows = data.dataset.all_rows();
     rows.pop_back();
-    const TrainingResult result =
-        Trainer(data, {data.graph.outputs().back()}, seed, cache, memory).train({{"", rows, {}}})[0];
+    const TrainingResult result = Trainer(data, {}, seed, cache, memory).train({{"", rows, {}}})[0];
     history = result.history;
     Tensors tensors;
     for (const auto& [name, tensor] : make_model(data.network, result.weights, {}).tensors) {

@@ -29,13 +29,20 @@ struct Case {
   std::vector<Spec> inputs;
   std::string output;  // as a Spec prints
   std::function<Doubles(const Given&)> reference;
-  bool shrinks_to_fit = false;  // so a length that is not known in advance gives another result
+  bool needs_length = false;  // it refuses a length that is not known in advance, or adapts to a known one
+  double tolerance = 1e-5;    // as a share of the largest output
+  Index least_length = 1;
 };
 
 std::vector<Case> signal_cases();
 std::vector<Case> feature_cases();
 std::vector<Case> neural_cases();
 std::vector<Case> decision_cases();
+std::vector<Case> wavelet_cases();
+std::vector<Case> image_cases();
+std::vector<Case> recurrent_cases();
+std::vector<Case> functional_cases();
+std::vector<Case> cnn_cases();
 
 /// Applies `each` to every row of `size` values, and joins the results.
 inline Doubles by_rows(const Doubles& x, Index size, const std::function<Doubles(const Doubles&)>& each) {

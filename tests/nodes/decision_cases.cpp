@@ -51,10 +51,43 @@ auto each_clip(const std::function<Doubles(const Doubles&)>& rule) {
   return [=](const Given& given) { return by_rows(given.x(), frames * case_classes, rule); };
 }
 
+double margin(Doubles x) {
+  std::ranges::sort(x, std::greater());
+  return x[0] - x[1];
+}
+
+/// Folds the inputs together, row by row.
+auto fused(const std::function<Doubles(Doubles, const Doubles&)>& combine) {
+  return [=](const Given& given) {
+    Index at = 0;
+    return by_rows(given.x(), case_classes, [&](Doubles row) {
+      for (std::size_t i = 1; i < given.inputs.size(); ++i)
+        row = combine(row, Doubles(&given.inputs[i][at], &given.inputs[i][at] + case_classes));
+      at += case_classes;
+      return row;
+    });
+  };
+}
+
+Doubles mean_of_two(Doubles a, const Doubles& b) {
+  std::ranges::transform(a, b, a.begin(), [](double x, double y) { return (x + y) / 2; });
+  return a;
+}
+
+Doubles scaled_product(Doubles a, const Doubles& b) {
+  std::ranges::transform(a, b, a.begin(), std::multiplies());
+  return softmax(logarithms(a));
+}
+
 }  // namespace
 
 std::vector<Case> decision_cases() {
+  const std::vector three(3, scores("probability"));
   return {
+      {"fuse", "", three, "[time 9, class 5]",
+       fused([](const Doubles& a, const Doubles& b) { return margin(b) > margin(a) ? b : a; })},
+      {"fuse", "rule = 'mean'", {three[0], three[1]}, "[time 9, class 5]", fused(mean_of_two)},
+      {"fuse", "rule = 'product'", three, "[time 9, class 5]", fused(scaled_product)},
       {"softmax", "", {scores("logit")}, "[time 9, class 5]", posteriors},
       {"softmax",
        "log = true",

@@ -24,10 +24,10 @@ void check_values(const Case& example, bool training, Index clips, bool any_time
   REQUIRE(errors.size() == given.actual.size());
   const double scale = largest(errors);
   std::ranges::transform(errors, given.actual, errors.begin(), std::minus());
-  CHECK(largest(errors) <= 1e-5 * scale);
+  CHECK(largest(errors) <= example.tolerance * scale);
 }
 
-/// Against central differences of the reference, at a spread of positions in each input and weight.
+/// Against finite differences of the reference, at a spread of positions in each input and weight.
 void check_gradients(const Case& example, bool training) {
   Subject subject(example.type, example.settings, example.inputs);
   Subject::Run run = subject.forward(training);
@@ -40,6 +40,7 @@ void check_gradients(const Case& example, bool training) {
     value = original;
     return std::inner_product(output.begin(), output.end(), direction.all().data, 0.0);
   };
+  const double level = objective(given.inputs[0][0], 0);
   Random random(3);
   const std::size_t inputs = given.inputs.size();
   for (std::size_t which = 0; which < gradients.size(); ++which) {
@@ -48,8 +49,11 @@ void check_gradients(const Case& example, bool training) {
     for (int trial = 0; trial < 12 && !gradient.empty(); ++trial) {
       const Index last = std::ssize(values) - 1, at = trial < 2 ? trial * last : random.below(last + 1);
       INFO("gradient ", which, " at ", at);
-      const double slope = (objective(values[at], 1e-6) - objective(values[at], -1e-6)) / 2e-6;
-      CHECK(std::abs(gradient[at] - slope) <= 5e-5 * largest(gradient) + 1e-7);
+      // The two slopes differ only where a ReLU or a maximum switches within the step.
+      const double below = (level - objective(values[at], -1e-6)) / 1e-6,
+                   above = (objective(values[at], 1e-6) - level) / 1e-6;
+      const double nearest = std::clamp(gradient[at], std::min(below, above), std::max(below, above));
+      CHECK(std::abs(gradient[at] - nearest) <= 5 * example.tolerance * largest(gradient) + 1e-7);
     }
   }
   if (!subject.prepared.learns()) return;
@@ -69,11 +73,11 @@ std::vector<Doubles> results_of(const Subject& subject, bool training, const Bat
 void check_edge_inputs(const Case& example, bool training) {
   std::vector<Spec> shortest = example.inputs;
   for (Spec& spec : shortest) {
-    if (spec.find("time") >= 0) spec.axis("time").size = 1;
+    if (spec.find("time") >= 0) spec.axis("time").size = example.least_length;
   }
   for (const float value : {0.0F, 1e-42F, 1e-30F, 1e9F, -1e9F}) {
     for (const bool short_clip : {false, true}) {
-      INFO("every input is ", value, short_clip ? ", in one clip of one step" : "");
+      INFO("every input is ", value, std::string(short_clip ? ", in one clip of one step" : ""));
       Subject subject(example.type, example.settings, short_clip ? shortest : example.inputs, short_clip ? 1 : 3);
       for (const Batch& input : subject.inputs) std::fill_n(input.all().data, input.size(), value);
       subject.fit();
@@ -96,14 +100,15 @@ void check_threads(const Case& example, bool training) {
 
 int check_computing_node(const NodeType& type) {
   int count = 0;
-  for (const auto family : {signal_cases, feature_cases, neural_cases, decision_cases}) {
+  for (const auto family : {signal_cases, feature_cases, neural_cases, decision_cases, wavelet_cases, image_cases,
+                            recurrent_cases, functional_cases, cnn_cases}) {
     for (const Case& example : family()) {
       if (example.type != type.name) continue;
       ++count;
       for (const bool training : {false, true}) {
-        INFO(example.settings, training ? " in training" : "");
+        INFO(example.settings, std::string(training ? " in training" : ""));
         check_values(example, training, 3, false);
-        if (!example.shrinks_to_fit) check_values(example, training, 1, true);
+        if (!example.needs_length) check_values(example, training, 1, true);
         if (type.backward != nullptr) check_gradients(example, training);
         check_edge_inputs(example, training);
         check_threads(example, training);

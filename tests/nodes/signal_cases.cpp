@@ -18,6 +18,7 @@ struct Frames {
   bool hamming = false;  // symmetric; else periodic Hann
   bool mirror = false;
   std::string scale = "power";
+  double preemphasis = 0;
 
   double taper(Index i) const {
     return hamming ? 0.54 - 0.46 * std::cos(turn * double(i) / double(window - 1))
@@ -33,8 +34,9 @@ struct Frames {
     std::complex<double> sum;
     double energy = 0;
     for (Index i = 0; i < window; ++i) {
-      sum +=
-          taper(i) * sample(x, first_start + frame * hop + i) * std::polar(1.0, -turn * double(i * bin) / double(fft));
+      const Index start = first_start + frame * hop;
+      sum += taper(i) * (sample(x, start + i) - preemphasis * sample(x, start + std::max<Index>(i - 1, 0))) *
+             std::polar(1.0, -turn * double(i * bin) / double(fft));
       energy += taper(i) * taper(i);
     }
     if (scale == "density") return (bin == 0 || 2 * bin == fft ? 1 : 2) * std::norm(sum) / (rate * energy);
@@ -111,6 +113,11 @@ std::vector<Case> signal_cases() {
        {audio(50)},
        "[time 6, frequency 19]",
        Frames{50, 37, 9, 37, 6, -18, false, false, "density"}},
+      {"stft",
+       hamming + "framing = 'whole', preemphasis = 0.97",
+       {audio(100)},
+       "[time 4, frequency 33]",
+       Frames{100, 40, 20, 64, 4, 0, true, false, "power", 0.97}},
       {"stft",
        "unit = 'samples', window = 2, hop = 1, framing = 'whole'",
        {audio(5)},

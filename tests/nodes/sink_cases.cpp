@@ -1,3 +1,5 @@
+#include <png.h>
+
 #include "engine/support/hash.hpp"
 #include "tests/nodes/file_cases.hpp"
 #include "tests/nodes/subject.hpp"
@@ -22,6 +24,18 @@ std::string npy(const std::string& shape, std::size_t count) {
          std::string(bytes_of(values.data(), count));
 }
 
+/// "width x height: RRGGBB ...", row by row.
+std::string decode_png(const std::string& bytes) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  REQUIRE(png_image_begin_read_from_memory(&image, bytes.data(), bytes.size()) != 0);
+  std::vector<std::array<unsigned char, 3>> pixels(std::size_t{image.width} * image.height);
+  REQUIRE(png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr) != 0);
+  std::string text = fmt::format("{} x {}:", image.width, image.height);
+  for (const auto& pixel : pixels) text += fmt::format(" {:02x}", fmt::join(pixel, ""));
+  return text;
+}
+
 }  // namespace
 
 int check_sink(const NodeType& type) {
@@ -40,6 +54,8 @@ int check_sink(const NodeType& type) {
        false,
        "file,start,end,value_0,value_1,value_2\n./-a.wav,0.000000,1.000000,0.25,0.75,0.5\n./"
        "-a.wav,1.000000,2.000000,0.5,1e-20,-3\n"},
+      {"write_png", map, false, "2 x 4: 20908c 20908c 440154 fde724 c2df22 fde724 38578c 440154"},
+      {"write_png", {{{"segment", 2}, {"colour", 3}, {"row", 1}, {"column", 1}}, "rgb"}, true, "2 x 1: 40bf80 800000"},
       {"write_npy", map, false, npy("(2, 2, 2, )", 8)},
       {"write_npy", {{{"feature", 3}}}, true, npy("(3, )", 3)},
   };
@@ -56,7 +72,8 @@ int check_sink(const NodeType& type) {
     for (Index clip = 0; clip < clips; ++clip) {
       Tensor tensor = shape_of(example.spec, 0, 1);
       tensor.data = &values.at(clip * tensor.size());
-      const sono_record record{"-a.wav",
+      const sono_record record{host_services(),
+                               "-a.wav",
                                double(clip),
                                double(clip + 1),
                                clip,
@@ -72,7 +89,7 @@ int check_sink(const NodeType& type) {
                                }};
       sink.call(&sono_node_type::write, &record);
     }
-    CHECK(written == example.expected);
+    CHECK((example.type == "write_png" ? decode_png(written) : written) == example.expected);
   }
   return count;
 }

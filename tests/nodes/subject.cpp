@@ -32,6 +32,7 @@ Subject::Subject(const std::string& type, const std::string& settings, const std
   }
   for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = float(random_.uniform());
   prepared = instance.prepare(declared, case_classes);
+  instance.load(prepared);
   if (length_ > 0) instance.call(&sono_node_type::output_length, length_, &length_);
 
   for (const WeightInfo& weight : prepared.weights) weights.push_back(make_zeros(weight.size));

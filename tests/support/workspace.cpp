@@ -46,8 +46,9 @@ Graph Workspace::graph(const std::string& text, const std::vector<std::string>& 
 }
 
 Outcome Workspace::sonoflow(const std::string& arguments) const {
-  const std::string command = fmt::format("cd '{}' && SONOFLOW_CACHE=.cache '{}' {} >.out 2>.err", root_.string(),
-                                          (installation_folder() / "bin/sonoflow").string(), arguments);
+  const std::string command =
+      fmt::format("cd '{}' && SONOFLOW_CACHE=.cache HF_HUB_CACHE= HF_HOME=.hub {} '{}' {} >.out 2>.err", root_.string(),
+                  variables, (installation_folder() / "bin/sonoflow").string(), arguments);
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): as a user would
   return {WEXITSTATUS(status), read(".out"), read(".err")};
 }

@@ -38,6 +38,8 @@ class Workspace {
 
   /// Runs the program in this folder, with a cache of its own; a shell splits the arguments.
   Outcome sonoflow(const std::string& arguments) const;
+  /// Assignments for the shell to put before the program.
+  std::string variables;
   /// The same, but it must succeed.
   Outcome succeed(const std::string& arguments) const;
 

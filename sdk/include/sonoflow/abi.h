@@ -113,6 +113,16 @@ typedef struct sono_setup {
   /* Both copy their arguments. Outputs and weights are numbered in the order of these calls. */
   void (*add_output)(void* context, const char* port, const sono_spec* spec);
   void (*add_weight)(void* context, const char* name, const int64_t* shape, int32_t rank, sono_weight_kind kind);
+
+  /* Finds a TOML file by its path, or by its name in one of the bundled graphs' folders. Its content
+   * becomes part of the node's cache key. Here, texts last until `prepare` or `load` returns. */
+  sono_error (*find_file)(void* context, const char* folder, const char* name, const char** path);
+  /* In `load` only. Opens pretrained weights by their path or name, downloading them if the host
+   * lists them. Their SHA-256 becomes part of the cache key and of a model. */
+  sono_error (*open_weights)(void* context, const char* name, const char** sha256);
+  /* One of those weights, as float32, or NULL data if there is none. Any thread may call it. The
+   * values last until `load` returns. */
+  sono_tensor (*find_tensor)(void* context, const char* name);
 } sono_setup;
 
 /* ---- Running ---- */
@@ -162,6 +172,7 @@ typedef struct sono_layout {
 
 /* One clip's result, on its way out. */
 typedef struct sono_record {
+  const sono_host* host;
   const char* file;  /* as the user named it */
   double start, end; /* seconds */
   int64_t clip, clip_count;
@@ -190,7 +201,9 @@ typedef enum sono_trait {
   /* In training its output is random, so it is never cached or shared. */
   SONO_RANDOM = 2,
   /* A sink that writes one file for each input, rather than one for the run. */
-  SONO_FILE_PER_INPUT = 4
+  SONO_FILE_PER_INPUT = 4,
+  /* It combines classifiers, and takes any subset of them, so a report can score each subset. */
+  SONO_FUSION = 8
 } sono_trait;
 
 /* Functions that a node does not have are NULL. */
@@ -210,6 +223,8 @@ typedef struct sono_node_type {
 
   /* Called once, before the functions below it: checks inputs, declares outputs and weights. */
   sono_error (*prepare)(void* node, sono_setup* setup);
+  /* Follows `prepare` if the node is going to run, for costly work such as reading weights. */
+  sono_error (*load)(void* node, sono_setup* setup);
   /* The outputs' SONO_ANY_LENGTH axis, given the inputs'. Without it the two are equal. */
   sono_error (*output_length)(const void* node, int64_t input_length, int64_t* length);
   /* Gives the weights, which arrive as zeros, their starting values. Not called if there are none. */

@@ -52,6 +52,23 @@ class Setup : public Host {
     raw_->add_weight(raw_->context, name.c_str(), shape.data(), static_cast<int>(shape.size()), kind);
   }
 
+  /// The path of a TOML file, given as a path or as a name in one of the bundled graphs' folders.
+  std::string find_file(const char* folder, const std::string& name) const {
+    const char* path = nullptr;
+    if (const sono_error error = raw_->find_file(raw_->context, folder, name.c_str(), &path)) fail(error);
+    return path;
+  }
+
+  /// In `load`: opens pretrained weights for `find_tensor`, and gives their SHA-256.
+  std::string open_weights(const std::string& name) const {
+    const char* hash = nullptr;
+    if (const sono_error error = raw_->open_weights(raw_->context, name.c_str(), &hash)) fail(error);
+    return hash;
+  }
+
+  /// False if the weights have none of that name.
+  Tensor find_tensor(const std::string& name) const { return raw_->find_tensor(raw_->context, name.c_str()); }
+
   void set_macs(Index per_clip) { raw_->macs = per_clip; }
   /// Makes the node fitted: `observe` gets this many sums.
   void set_statistic_count(Index count) { raw_->statistic_count = count; }
@@ -96,6 +113,7 @@ class Record : public sono_record {
  public:
   explicit Record(const sono_record& raw) : sono_record(raw) {}
 
+  Host services() const { return host; }
   Tensor values() const { return tensor; }
   void emit(std::string_view bytes) const { write(context, bytes.data(), bytes.size()); }
 };

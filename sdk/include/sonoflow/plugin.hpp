@@ -5,7 +5,8 @@
 //
 //   any        void parameters(Parameters&)
 //   transform  void prepare(Setup&)
-//   or loss    Index output_length(Index input_length) const
+//   or loss    void load(Setup&)
+//              Index output_length(Index input_length) const
 //              void initialize(Weights, Random&) const
 //              void forward(const Call&) const
 //              void backward(const Call&) const
@@ -43,6 +44,14 @@ sono_error guarded(const Body& body) noexcept {
   }
 }
 
+template <class Body>
+sono_error with_setup(sono_setup& raw, const Body& body) {
+  return guarded([&] {
+    Setup setup(raw);
+    body(setup);
+  });
+}
+
 template <class Node>
 const Node& as(const void* node) {
   return *static_cast<const Node*>(node);
@@ -70,10 +79,12 @@ template <class Node>
 void bind_computation(sono_node_type& type) {
   if constexpr (requires { &Node::prepare; }) {
     type.prepare = [](void* node, sono_setup* raw) {
-      return guarded([&] {
-        Setup setup(*raw);
-        static_cast<Node*>(node)->prepare(setup);
-      });
+      return with_setup(*raw, [&](Setup& setup) { static_cast<Node*>(node)->prepare(setup); });
+    };
+  }
+  if constexpr (requires { &Node::load; }) {
+    type.load = [](void* node, sono_setup* raw) {
+      return with_setup(*raw, [&](Setup& setup) { static_cast<Node*>(node)->load(setup); });
     };
   }
   if constexpr (requires { &Node::output_length; }) {

@@ -41,6 +41,14 @@ class Random {
     for (Index i = 0; i < count; ++i) values[i] = static_cast<float>(uniform(-limit, limit));
   }
 
+  /// Normal, drawn again beyond two deviations.
+  void fill_truncated_normal(float* values, Index count, double deviation) {
+    for (Index i = 0; i < count;) {
+      const double value = normal();
+      if (std::abs(value) <= 2) values[i++] = static_cast<float>(value * deviation);
+    }
+  }
+
   template <class T>
   void shuffle(std::vector<T>& items) {
     for (Index i = std::ssize(items); i > 1; --i) std::swap(items[i - 1], items[below(i)]);

@@ -1,0 +1,66 @@
+"""The cwt node against fCWT, on one clip's 19 segments of 1 s at 44.1 kHz.
+
+fCWT gets the same 88,200 mirrored samples and as many scales, with measured FFT plans, both as one
+call on two threads and as two processes of one thread; the faster counts. It has only the Morlet
+wavelet, and always gives every coefficient.
+"""
+
+import ctypes
+import functools
+import importlib.metadata
+import multiprocessing
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from harness import THREADS, race, report, seconds, time_graph
+
+# fCWT's wheel carries its FFTW, but does not tell the loader where.
+ctypes.CDLL(str(Path(sys.prefix) / "lib" / "libomp.so"), ctypes.RTLD_GLOBAL)
+for library in ("libfftw3fl.so", "libfftw3f_ompl.so"):
+    ctypes.CDLL(str(importlib.metadata.distribution("fcwt").locate_file(f"fcwt/{library}")), ctypes.RTLD_GLOBAL)
+
+import fcwt  # noqa: E402
+
+RATE, SEGMENTS, CALLS = 44100, 19, 6
+SCALES = {"bump": (121, 4.89, 20042), "morse": (135, 1.77, 19145), "morlet": (130, 2.75, 21056)}
+
+
+def fcwt_segment(wavelet: str, threads: int) -> float:
+    count, low, high = SCALES[wavelet]
+    morlet = fcwt.Morlet(2.0)
+    scales = fcwt.Scales(morlet, fcwt.FCWT_LOGSCALES, RATE, low, high, count)
+    transform = fcwt.FCWT(morlet, threads, True, True)
+    samples = np.pad(np.random.default_rng(0).standard_normal(RATE, np.float32), RATE // 2, "symmetric")
+    out = np.zeros((count, samples.size), np.complex64)
+    return sorted(seconds(lambda: transform.cwt(samples, scales, out)) for _ in range(CALLS))[CALLS // 2]
+
+
+def run(scratch: Path) -> None:
+    print(f"fCWT {importlib.metadata.version('fcwt')}")
+    os.chdir(scratch)  # it keeps its plans in the current folder
+    morlet = fcwt.Morlet(2.0)
+    for threads in (1, THREADS):
+        fcwt.FCWT(morlet, threads, True, True).create_FFT_optimization_plan(131072, "FFTW_MEASURE")
+
+    def ours(wavelet: str, columns: object) -> float:
+        return time_graph("scalogram", "cwt", 1, 5, f"cwt.wavelet={wavelet}", f"cwt.columns={columns}") / SEGMENTS
+
+    with multiprocessing.get_context("spawn").Pool(THREADS) as pool:
+
+        def side_by_side(wavelet: str) -> float:
+            return max(pool.starmap(fcwt_segment, [(wavelet, 1)] * THREADS)) / THREADS
+
+        for wavelet, (count, _, _) in SCALES.items():
+            peers = {
+                "fCWT": functools.partial(fcwt_segment, wavelet, THREADS),
+                "fCWT in two processes": functools.partial(side_by_side, wavelet),
+            }
+            own = {"pooled": functools.partial(ours, wavelet, 224), "full": functools.partial(ours, wavelet, "all")}
+            times = race({**own, **peers}, 3)
+            theirs = {who: times[who] for who in peers}
+            report(f"{wavelet}, {count} scales, pooled, a segment", {"sonoflow": times["pooled"], **theirs}, 10)
+            report(f"{wavelet}, every coefficient", {"sonoflow": times["full"], **theirs}, 1)
+    os.chdir(Path(__file__).parent)

@@ -1,0 +1,87 @@
+"""The pretrained networks in PyTorch, and the same ones in ONNX Runtime and OpenVINO."""
+
+import copy
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import numpy.typing as npt
+import onnxruntime
+import openvino
+import safetensors.torch
+import torch
+import torchvision
+from torch import Tensor, nn
+
+from harness import THREADS, sonoflow
+
+Floats = npt.NDArray[np.float32]
+Runner = Callable[[Floats], object]
+
+MEAN, DEVIATION = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
+TIMM_NAMES = {"pre_logits.fc1": "classifier.0", "pre_logits.fc2": "classifier.3", "head.fc": "classifier.6"}
+
+
+def weights_of(name: str, scratch: Path) -> Path:
+    """The real weights or, where they cannot be had, a seeded export from torchvision."""
+    try:
+        return Path(sonoflow("weights", "download", name).strip())
+    except subprocess.CalledProcessError:
+        print(f"({name}: no real weights here, so seeded ones stand in)")
+    torch.manual_seed(0)
+    state = torchvision.models.get_model(name).state_dict()
+    for key, tensor in state.items():
+        if key.endswith(".bias"):
+            tensor.normal_(0, 0.1)
+    safetensors.torch.save_file(state, scratch / f"{name}.safetensors")
+    return scratch / f"{name}.safetensors"
+
+
+def torch_network(name: str, weights: Path) -> nn.Module:
+    """Cut where sonoflow cuts it: after fc7's ReLU, or after a ResNet's mean."""
+    network = torchvision.models.get_model(name).eval()
+    shapes = {key: tensor.shape for key, tensor in network.state_dict().items()}
+    state = {}
+    for key, tensor in safetensors.torch.load_file(weights).items():
+        stem, part = key.rsplit(".", 1)
+        renamed = f"{TIMM_NAMES.get(stem, stem)}.{part}"
+        state[renamed] = tensor.reshape(shapes[renamed])
+    network.load_state_dict(state)
+    if name.startswith("resnet"):
+        network.fc = nn.Identity()
+    else:
+        network.classifier[6] = nn.Identity()
+    return network.requires_grad_(False)
+
+
+def standardized(images: Tensor) -> Tensor:
+    return (images - MEAN[:, None, None]) / DEVIATION[:, None, None]
+
+
+def export_onnx(network: nn.Module, path: Path) -> Path:
+    example = (torch.zeros(1, 3, 224, 224),)
+    torch.onnx.export(network, example, path, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False)
+    return path
+
+
+def onnx_runtime(path: Path) -> Runner:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    session = onnxruntime.InferenceSession(path, options)
+    return lambda images: session.run(None, {"x": images})[0]
+
+
+def open_vino(path: Path, batch: int) -> Runner:
+    core = openvino.Core()
+    model = core.read_model(path)
+    model.reshape([batch, 3, 224, 224])
+    compiled = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": THREADS})
+    return lambda images: compiled(images)[0]
+
+
+def pytorch(network: nn.Module, dtype: torch.dtype) -> Runner:
+    """Traced and frozen, which folds batch norm, with channels last."""
+    network = copy.deepcopy(network).to(dtype=dtype, memory_format=torch.channels_last)
+    frozen = torch.jit.freeze(torch.jit.trace(network, torch.zeros(1, 3, 224, 224, dtype=dtype)))
+    return lambda images: frozen(torch.from_numpy(images).to(dtype=dtype, memory_format=torch.channels_last))

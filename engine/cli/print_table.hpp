@@ -1,0 +1,27 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstdint>
+
+#include "engine/support/text.hpp"
+
+namespace sonoflow::cli {
+
+/// Columns from `first_number` on are aligned to the right.
+inline void print_table(const std::vector<std::vector<std::string>>& rows, std::size_t first_number = SIZE_MAX) {
+  std::vector<std::size_t> widths(rows.at(0).size());
+  for (const auto& row : rows)
+    std::ranges::transform(row, widths, widths.begin(),
+                           [](const std::string& cell, std::size_t width) { return std::max(width, cell.size()); });
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      line +=
+          i < first_number ? fmt::format("{:<{}}  ", row[i], widths[i]) : fmt::format("{:>{}}  ", row[i], widths[i]);
+    }
+    fmt::print("{}\n", boost::trim_right_copy(line));
+  }
+}
+
+}  // namespace sonoflow::cli

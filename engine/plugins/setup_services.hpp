@@ -1,0 +1,31 @@
+// What the host does for a node during `prepare` and `load`.
+#pragma once
+
+#include <deque>
+
+#include "engine/data/safetensors.hpp"
+#include "engine/plugins/instance.hpp"
+
+namespace sonoflow {
+
+/// Records what the node declares and uses in `prepared`.
+class SetupServices {
+ public:
+  SetupServices(Prepared& prepared, fs::path folder) : prepared_(&prepared), folder_(std::move(folder)) {}
+
+  /// With the host's functions filled in. It refers to this object.
+  sono_setup table();
+
+ private:
+  template <class Work>
+  static sono_error answer(void* context, const char** result, const Work& work);
+  std::string find_file(const std::string& bundled_folder, const std::string& name);
+  std::string open_weights(const std::string& name);
+
+  Prepared* prepared_;
+  fs::path folder_;
+  std::deque<std::string> texts_;  // that the node has been given
+  TensorFile weights_;
+};
+
+}  // namespace sonoflow

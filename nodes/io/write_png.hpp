@@ -1,0 +1,73 @@
+#pragma once
+
+#include <png.h>
+
+#include <sonoflow/node.hpp>
+
+#include "nodes/kernels/colours.hpp"
+
+namespace sonoflow::nodes {
+
+struct WritePng {
+  static constexpr Info info{
+      .name = "write_png",
+      .summary =
+          "Writes a picture for each input file: images as they are, and the last two axes of anything else in "
+          "viridis, with powers and magnitudes over 80 dB. A clip's maps stand side by side, and clips below each "
+          "other.",
+      .role = SONO_SINK,
+      .traits = SONO_FILE_PER_INPUT,
+      .extensions = "png"};
+
+  void write(const Record& record) {
+    const Spec spec = from_abi(*record.spec);
+    const Tensor values = record.values();
+    const bool rgb = spec.quantity == "rgb" && spec.ends_with({"colour", "row", "column"});
+    const Index last = values.rank > 0 ? values.dim(-1) : 1, before = values.rank > 1 ? values.dim(-2) : 1;
+    const bool rows_last =
+        spec.find("time") == spec.rank() - 2 || spec.find("segment") == spec.rank() - 2;  // time runs across
+    const kernels::Shading map{rows_last ? last : before, rows_last ? before : last, rows_last,
+                               kernels::decades_of(spec.quantity, 80)};
+    const Index area = last * before, maps = values.size() / area / (rgb ? 3 : 1);
+    const Index width = maps * map.columns, height = record.clip_count * map.rows;
+    if (std::max(width, height) > max_side || width * height > max_pixels) {
+      fail("a picture of ", width, " by ", height, " is too large; the limits are ", max_side, " a side and ",
+           max_pixels, " pixels");
+    }
+
+    pixels_.resize(3 * width * height);
+    std::vector<std::uint8_t> levels(area);
+    for (Index m = 0; m < maps; ++m) {
+      if (!rgb) map(record.services(), &values[m * area], levels.data());
+      for (Index i = 0; i < 3 * area; ++i) {
+        const Index channel = i / area, at = i % area;
+        const Index place = (record.clip * map.rows + at / map.columns) * width + m * map.columns + at % map.columns;
+        pixels_[3 * place + channel] =
+            rgb ? static_cast<std::uint8_t>(std::lround(255 * std::clamp(values[3 * m * area + i], 0.0F, 1.0F)))
+                : kernels::colour_part(kernels::viridis[levels[at]], channel);
+      }
+    }
+    if (record.clip + 1 == record.clip_count) record.emit(encode(width, height));
+  }
+
+ private:
+  static constexpr Index max_side = 1'000'000, max_pixels = Index{1} << 28;
+
+  std::string encode(Index width, Index height) const {
+    png_image image{};
+    image.version = PNG_IMAGE_VERSION;
+    image.width = static_cast<png_uint_32>(width);
+    image.height = static_cast<png_uint_32>(height);
+    image.format = PNG_FORMAT_RGB;
+    image.flags = PNG_IMAGE_FLAG_FAST;
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    std::string bytes(size, '\0');
+    if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels_.data(), 0, nullptr) == 0) fail(image.message);
+    bytes.resize(size);
+    return bytes;
+  }
+
+  std::vector<std::uint8_t> pixels_;  // of the current file
+};
+
+}  // namespace sonoflow::nodes
