@@ -5,12 +5,14 @@ call on two threads and as two processes of one thread; the faster counts. It ha
 wavelet, and always gives every coefficient.
 """
 
+import contextlib
 import ctypes
 import functools
 import importlib.metadata
 import multiprocessing
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -32,28 +34,35 @@ def fcwt_segment(wavelet: str, threads: int) -> float:
     count, low, high = SCALES[wavelet]
     morlet = fcwt.Morlet(2.0)
     scales = fcwt.Scales(morlet, fcwt.FCWT_LOGSCALES, RATE, low, high, count)
-    transform = fcwt.FCWT(morlet, threads, True, True)
+    transform = fcwt.FCWT(morlet, threads, False, True)
     samples = np.pad(np.random.default_rng(0).standard_normal(RATE, np.float32), RATE // 2, "symmetric")
     out = np.zeros((count, samples.size), np.complex64)
     return sorted(seconds(lambda: transform.cwt(samples, scales, out)) for _ in range(CALLS))[CALLS // 2]
 
 
-def run(scratch: Path) -> None:
-    print(f"fCWT {importlib.metadata.version('fcwt')}")
-    os.chdir(scratch)  # it keeps its plans in the current folder
-    morlet = fcwt.Morlet(2.0)
-    for threads in (1, THREADS):
-        fcwt.FCWT(morlet, threads, True, True).create_FFT_optimization_plan(131072, "FFTW_MEASURE")
+def measure_plans(threads: int) -> None:
+    """FFTW remembers them for the rest of the process. fCWT's chatter about it is hidden."""
+    stdout = os.dup(1)
+    with open(os.devnull, "w") as nowhere, tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        os.dup2(nowhere.fileno(), 1)
+        morlet = fcwt.Morlet(2.0)
+        fcwt.FCWT(morlet, threads, False, True).create_FFT_optimization_plan(131072, "FFTW_MEASURE")
+        os.dup2(stdout, 1)
+
+
+def run(_: Path) -> None:
+    print(f"fCWT {importlib.metadata.version('fcwt')}", flush=True)
+    measure_plans(THREADS)
 
     def ours(wavelet: str, columns: object) -> float:
         return time_graph("scalogram", "cwt", 1, 5, f"cwt.wavelet={wavelet}", f"cwt.columns={columns}") / SEGMENTS
 
-    with multiprocessing.get_context("spawn").Pool(THREADS) as pool:
+    with multiprocessing.get_context("spawn").Pool(THREADS, measure_plans, (1,)) as pool:
 
         def side_by_side(wavelet: str) -> float:
             return max(pool.starmap(fcwt_segment, [(wavelet, 1)] * THREADS)) / THREADS
 
-        for wavelet, (count, _, _) in SCALES.items():
+        for wavelet, (count, *_range) in SCALES.items():
             peers = {
                 "fCWT": functools.partial(fcwt_segment, wavelet, THREADS),
                 "fCWT in two processes": functools.partial(side_by_side, wavelet),
@@ -63,4 +72,3 @@ def run(scratch: Path) -> None:
             theirs = {who: times[who] for who in peers}
             report(f"{wavelet}, {count} scales, pooled, a segment", {"sonoflow": times["pooled"], **theirs}, 10)
             report(f"{wavelet}, every coefficient", {"sonoflow": times["full"], **theirs}, 1)
-    os.chdir(Path(__file__).parent)

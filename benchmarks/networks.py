@@ -1,5 +1,6 @@
 """The pretrained networks in PyTorch, and the same ones in ONNX Runtime and OpenVINO."""
 
+import contextlib
 import copy
 import subprocess
 from collections.abc import Callable
@@ -25,10 +26,10 @@ TIMM_NAMES = {"pre_logits.fc1": "classifier.0", "pre_logits.fc2": "classifier.3"
 
 def weights_of(name: str, scratch: Path) -> Path:
     """The real weights or, where they cannot be had, a seeded export from torchvision."""
-    try:
-        return Path(sonoflow("weights", "download", name).strip())
-    except subprocess.CalledProcessError:
-        print(f"({name}: no real weights here, so seeded ones stand in)")
+    with contextlib.suppress(subprocess.CalledProcessError):
+        if name != "alexnet":  # torchvision's is not on the hub
+            return Path(sonoflow("weights", "download", name).strip())
+    print(f"({name}: no real weights here, so seeded ones stand in)")
     torch.manual_seed(0)
     state = torchvision.models.get_model(name).state_dict()
     for key, tensor in state.items():

@@ -13,7 +13,17 @@ namespace sonoflow {
 /// ASCII letters only.
 inline std::string lower_case(const std::string& text) { return boost::to_lower_copy(text); }
 
-inline std::string trimmed(const std::string& text) { return boost::trim_copy(text); }
+/// Also of the no-break, zero-width and ideographic spaces that pasted text brings along.
+inline std::string trimmed(std::string_view text) {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\r", "\n", "\u00a0", "\u200b", "\u202f", "\u3000", "\ufeff"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return std::string(text);
+}
 
 inline std::vector<std::string> words_of(const char* text) {
   std::istringstream stream(text);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "nodes/kernels/direct_convolution.hpp"
+#include "nodes/kernels/packed_dense.hpp"
 #include "nodes/kernels/pointwise.hpp"
 #include "nodes/kernels/transpose.hpp"
 #include "nodes/kernels/winograd.hpp"
@@ -11,6 +12,7 @@ namespace sonoflow::nodes {
 namespace {
 
 using kernels::DirectConvolution;
+using kernels::PackedDense;
 using kernels::WinogradConvolution;
 
 /// y = gain * (weights x) + bias
@@ -84,23 +86,22 @@ Operation convolution(const Setup& setup, const Layer& layer, const MapShape& in
                                          float* output) {
     host.parallel_for(images, [&](Index i) {
       with_precision(host, bf16, input + i * in.size(), in.size(), [&](const void* image) {
-        (*kernel)(host, in.rows, image, residual != nullptr ? residual + i * size : nullptr, output + i * size);
+        (*kernel)(host, image, residual != nullptr ? residual + i * size : nullptr, output + i * size);
       });
     });
   }};
 }
 
-/// As 1 x 1 convolutions over a column of images, each giving some of the outputs.
+/// In pieces that each give some of the outputs.
 Operation dense(const Setup& setup, const Layer& layer, const MapShape& in, bool bf16) {
-  constexpr Index outputs_per_piece = 256, usual_images = 19;
+  constexpr Index outputs_per_piece = 256;
   const Index inputs = in.size(), outputs = layer.shape.channels;
   const LayerWeights p = find_weights(setup, layer, inputs);
-  std::vector<std::shared_ptr<DirectConvolution>> pieces(ceil_div(outputs, outputs_per_piece));
+  std::vector<std::shared_ptr<PackedDense>> pieces(ceil_div(outputs, outputs_per_piece));
   setup.parallel_pieces(outputs, outputs_per_piece, [&](Index first, Index count) {
-    const DirectConvolution::Shape shape{
-        .rows = usual_images, .columns = 1, .inputs = inputs, .outputs = count, .relu = layer.relu, .bf16 = bf16};
     pieces[first / outputs_per_piece] =
-        std::make_shared<DirectConvolution>(setup, shape, p.weights + first * inputs, &p.gains[first], &p.bias[first]);
+        std::make_shared<PackedDense>(setup, PackedDense::Shape{inputs, count, layer.relu, bf16},
+                                      p.weights + first * inputs, &p.gains[first], &p.bias[first]);
   });
   const auto run = [=](Host host, Index images, const float* input, const float* /*residual*/, float* output) {
     const auto flat = host.scratch(images * inputs);  // the weights expect channel, row, column
@@ -108,7 +109,7 @@ Operation dense(const Setup& setup, const Layer& layer, const MapShape& in, bool
     with_precision(host, bf16, flat.get(), images * inputs, [&](const void* rows) {
       host.parallel_pieces(outputs, outputs_per_piece, [&](Index first, Index count) {
         const auto part = host.scratch(images * count);
-        (*pieces[first / outputs_per_piece])(host, images, rows, nullptr, part.get());
+        (*pieces[first / outputs_per_piece])(host, images, rows, part.get());
         for (Index i = 0; i < images; ++i) std::copy_n(&part[i * count], count, output + i * outputs + first);
       });
     });
@@ -116,7 +117,7 @@ Operation dense(const Setup& setup, const Layer& layer, const MapShape& in, bool
   return {run, true};
 }
 
-Operation without_weights(const Layer& layer, const MapShape& in) {
+Operation without_weights(Host host, const Layer& layer, const MapShape& in) {
   const auto layout = [](const MapShape& map) {
     return dnnl::memory::desc({1, map.channels, map.rows, map.columns}, dnnl::memory::data_type::f32,
                               dnnl::memory::format_tag::nhwc);
@@ -127,10 +128,12 @@ Operation without_weights(const Layer& layer, const MapShape& in) {
     const auto overhang = [&](Index from, Index to, Index size) {
       return std::max((to - 1) * stride + size - from - padding, padding);
     };
-    return kernels::Primitive(dnnl::pooling_forward::primitive_desc(
-        kernels::cpu_engine(), inference, algorithm, layout(in), layout(out), {stride, stride}, window, {0, 0},
-        {padding, padding}, {overhang(in.rows, out.rows, window[0]), overhang(in.columns, out.columns, window[1])},
-        kernels::shareable_attributes()));
+    return kernels::Primitive(
+        host,
+        dnnl::pooling_forward::primitive_desc(
+            kernels::cpu_engine(), inference, algorithm, layout(in), layout(out), {stride, stride}, window, {0, 0},
+            {padding, padding}, {overhang(in.rows, out.rows, window[0]), overhang(in.columns, out.columns, window[1])},
+            kernels::shareable_attributes()));
   };
   kernels::Primitive primitive;
   if (layer.type == Layer::Type::max_pool) {
@@ -138,11 +141,12 @@ Operation without_weights(const Layer& layer, const MapShape& in) {
   } else if (layer.type == Layer::Type::mean) {
     primitive = pooling(dnnl::algorithm::pooling_avg_exclude_padding, {in.rows, in.columns}, 1, 0);
   } else {  // AlexNet's: x / (1 + 1e-4 * the mean of x^2 over 5 channels)^0.75
-    primitive = kernels::Primitive(dnnl::lrn_forward::primitive_desc(
-        kernels::cpu_engine(), inference, dnnl::algorithm::lrn_across_channels, layout(in), layout(out), 5, 1e-4F,
-        0.75F, 1, kernels::shareable_attributes()));
+    primitive =
+        kernels::Primitive(host, dnnl::lrn_forward::primitive_desc(
+                                     kernels::cpu_engine(), inference, dnnl::algorithm::lrn_across_channels, layout(in),
+                                     layout(out), 5, 1e-4F, 0.75F, 1, kernels::shareable_attributes()));
   }
-  return {[=](Host host, Index images, const float* input, const float* /*residual*/, float* output) {
+  return {[=](Host, Index images, const float* input, const float* /*residual*/, float* output) {
     host.parallel_for(images, [&](Index i) {
       primitive(host, {{DNNL_ARG_SRC, input + i * in.size()}, {DNNL_ARG_DST, output + i * out.size()}});
     });
@@ -158,7 +162,7 @@ bool can_absorb(const Layer& layer, const MapShape& input, const Layer& pooling)
 
 Operation make_operation(const Setup& setup, const Layer& layer, const MapShape& input, bool pool, bool bf16) {
   if (layer.type == Layer::Type::conv) return convolution(setup, layer, input, pool, bf16);
-  return layer.type == Layer::Type::dense ? dense(setup, layer, input, bf16) : without_weights(layer, input);
+  return layer.type == Layer::Type::dense ? dense(setup, layer, input, bf16) : without_weights(setup, layer, input);
 }
 
 }  // namespace sonoflow::nodes

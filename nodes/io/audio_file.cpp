@@ -36,6 +36,7 @@ void AudioFile::open() {
 
 /// libsndfile shortens a WAV or AIFF file's length to what is there, and tells only its log.
 bool AudioFile::header_promises_more() const {
+  if ((info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_RF64) return false;  // its log says so of intact files too
   std::array<char, 4096> buffer{};
   sf_command(file_.get(), SFC_GET_LOG_INFO, buffer.data(), buffer.size());
   const std::string_view log(buffer.data());

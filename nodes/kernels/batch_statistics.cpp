@@ -61,8 +61,9 @@ void BatchStatistics::settle() const {
     if (sums != nullptr) {
       mean = sums[i] / count_;
       variance = std::max(sums[features_ + i] / count_ - mean * mean, 0.0);
-      means[i] += static_cast<float>(share * (mean - means[i]));
-      variances[i] += static_cast<float>(share * (variance * count_ / std::max(count_ - 1, 1.0) - variances[i]));
+      means[i] = static_cast<float>((1 - share) * means[i] + share * mean);
+      variances[i] =
+          static_cast<float>((1 - share) * variances[i] + share * variance * count_ / std::max(count_ - 1, 1.0));
     }
     mean_[i] = static_cast<float>(mean);
     inverse_deviation_[i] = static_cast<float>(1 / std::sqrt(variance + epsilon));

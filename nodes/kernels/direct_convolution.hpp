@@ -1,14 +1,11 @@
 // Any 2-D convolution with fixed weights, by oneDNN.
 #pragma once
 
-#include <map>
-#include <mutex>
-
 #include "nodes/kernels/primitives.hpp"
 
 namespace sonoflow::kernels {
 
-/// On one image of [row][column][channel]. The number of rows may differ from call to call.
+/// On one image of [row][column][channel].
 class DirectConvolution {
  public:
   struct Shape {
@@ -23,17 +20,12 @@ class DirectConvolution {
   DirectConvolution(Host host, const Shape& shape, const float* weights, const float* gains, const float* bias);
 
   /// `input` is float or bf16, as the shape says.
-  void operator()(Host host, Index rows, const void* input, const float* residual, float* output) const;
+  void operator()(Host host, const void* input, const float* residual, float* output) const;
 
  private:
-  dnnl::convolution_forward::primitive_desc describe(Index rows) const;
-
-  Shape shape_;
-  dnnl::memory::desc weight_layout_;
+  Primitive primitive_;
   Scratch<std::byte> weights_{nullptr, nullptr};
   std::vector<float> bias_;
-  mutable std::mutex mutex_;
-  mutable std::map<Index, Primitive> primitives_;  // by rows
 };
 
 }  // namespace sonoflow::kernels

@@ -41,13 +41,13 @@ class Factor {
       return Memory::desc({rows, columns}, Memory::data_type::bf16,
                           part.transposed ? Memory::dims{1, stride} : Memory::dims{stride, 1});
     };
-    dnnl::primitive_attr attributes = shareable_attributes();
     dnnl::post_ops after;
     if (add) after.append_sum();
-    attributes.set_post_ops(after);
-    const Primitive product(dnnl::matmul::primitive_desc(
-        cpu_engine(), layout(left, size.rows, size.depth), layout(right, size.depth, size.columns),
-        {{size.rows, size.columns}, Memory::data_type::f32, Memory::format_tag::ab}, attributes));
+    const Primitive product(
+        host, dnnl::matmul::primitive_desc(cpu_engine(), layout(left, size.rows, size.depth),
+                                           layout(right, size.depth, size.columns),
+                                           {{size.rows, size.columns}, Memory::data_type::f32, Memory::format_tag::ab},
+                                           shareable_attributes(after)));
     product(host, {{DNNL_ARG_SRC, &left.whole->rounded_[left.first]},
                    {DNNL_ARG_WEIGHTS, &right.whole->rounded_[right.first]},
                    {DNNL_ARG_DST, out}});

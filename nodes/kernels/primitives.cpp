@@ -2,6 +2,9 @@
 
 #include <oneapi/dnnl/dnnl_threadpool.h>
 
+#include "nodes/kernels/pointwise.hpp"
+#include "nodes/kernels/transpose.hpp"
+
 namespace sonoflow::kernels {
 
 const dnnl::engine& cpu_engine() {
@@ -10,10 +13,19 @@ const dnnl::engine& cpu_engine() {
   return engine;
 }
 
-dnnl::primitive_attr shareable_attributes() {
+dnnl::primitive_attr shareable_attributes(const dnnl::post_ops& after) {
   dnnl::primitive_attr attributes;
+  attributes.set_post_ops(after);
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   return attributes;
+}
+
+Primitive::Primitive(Host host, const dnnl::primitive_desc_base& description)
+    : description_(description), primitive_(description.get()) {
+  const dnnl::primitive::kind kind = primitive_.get_kind();
+  const bool is_product = kind == dnnl::primitive::kind::convolution || kind == dnnl::primitive::kind::matmul;
+  if (is_product && std::string_view(description.impl_info_str()).starts_with("ref"))
+    host.warn("oneDNN has only a slow kernel for a layer on this CPU");
 }
 
 void Primitive::operator()(Host host, std::initializer_list<std::pair<int, const void*>> arguments) const {
@@ -29,10 +41,21 @@ void Primitive::operator()(Host host, std::initializer_list<std::pair<int, const
   primitive_.execute(dnnl::stream(engine), memories);  // a stream with no thread pool runs right here
 }
 
-void reorder(Host host, const dnnl::memory::desc& from, const void* data, const dnnl::memory::desc& to, void* out) {
-  const dnnl::engine& engine = cpu_engine();
-  const Primitive primitive(dnnl::reorder::primitive_desc(engine, from, engine, to, shareable_attributes()));
-  primitive(host, {{DNNL_ARG_FROM, data}, {DNNL_ARG_TO, out}});
+Scratch<std::byte> pack_weights(Host host, const float* weights, Extents groups, const float* gains,
+                                const dnnl::memory::dims& strides, const dnnl::memory::desc& layout) {
+  // oneDNN's layouts have the outputs innermost, and it reorders much faster from one that does too.
+  const auto turned = host.scratch(groups.total());
+  transpose(weights, groups, turned.get());
+  for (Index row = 0; row < groups.outer * groups.inner; ++row) {
+    multiply(&turned[row * groups.size], gains + row / groups.inner * groups.size, &turned[row * groups.size],
+             groups.size);
+  }
+  auto packed = host.scratch<std::byte>(static_cast<Index>(layout.get_size()));
+  const dnnl::memory::desc plain(layout.get_dims(), dnnl::memory::data_type::f32, strides);
+  const Primitive reorder(
+      host, dnnl::reorder::primitive_desc(cpu_engine(), plain, cpu_engine(), layout, shareable_attributes()));
+  reorder(host, {{DNNL_ARG_FROM, turned.get()}, {DNNL_ARG_TO, packed.get()}});
+  return packed;
 }
 
 bool use_bf16(Host host, const std::string& precision) {

@@ -3,6 +3,7 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 #include <sonoflow/host.hpp>
+#include <sonoflow/tensor.hpp>
 
 namespace sonoflow::kernels {
 
@@ -10,13 +11,13 @@ namespace sonoflow::kernels {
 const dnnl::engine& cpu_engine();
 
 /// Only a scratchpad that the caller owns is safe under concurrent calls.
-dnnl::primitive_attr shareable_attributes();
+dnnl::primitive_attr shareable_attributes(const dnnl::post_ops& after = {});
 
 class Primitive {
  public:
   Primitive() = default;
-  explicit Primitive(const dnnl::primitive_desc_base& description)
-      : description_(description), primitive_(description.get()) {}
+  /// Warns if oneDNN has only its reference code for a product, which is a hundred times slower.
+  Primitive(Host host, const dnnl::primitive_desc_base& description);
 
   /// Each argument is a DNNL_ARG_ number and its data.
   void operator()(Host host, std::initializer_list<std::pair<int, const void*>> arguments) const;
@@ -26,8 +27,10 @@ class Primitive {
   dnnl::primitive primitive_;
 };
 
-/// Converts between layouts and types.
-void reorder(Host host, const dnnl::memory::desc& from, const void* data, const dnnl::memory::desc& to, void* out);
+/// From [group][output][input] to `layout`, with each output's weights multiplied by its gain.
+/// `strides` are those of the layout's axes in [group][input][output].
+Scratch<std::byte> pack_weights(Host host, const float* weights, Extents groups, const float* gains,
+                                const dnnl::memory::dims& strides, const dnnl::memory::desc& layout);
 
 /// For `precision = "bf16"`: false, with a warning, on a CPU that would only emulate it.
 bool use_bf16(Host host, const std::string& precision);

@@ -99,6 +99,20 @@ TEST_CASE("weights that do not fit are an error, never a random start") {
   CHECK(!fs::exists(space / "out/a.npy"));
 }
 
+TEST_CASE("oneDNN has a fast kernel for every layer, with any number of images") {
+  const Workspace space;
+  write_small_network(space);
+  for (const int images : {1, 2, 3, 9, 19, 32, 33})
+    space.write_scene(fmt::format("in/{}.wav", images), {8000, 1, 0.5 + 0.5 * images});
+  for (const std::string precision : {"f32", "bf16"}) {
+    const Outcome outcome = space.succeed(
+        "run deep-spectrum in -o out --set network=small.toml --set cnn.weights=small.safetensors --set image.size=50 "
+        "--set cnn.precision=" +
+        precision);
+    CHECK(outcome.err.find("slow kernel") == std::string::npos);
+  }
+}
+
 TEST_CASE("functionals-gru learns, on short words and on stereo scenes") {
   for (const synthetic::Format format : {synthetic::Format{8000, 1, 0.5}, {48000, 2, 2}}) {
     const Workspace space;

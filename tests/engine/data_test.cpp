@@ -31,6 +31,7 @@ TEST_CASE("a table gives the same data however it was saved") {
            "\t1.0\tX\t\n\nb c.wav\t犬\t02\ty\n",
            "\"note\",\"fold\",\"group\",\"label\",\"path\"\r\"two\nlines, "
            "\"\"quoted\"\"\",\"1\",\"x\",\"café/bar\",\"in/a.wav\"\r,2,y, \"犬\",b c.wav\r",
+           "file\u00a0,label,fold,group\nin/a.wav,café/bar\u00a0,1,\u200bx\nb c.wav,犬\u3000,2,y\n",
            "target,category,filename,fold,src_file\n0,café/bar,in/"
            "a.wav,1,x\ntarget,category,filename,fold,src_file\n1,犬,b c.wav,2,y\n",
        }) {
