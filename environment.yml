@@ -23,6 +23,7 @@ dependencies:
   - libcurl=8
   - openssl=3
   - libpng=1.6
+  - libutf8proc=2
   - zlib
   - libonnx=1.22
   - indicators=2.3

@@ -6,6 +6,7 @@ find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(ONNX CONFIG REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
@@ -16,7 +17,7 @@ target_compile_definitions(sonoflow_engine PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(sonoflow_engine
   PUBLIC sonoflow::sdk fmt::fmt Boost::json PkgConfig::xxhash
   PRIVATE sonoflow_highway TBB::tbb TBB::tbbmalloc indicators::indicators tomlplusplus::tomlplusplus
-          CURL::libcurl OpenSSL::Crypto ${CMAKE_DL_LIBS})
+          PkgConfig::utf8proc CURL::libcurl OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sonoflow ${commands})

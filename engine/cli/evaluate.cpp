@@ -7,7 +7,7 @@ namespace sonoflow::cli {
 namespace {
 
 int position_in_model(const std::string& label, const Model& model) {
-  const auto found = std::ranges::find(model.labels, lower_case(label), lower_case);
+  const auto found = std::ranges::find(model.labels, folded(label), folded);
   if (found == model.labels.end())
     throw Error("the model does not know the label \"{}\"; it has {}", label, fmt::join(model.labels, ", "));
   return static_cast<int>(found - model.labels.begin());

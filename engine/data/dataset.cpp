@@ -1,5 +1,7 @@
 #include "engine/data/dataset.hpp"
 
+#include <charconv>
+#include <cmath>
 #include <numeric>
 #include <set>
 #include <unordered_map>
@@ -21,10 +23,10 @@ void assign_labels(Dataset& dataset, const std::vector<std::string>& labels, con
   std::map<std::string, std::string> spellings;
   for (const std::string& label : distinct) {
     if (!is_utf8(label)) throw Error("{}: the label \"{}\" is not UTF-8", source.string(), label);
-    const std::string& first = spellings.try_emplace(lower_case(label), label).first->second;
+    const std::string& first = spellings.try_emplace(folded(label), label).first->second;
     if (first != label) {
-      throw Error(R"({}: the labels "{}" and "{}" differ only in case; spell them alike)", source.string(), first,
-                  label);
+      throw Error(R"({}: the labels "{}" and "{}" differ only in case or width; spell them alike)", source.string(),
+                  first, label);
     }
   }
   dataset.labels.assign(distinct.begin(), distinct.end());
@@ -41,7 +43,7 @@ Dataset from_folders(const fs::path& root, const Reader& reader) {
     const fs::path relative = fs::path(path).lexically_relative(root);
     if (relative.has_parent_path()) {
       dataset.examples.push_back({.path = path, .group = path});
-      labels.push_back(trimmed(relative.begin()->string()));
+      labels.push_back(composed(trimmed(relative.begin()->string())));
     } else {
       console::warn(fmt::format("audio directly in {} has no class folder, and is passed over", root.string()));
     }
@@ -52,13 +54,13 @@ Dataset from_folders(const fs::path& root, const Reader& reader) {
   return dataset;
 }
 
-/// A spreadsheet may have turned 1 into 1.0 or 01.
-std::string plain_number(std::string text) {
-  if (text.ends_with(".0")) text.resize(text.size() - 2);
-  if (text.size() > 1 && text.find_first_not_of("0123456789") == std::string::npos) {
-    text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
-  }
-  return text;
+/// A fold's or group's name, which a spreadsheet may have turned from 1 into 1.0 or 01.
+std::string plain_name(const std::string& cell) {
+  std::string text = folded(cell);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() && std::abs(number) < 1e15 ? fmt::to_string(number)
+                                                                                             : text;
 }
 
 Dataset from_table(const fs::path& path) {
@@ -79,9 +81,9 @@ Dataset from_table(const fs::path& path) {
     Example& example = dataset.examples.emplace_back(table.path(row, file));
     const auto [earlier, is_new] = lines.try_emplace(fs::path(example.path).lexically_normal().string(), row.line);
     if (!is_new) throw Error("{}: {} is listed on line {} too", table.origin(row), row.cells[file], earlier->second);
-    labels.push_back(table.cell(row, label));
-    if (fold) example.fold = plain_number(lower_case(table.cell(row, *fold)));
-    example.group = group && !row.cells[*group].empty() ? plain_number(lower_case(row.cells[*group])) : example.path;
+    labels.push_back(composed(table.cell(row, label)));
+    if (fold) example.fold = plain_name(table.cell(row, *fold));
+    example.group = group && !row.cells[*group].empty() ? plain_name(row.cells[*group]) : example.path;
   }
   assign_labels(dataset, labels, path);
   return dataset;

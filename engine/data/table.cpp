@@ -61,7 +61,7 @@ namespace {
 constexpr int rows_above_header = 50;
 
 std::string column_key(const std::string& heading) {
-  std::string key = lower_case(heading);
+  std::string key = folded(heading);
   std::ranges::replace_if(key, [](char c) { return c == ' ' || c == '-'; }, '_');
   return key;
 }

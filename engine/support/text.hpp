@@ -13,6 +13,11 @@ namespace sonoflow {
 /// ASCII letters only.
 inline std::string lower_case(const std::string& text) { return boost::to_lower_copy(text); }
 
+/// These two leave text that is not UTF-8 as it is. The first joins accents to their letters (NFC);
+/// the second also removes differences of case and width, for comparing names.
+std::string composed(const std::string& text);
+std::string folded(const std::string& text);
+
 /// Also of the no-break, zero-width and ideographic spaces that pasted text brings along.
 inline std::string trimmed(std::string_view text) {
   for (std::size_t before = 0; before != text.size();) {

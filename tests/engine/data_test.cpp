@@ -32,6 +32,7 @@ TEST_CASE("a table gives the same data however it was saved") {
            "\"note\",\"fold\",\"group\",\"label\",\"path\"\r\"two\nlines, "
            "\"\"quoted\"\"\",\"1\",\"x\",\"café/bar\",\"in/a.wav\"\r,2,y, \"犬\",b c.wav\r",
            "file\u00a0,label,fold,group\nin/a.wav,café/bar\u00a0,1,\u200bx\nb c.wav,犬\u3000,2,y\n",
+           "file,label,fold,group\nin/a.wav,cafe\u0301/bar,1e+00,x\nb c.wav,犬,\uff12,y\n",
            "target,category,filename,fold,src_file\n0,café/bar,in/"
            "a.wav,1,x\ntarget,category,filename,fold,src_file\n1,犬,b c.wav,2,y\n",
        }) {
@@ -50,6 +51,7 @@ TEST_CASE("a table that could be misread is refused with the cause") {
            {"file,label\na.wav,\"dog\nb.wav,cat\n", "table.csv:2: a quote is never closed"},
            {"file,label,Label\na.wav,dog,cat\n", "two columns are named label"},
            {"file,label\na.wav,dog\nb.wav,Dog\n", "differ only in case"},
+           {"file,label\na.wav,шум\nb.wav,Шум\n", "differ only in case"},
            {"file,label\na.wav,dog\n./a.wav,cat\n", "listed on line 2 too"},
            {"file,label\na.wav,caf\xe9\n", "is not UTF-8"},
        }) {
