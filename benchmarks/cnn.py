@@ -29,7 +29,7 @@ def compare(name: str, scratch: Path) -> None:
         runner(images)
         return lambda: seconds(lambda: runner(images)) / IMAGES
 
-    contenders = {
+    contenders: dict[str, Contender] = {
         "sonoflow": functools.partial(ours, "f32"),
         "ONNX Runtime": theirs(networks.onnx_runtime(exported)),
         "OpenVINO": theirs(networks.open_vino(exported, IMAGES)),

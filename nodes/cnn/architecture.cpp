@@ -27,7 +27,7 @@ class Fields {
   }
 
   template <class T>
-  T get(const char* key, T otherwise) const {
+  T get(const char* key, const T& otherwise) const {
     const toml::node* value = node_->as_table()->get(key);
     return value != nullptr ? convert<T>(*value, key) : otherwise;
   }

@@ -39,12 +39,14 @@ struct WritePng {
     std::vector<std::uint8_t> levels(area);
     for (Index m = 0; m < maps; ++m) {
       if (!rgb) map(record.services(), &values[m * area], levels.data());
-      for (Index i = 0; i < 3 * area; ++i) {
-        const Index channel = i / area, at = i % area;
-        const Index place = (record.clip * map.rows + at / map.columns) * width + m * map.columns + at % map.columns;
-        pixels_[3 * place + channel] =
-            rgb ? static_cast<std::uint8_t>(std::lround(255 * std::clamp(values[3 * m * area + i], 0.0F, 1.0F)))
-                : kernels::colour_part(kernels::viridis[levels[at]], channel);
+      for (Index row = 0; row < map.rows; ++row) {
+        std::uint8_t* out = &pixels_[3 * ((record.clip * map.rows + row) * width + m * map.columns)];
+        for (Index at = row * map.columns; at < (row + 1) * map.columns; ++at) {
+          for (Index channel = 0; channel < 3; ++channel) {
+            *out++ = rgb ? to_byte(values[(3 * m + channel) * area + at])
+                         : kernels::colour_part(kernels::viridis[levels[at]], channel);
+          }
+        }
       }
     }
     if (record.clip + 1 == record.clip_count) record.emit(encode(width, height));
@@ -52,6 +54,10 @@ struct WritePng {
 
  private:
   static constexpr Index max_side = 1'000'000, max_pixels = Index{1} << 28;
+
+  static std::uint8_t to_byte(float value) {
+    return static_cast<std::uint8_t>(std::lrint(255 * std::clamp(value, 0.0F, 1.0F)));
+  }
 
   std::string encode(Index width, Index height) const {
     png_image image{};

@@ -68,10 +68,10 @@ Map relu(Map x, const Map* added = nullptr) {
 
 Map pooled(const Map& x, Index kernel, Index padding, Index side) {
   return Map::from(x.channels, side, [&](Index c, Index row, Index column) {
-    double maximum = -INFINITY;
+    double maximum = -HUGE_VAL;
     for (Index i = 0; i < kernel * kernel; ++i)
       maximum =
-          std::max(maximum, x.at(c, 2 * row + i / kernel - padding, 2 * column + i % kernel - padding, -INFINITY));
+          std::max(maximum, x.at(c, 2 * row + i / kernel - padding, 2 * column + i % kernel - padding, -HUGE_VAL));
     return maximum;
   });
 }
