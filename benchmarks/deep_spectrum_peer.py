@@ -43,7 +43,7 @@ def images_of(samples: Floats, bands: list[tuple[slice, Floats]]) -> Floats:
         maps[:, row] = (np.abs(band[:, points // 4 : -points // 4]) ** 2).reshape(len(segments), SIZE, -1).mean(2)
     images = []
     for power in maps:
-        level = np.log(np.maximum(power, 1e-8 * power.max()))
+        level = np.sqrt(power)
         index = np.minimum(256 * (level - level.min()) / np.ptp(level), 255).astype(np.uint8)
         images.append(np.asarray(Image.fromarray(PALETTE[index]).resize((SIZE, SIZE), Image.Resampling.BILINEAR)))
     return np.ascontiguousarray(((np.array(images, np.float32) / 255 - MEAN) / DEVIATION).transpose(0, 3, 1, 2))

@@ -40,7 +40,7 @@ def weights_of(name: str, scratch: Path) -> Path:
 
 
 def torch_network(name: str, weights: Path) -> nn.Module:
-    """Cut where sonoflow cuts it: after fc7's ReLU, or after a ResNet's mean."""
+    """Cut where sonoflow cuts it: before fc7's ReLU, or after a ResNet's mean."""
     network = torchvision.models.get_model(name).eval()
     shapes = {key: tensor.shape for key, tensor in network.state_dict().items()}
     state = {}
@@ -52,7 +52,7 @@ def torch_network(name: str, weights: Path) -> nn.Module:
     if name.startswith("resnet"):
         network.fc = nn.Identity()
     else:
-        network.classifier[6] = nn.Identity()
+        network.classifier = network.classifier[: 5 if name == "alexnet" else 4]
     return network.requires_grad_(False)
 
 

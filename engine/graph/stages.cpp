@@ -30,6 +30,7 @@ void Stage::parameters(Parameters& p) {
   p.add("epochs", epochs, "Passes over the training clips, at most.").range(1, 1e6);
   p.add("epochs_scale", epochs_scale, "Multiplies epochs; 0 skips a stage.").range(0, 100);
   p.add("batch", batch, "Clips in a step, at most; an epoch's batches are of even size.").range(1, 65536);
+  p.add("min_batches", min_batches, "Steps in an epoch, at least; batches shrink to give them.").range(1, 65536);
   p.add("optimizer", optimizer, "").words("adam rmsprop");
   p.add("learning_rate", learning_rate, "At the start of a stage.").range(0, 1e30);
   p.add("learning_rate_scale", learning_rate_scale, "Multiplies learning_rate.").range(0, 100);

@@ -16,6 +16,7 @@ struct Stage {
   Index epochs = 60;
   double epochs_scale = 1;
   Index batch = 32;
+  Index min_batches = 1;
   std::string optimizer = "adam";
   double learning_rate = 1e-3;
   double learning_rate_scale = 1;

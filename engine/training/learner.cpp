@@ -61,7 +61,10 @@ void Learner::begin_epoch() {
   Random(epoch_key()).shuffle(order_);
 }
 
-Index Learner::batch_count() const { return ceil_div(std::ssize(order_), stage_->plan.settings->batch); }
+Index Learner::batch_count() const {
+  const Stage& settings = *stage_->plan.settings;
+  return std::max(ceil_div(std::ssize(order_), settings.batch), std::min(settings.min_batches, std::ssize(order_)));
+}
 
 std::span<const int> Learner::batch_clips(Index batch) const {
   const auto start = [&](Index number) { return order_.begin() + number * std::ssize(order_) / batch_count(); };

@@ -19,7 +19,7 @@ struct Cnn {
   std::string network = "vgg16";
   std::string weights;
   std::string layer;
-  bool relu = true;
+  bool relu = false;
   std::string precision = "f32";
 
   void parameters(Parameters& p) {

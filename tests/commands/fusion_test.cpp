@@ -118,7 +118,7 @@ TEST_CASE("functionals-gru learns, on short words and on stereo scenes") {
     const Workspace space;
     synthetic::write_scenes(space / "data", 8, format, 1);
     space.succeed(
-        "crossval functionals-gru data --folds 2 -o out --set train.batch=7 --set train.epochs=40 --set "
+        "crossval functionals-gru data --folds 2 -o out  --set "
         "direction=forward");
     const auto scores = accuracies(space, "out");
     CHECK(scores.size() == 4);

@@ -11,3 +11,21 @@ def test_wavelet_dcnn_on_esc10(sonoflow, data, tmp_path):
         accuracies.append(metrics["accuracy"])
     print(f"\nwavelet-dcnn on ESC-10, seeds 0 to 4: {accuracies}, mean {statistics.mean(accuracies):.4f}")
     assert statistics.mean(accuracies) >= 0.72
+
+
+def crossval_systems(sonoflow, data, folder, graph, *settings):
+    sonoflow("crossval", graph, data / "esc10/index.csv", "-o", folder, *(f"--set={each}" for each in settings))
+    metrics = json.loads((folder / "metrics.json").read_text())
+    systems = {system["name"]: system["accuracy"] for system in metrics["systems"]}
+    print(f"\n{graph} {' '.join(settings)} on ESC-10: {systems}")
+    return metrics["accuracy"]
+
+
+def test_deep_scalogram_on_esc10(sonoflow, data, tmp_path):
+    in_f32 = crossval_systems(sonoflow, data, tmp_path, "deep-scalogram")
+    assert in_f32 >= 0.8
+    assert abs(crossval_systems(sonoflow, data, tmp_path, "deep-scalogram", "precision=bf16") - in_f32) <= 0.02
+
+
+def test_functionals_gru_on_esc10(sonoflow, data, tmp_path):
+    assert crossval_systems(sonoflow, data, tmp_path, "functionals-gru") >= 0.7

@@ -55,7 +55,7 @@ def test_caffes_alexnet_loads_from_onnx(sonoflow, sources, tmp_path):
         conv4=[nn.Conv2d(384, 384, 3, padding=1, groups=2), relu],
         conv5=[nn.Conv2d(384, 256, 3, padding=1, groups=2), relu, pool, nn.Flatten()],
         fc6=[nn.Linear(9216, 4096), relu],
-        fc7=[nn.Linear(4096, 4096), relu],
+        fc7=[nn.Linear(4096, 4096)],
     )
     network = nn.Sequential(*(module for modules in layers.values() for module in modules)).requires_grad_(False)
     initialisers = [

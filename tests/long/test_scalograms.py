@@ -77,9 +77,8 @@ def test_scalograms_equal_a_double_precision_transform(sonoflow, seconds, tmp_pa
 
 
 def test_an_image_equals_matplotlib_and_pillow(sonoflow, seconds, tmp_path):
-    linear = ("--set", "image.scale=linear")
     for node, name in (("cwt", "map.npy"), ("image", "image.png")):
-        sonoflow("run", "deep-spectrum", seconds / "park.wav", "--tap", node, "-o", tmp_path / name, *linear)
+        sonoflow("run", "deep-spectrum", seconds / "park.wav", "--tap", node, "-o", tmp_path / name)
     x = np.load(tmp_path / "map.npy")[0, ::-1].astype(float)
     colours = matplotlib.colormaps["viridis"]((x - x.min()) / np.ptp(x), bytes=True)[..., :3]
     expected = Image.fromarray(colours).resize((224, 224), Image.Resampling.BILINEAR)

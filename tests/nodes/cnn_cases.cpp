@@ -124,16 +124,10 @@ std::vector<Case> cnn_cases() {
   Spec images = image;
   images.axes.insert(images.axes.begin(), {"segment", 2});
   return {
-      {"cnn", files, {images}, "[segment 2, feature 260]", up_to("fc")},
-      {"cnn", files + ", precision = 'bf16'", {image}, "[feature 260]", up_to("fc"), false, 0.02},
+      {"cnn", files + ", relu = true", {images}, "[segment 2, feature 260]", up_to("fc")},
+      {"cnn", files + ", relu = true, precision = 'bf16'", {image}, "[feature 260]", up_to("fc"), false, 0.02},
       {"cnn", files + ", layer = 'mean'", {image}, "[feature 64]", up_to("mean")},
-      {"cnn",
-       files + ", layer = 'wide', relu = false",
-       {image},
-       "[channel 64, row 50, column 50]",
-       up_to("wide"),
-       false,
-       3e-5},
+      {"cnn", files + ", layer = 'wide'", {image}, "[channel 64, row 50, column 50]", up_to("wide"), false, 3e-5},
   };
 }
 
