@@ -55,5 +55,5 @@ build/linters/installed: .ci/environment.yml
 build/env/installed build/peers/installed build/linters/installed:
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda, put it on the PATH, and run make again))
 	rm -rf $(@D)
-	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/$(@D)" --file $^
+	CONDA_CHANNELS=conda-forge "$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/$(@D)" --file $^
 	@touch $@

@@ -2,7 +2,6 @@
 name: sonoflow
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - gxx=15
   - sysroot_linux-64=2.28

@@ -2,7 +2,6 @@
 name: sonoflow-peers
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - pytorch-cpu=2.13=cpu_mkl*
