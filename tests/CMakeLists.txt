@@ -19,6 +19,7 @@ target_link_libraries(unit_tests PRIVATE test_support rapidcheck PNG::PNG)
 file(GLOB command_sources CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(command_tests ${command_sources})
 target_link_libraries(command_tests PRIVATE test_support)
+target_compile_definitions(command_tests PRIVATE STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 
 # Everything runs twice: with the best instructions of this CPU, and held to AVX2.
 foreach(kind IN ITEMS unit command)
