@@ -32,14 +32,11 @@ class Step final : public Job {
   }
 
   void run(int step) override {
-    const int nodes = route_->network->size();
     if (step == 0) {
       pass_ = std::make_unique<Pass>(*route_, weights_, targets_, ++count_);
       pass_->supply(route_->supplied[0], features_);
-    } else if (step < nodes) {
-      pass_->forward(step);
     } else {
-      pass_->backward(step - nodes, optimizer_.gradients());
+      pass_->run_step(step, optimizer_.gradients());
     }
   }
 

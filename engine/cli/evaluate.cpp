@@ -30,7 +30,7 @@ ExitCode evaluate(const Options& options, const Registry& registry) {
   probe_all(dataset, reader);
   const ReportWriter writer(options.output);
 
-  const Link decision = model.decision();
+  const Link decision = model.graph.decision();
   {
     console::Progress progress("evaluate", std::ssize(dataset.examples), "files");
     stream(model, decision, dataset.paths(), [&](const ClipResult& result) {

@@ -23,7 +23,7 @@ Link choose_output(const Options& options, const Model& model) {
   if (names.size() > 1 && !model.is_trained()) {
     throw UsageError("{} has several outputs; choose one with --tap: {}", options.graph, fmt::join(names, ", "));
   }
-  return model.decision();
+  return model.graph.decision();
 }
 
 GraphNode choose_sink(const Options& options, const Model& model, const Registry& registry) {

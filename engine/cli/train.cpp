@@ -62,9 +62,9 @@ void inspect(const Dataset& dataset, const Split& fold) {
 ExitCode train(const Options& options, const Registry& registry) {
   const Corpus corpus = load_corpus(options, load_graph(options, registry), {options.output, options.hold_out});
   if (options.output.empty()) throw UsageError("-o must name a file");
-  {
+  {  // fail now rather than after training
     const OutputFile trial(options.output);
-  }  // fail now rather than after training
+  }
   Split split{"", corpus.dataset.all_rows(), {}};
   if (!options.hold_out.empty()) {
     split = make_folds(corpus.dataset, default_folds)[0];
@@ -93,9 +93,9 @@ ExitCode crossval(const Options& options, const Registry& registry) {
   const std::vector<Split> folds = make_folds(dataset, options.folds > 0 ? options.folds : default_folds);
   Report report{fmt::format("{} on {}", options.graph, options.data), describe_folds(dataset, folds.size()),
                 dataset.labels};
-  graph = corpus.graph;
-  graph.nodes.resize(written_nodes);
-  report.graph = graph.to_toml();
+  Graph as_written = corpus.graph;
+  as_written.nodes.resize(written_nodes);
+  report.graph = as_written.to_toml();
   report.seed = options.seed;
   std::vector<Slot> outputs;
   for (const System& system : systems) {

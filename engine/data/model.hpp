@@ -20,8 +20,6 @@ struct Model {
   NetworkWeights weights_for(const Network& network) const;
   /// Loads such a network. Throws if it gets other pretrained weights than training had.
   void load(Network& network) const;
-  /// The output that a classifier is judged by: its last.
-  Link decision() const { return {graph.outputs().back()}; }
 };
 
 Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels);

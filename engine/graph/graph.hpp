@@ -49,6 +49,8 @@ class Graph {
   Link find(const std::string& name, const std::string& origin) const;
   /// The nodes, other than losses, that no transform reads.
   std::vector<int> outputs() const;
+  /// The output that a classifier is judged by: its last.
+  Link decision() const { return {outputs().back()}; }
   /// `targets` and all that they depend on.
   NodeSet upstream(const std::vector<int>& targets) const;
   /// `marked` and all that depends on it.

@@ -23,7 +23,7 @@ std::vector<std::string> branch_names(const Graph& graph, const std::vector<Link
 }  // namespace
 
 std::vector<System> add_systems(Graph& graph) {
-  const int decision = graph.outputs().back();
+  const int decision = graph.decision().node;
   const GraphNode fusion = graph.nodes[decision];
   const std::size_t count = fusion.inputs.size();
   if (!fusion.type->has(SONO_FUSION) || count < 2) return {{fusion.name, {decision}}};

@@ -157,6 +157,15 @@ void Pass::backward(int node, const NetworkWeights& weight_gradients) {
   if (!contains(route_->targets, Slot{node, 0})) call.outputs.clear();
 }
 
+void Pass::run_step(int step, const NetworkWeights& weight_gradients) {
+  const int size = route_->network->size();
+  if (step < size) {
+    forward(step);
+  } else {
+    backward(step - size, weight_gradients);
+  }
+}
+
 std::vector<std::vector<int>> flow_steps(const Graph& graph, bool backward) {
   const int size = graph.size();
   std::vector<std::vector<int>> before(backward ? 2 * size : size);

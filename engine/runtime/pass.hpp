@@ -38,6 +38,9 @@ class Pass {
   /// The objective is the sum of the route's targets, averaged over the clips.
   void backward(int node, const NetworkWeights& weight_gradients);
 
+  /// One of the steps that `flow_steps` numbers, other than step 0, which supplies the pass.
+  void run_step(int step, const NetworkWeights& weight_gradients);
+
   /// Every node, in order.
   void forward();
   /// The same, as batch `number` (from 1) of a calibration of the `chosen` nodes.

@@ -72,15 +72,12 @@ std::span<const int> Learner::batch_clips(Index batch) const {
 }
 
 void Learner::run(int step) {
-  const int nodes = context_->corpus.network.size();
   if (step == 0) {
     const std::uint64_t key = derive_key(~epoch_key(), stage_->batch);
     pass_ =
         std::make_unique<Pass>(context_->front.begin(stage_->plan.training, weights_, batch_clips(stage_->batch), key));
-  } else if (step < nodes) {
-    pass_->forward(step);
   } else {
-    pass_->backward(step - nodes, stage_->optimizer.gradients());
+    pass_->run_step(step, stage_->optimizer.gradients());
   }
 }
 

@@ -89,7 +89,7 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
     synthetic::write_audio(paths.back(), samples, rate, 1);
   }
   with_threads(8, [&] {
-    stream(model, model.decision(), paths, [&](const ClipResult& result) {
+    stream(model, model.graph.decision(), paths, [&](const ClipResult& result) {
       const auto level = [&](Index i) { return std::lround(16 * result.value.all()[i]); };
       found.push_back(fmt::format(
           "{}.{}{}: {}", result.file, result.clip, result.ends_file ? " last" : "",
@@ -97,7 +97,7 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
     });
   });
   CHECK(found == expected);
-  CHECK_FAILS(stream(model, model.decision(), paths,
+  CHECK_FAILS(stream(model, model.graph.decision(), paths,
                      [](const ClipResult& result) {
                        if (result.file == 20) throw Error("disk full");
                      }),
@@ -110,7 +110,7 @@ TEST_CASE("a stream reads only a bounded way ahead of its output") {
   const std::string path = space.write_scene("long.wav", {8000, 1, 5});
   Index read = 0;
   with_threads(2, [&] {
-    stream(model, model.decision(), {path}, [&](const ClipResult& result) {
+    stream(model, model.graph.decision(), {path}, [&](const ClipResult& result) {
       fs::remove(path);  // from here on, only clips that were in flight can succeed
       read += result.error.empty() ? 1 : 0;
     });
