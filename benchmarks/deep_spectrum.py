@@ -1,18 +1,12 @@
 """WAV files to VGG16's fc7 of bump scalograms, as whole processes, against a Python pipeline."""
 
 import functools
-import subprocess
+
 import sys
 from pathlib import Path
 
 import networks
-from harness import BIN, THREADS, program, race, report, seconds
-
-# A child's peak memory starts at its parent's, so a small process stands between.
-PEAK_MEMORY = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+from harness import BIN, THREADS, program, race, report, time_and_memory
 
 
 def run(scratch: Path) -> None:
@@ -25,10 +19,8 @@ def run(scratch: Path) -> None:
     peaks = {}
 
     def timed(who: str, *command: object) -> float:
-        def work() -> None:
-            peaks[who] = int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, *map(str, command)])) * 1024
-
-        return seconds(work)
+        time, peaks[who] = time_and_memory(*command)
+        return time
 
     peer = Path(__file__).with_name("deep_spectrum_peer.py")
     ours = (BIN / "sonoflow", "run", "deep-spectrum", audio, "-o", out, "--quiet", "--threads", THREADS)

@@ -3,6 +3,7 @@
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -38,6 +39,20 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def time_and_memory(*command: object) -> tuple[float, int]:
+    """Seconds and peak bytes. A child's peak starts at its parent's, so a small process stands between."""
+    between = (
+        "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.run(sys.argv[1:], check=True);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    elapsed, kilobytes = subprocess.check_output([sys.executable, "-c", between, *map(str, command)]).split()[-2:]
+    return float(elapsed), int(kilobytes) * 1024
+
+
+def measure(*arguments: object) -> tuple[float, int]:
+    return time_and_memory(BIN / "sonoflow", *arguments, "--threads", THREADS)
 
 
 def race(contenders: dict[str, Contender], rounds: int = ROUNDS) -> dict[str, float]:

@@ -8,7 +8,17 @@ from pathlib import Path
 
 from harness import pin_to_cores, sonoflow
 
-BENCHMARKS = ["log_mel", "dcnn_step", "scaling", "cwt", "cnn", "gru_step", "deep_spectrum"]
+BENCHMARKS = [
+    "log_mel",
+    "dcnn_step",
+    "dcnn_crossval",
+    "joint_training",
+    "scaling",
+    "cwt",
+    "cnn",
+    "gru_step",
+    "deep_spectrum",
+]
 
 if __name__ == "__main__":
     pin_to_cores()

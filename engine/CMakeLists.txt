@@ -14,6 +14,7 @@ list(FILTER sources EXCLUDE REGEX "/(cli|onnx)/[^/]*$")
 add_library(sonoflow_engine STATIC ${sources})
 target_include_directories(sonoflow_engine PUBLIC "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(sonoflow_engine PRIVATE BOOST_DLL_USE_STD_FS)
+set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS SONOFLOW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sonoflow_engine
   PUBLIC sonoflow::sdk fmt::fmt Boost::json PkgConfig::xxhash
   PRIVATE sonoflow_highway TBB::tbb TBB::tbbmalloc indicators::indicators tomlplusplus::tomlplusplus
@@ -21,7 +22,6 @@ target_link_libraries(sonoflow_engine
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sonoflow ${commands})
-target_compile_definitions(sonoflow PRIVATE SONOFLOW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sonoflow PRIVATE sonoflow_engine CLI11::CLI11)
 
 # A program of its own, so that no other command waits for protobuf to load.

@@ -11,9 +11,10 @@
 #include "nodes/features/log.hpp"
 #include "nodes/features/mfcc.hpp"
 #include "nodes/features/normalize.hpp"
+#include "nodes/features/stack_frames.hpp"
 #include "nodes/features/transpose.hpp"
 
 using namespace sonoflow::nodes;
 
 SONOFLOW_PLUGIN(Concat, Decibels, Deltas, Filterbank, Flatten, Functionals, Identity, Image, Log, Mfcc, Normalize,
-                Transpose)
+                StackFrames, Transpose)

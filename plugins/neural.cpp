@@ -7,8 +7,10 @@
 #include "nodes/neural/dropout.hpp"
 #include "nodes/neural/gru.hpp"
 #include "nodes/neural/highway.hpp"
+#include "nodes/neural/mean_pool.hpp"
 #include "nodes/neural/relu.hpp"
+#include "nodes/neural/temporal_transformer.hpp"
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(BatchNorm, ConvBlock, DctTemporal, Dense, Dropout, Gru, Highway, Relu)
+SONOFLOW_PLUGIN(BatchNorm, ConvBlock, DctTemporal, Dense, Dropout, Gru, Highway, MeanPool, Relu, TemporalTransformer)

@@ -3,34 +3,13 @@
 #include <set>
 
 #include "engine/cli/commands.hpp"
-#include "engine/cli/print_table.hpp"
 #include "engine/data/model.hpp"
-#include "engine/runtime/reader.hpp"
+#include "engine/report/node_table.hpp"
+#include "engine/support/print_table.hpp"
 #include "engine/training/plan.hpp"
 
 namespace sonoflow::cli {
 namespace {
-
-constexpr Index assumed_classes = 10;
-
-std::string count_text(Index count) { return count == 0 ? "" : fmt::format("{}", fmt::group_digits(count)); }
-
-void print_network(const Network& network) {
-  std::vector<std::vector<std::string>> rows{{"node", "type", "output", "weights", "MACs"}};
-  Index all_weights = 0, all_macs = 0;
-  for (int i = 0; i < network.size(); ++i) {
-    Index weights = 0;
-    for (const WeightInfo& weight : network[i].weights) weights += weight.kind == SONO_STATE ? 0 : weight.size;
-    std::string shapes;
-    for (const Spec& spec : network[i].outputs) shapes += message(shapes.empty() ? "" : " ", spec);
-    const GraphNode& node = network.graph().nodes[i];
-    rows.push_back({node.name, node.type->name, shapes, count_text(weights), count_text(network[i].macs)});
-    all_weights += weights;
-    all_macs += network[i].macs;
-  }
-  rows.push_back({"total", "", "", count_text(all_weights), count_text(all_macs)});
-  print_table(rows, 3);
-}
 
 void print_type(const NodeType& type) {
   fmt::print("{}: {}\n", type.name, type.summary);
@@ -47,15 +26,7 @@ void print_type(const NodeType& type) {
 ExitCode check(const Options& options, const Registry& registry) {
   const Model model = load_model(options.graph, options.assignments, registry);
   const Graph& graph = model.graph;
-  Recording recording;
-  try {
-    recording = Reader(graph.nodes[0]).plan("", assumed_media);
-  } catch (const Error& error) {
-    throw UsageError("{}: a stereo file, which check assumes, {}", graph.nodes[0].origin, error.what());
-  }
-  recording.layout.clip_length = recording.clip_length();
-  const Network network(graph, audio_spec(recording.layout),
-                        model.is_trained() ? std::ssize(model.labels) : assumed_classes, NodeSet(graph.size(), true));
+  const Network network = assumed_network(model);
   const bool trains =
       std::ranges::any_of(graph.nodes, [](const GraphNode& node) { return node.type->role == SONO_LOSS; });
   if (model.is_trained()) model.weights_for(network);
@@ -66,12 +37,12 @@ ExitCode check(const Options& options, const Registry& registry) {
     return all_done;
   }
   if (model.is_trained()) {
-    fmt::print("For one clip at {} Hz. Labels: {}\n\n", recording.layout.rate, fmt::join(model.labels, ", "));
+    fmt::print("For one clip at {} Hz. Labels: {}\n\n", network.spec({}).sample_rate, fmt::join(model.labels, ", "));
   } else {
     fmt::print("For one clip, assuming a file of 10 s in stereo at 44.1 kHz{}.\n\n",
                trains ? fmt::format(", and {} classes", assumed_classes) : "");
   }
-  print_network(network);
+  print_table(node_table(network), first_count_column);
   return all_done;
 }
 

@@ -5,6 +5,7 @@
 #include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/threads.hpp"
+#include "engine/support/version.hpp"
 
 namespace sonoflow::cli {
 namespace {
@@ -38,6 +39,29 @@ void add_common_options(CLI::App& app, Options& options) {
   app.add_flag("-q,--quiet", options.quiet, "Show only results, warnings and errors")->group("Common options");
 }
 
+void add_data_options(CLI::App& app, DataOptions& data) {
+  const auto add = [&](const char* name, std::string& value, const char* type, const char* description) {
+    app.add_option(name, value, description)->option_text(type)->group("Tables and groups");
+  };
+  add("--file-column", data.file_column, "NAME", "The column of files, by its heading or its number from 1");
+  add("--label-column", data.label_column, "NAME", "The column of labels");
+  add("--fold-column", data.fold_column, "NAME", "The column of folds");
+  add("--group-column", data.group_column, "NAME", "The column that names each file's recording");
+  add("--audio-folder", data.audio_folder, "DIR", "Where the table's paths start from (default: beside it)");
+  add("--group", data.group_pattern, "REGEX", "Take the recording from the file's name: the match, or its first (...)");
+}
+
+void add_training_options(CLI::App& app, Options& options) {
+  app.add_option("--init", options.init, "Fine-tune: start from this model's weights")->option_text("MODEL");
+  app.add_flag("--allow-copies", options.study.allow_copies, "Go on even if the same audio is in training and test");
+}
+
+void add_shard_option(CLI::App& app, Options& options, const char* description) {
+  app.add_option_function<std::string>(
+         "--shard", [&options](const std::string& text) { options.shard = Shard::parse(text); }, description)
+      ->option_text("I/N");
+}
+
 void add_commands(CLI::App& app, Options& options, Command& chosen) {
   const auto add = [&](const char* name, Command command, const char* description) {
     return app.add_subcommand(name, description)->callback([&chosen, command] { chosen = command; });
@@ -48,7 +72,10 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
     sub->add_option(first, options.graph,
                     command == evaluate ? "A file from `train`" : "A graph file or a bundled graph's name")
         ->required();
-    sub->add_option("DATA", options.data, "A folder of class folders, or a table of files and labels")->required();
+    sub->add_option("DATA", options.study.data,
+                    "A folder of class folders, a table of files and labels, or a published data set")
+        ->required();
+    add_data_options(*sub, options.study.reading);
     sub->add_option("-o,--output", options.output, output)->required();
     return sub;
   };
@@ -63,9 +90,18 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
 
   sub = add_labelled("train", train, "Train a graph on all of a data set", "GRAPH", "The model file to write");
   sub->add_option("--hold-out", options.hold_out, "Leave the first fold out, and list its files in this text file");
-  sub = add_labelled("crossval", crossval, "Cross-validate a graph", "GRAPH", "Folder for the results");
-  sub->add_option("--folds", options.folds, "Make this many folds (default: the data's own, or 5)")
+  add_training_options(*sub, options);
+  sub = add_labelled("crossval", crossval, "Cross-validate a graph, or compare several, as in GRAPH,GRAPH", "GRAPH",
+                     "Folder for the results");
+  sub->add_option("--folds", options.study.folds, "Make this many folds (default: the data's own, or 5)")
       ->check(CLI::Range(2, 1000));
+  sub->add_option("--sweep", options.sweeps, "Compare these values of a setting, or of seed; repeatable")
+      ->option_text("NAME=A,B")
+      ->allow_extra_args(false);
+  sub->add_option("--test", options.study.test, "Also train on all of DATA, and score on this set")
+      ->option_text("DATA");
+  add_shard_option(*sub, options, "Train only this share of the folds and points, from 0, and write no reports");
+  add_training_options(*sub, options);
   add_labelled("evaluate", evaluate, "Score a trained model on a data set", "MODEL", "Folder for the results");
 
   sub = add("check", check, "Check a graph or model, and print its shapes, weights and cost");
@@ -79,6 +115,10 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   sub->add_option("NAME", options.inputs,
                   "A network, or a model's name on huggingface.co (verify: all that are downloaded)");
 
+  add("cache", cache, "Show or clear the cache of features")
+      ->add_option("ACTION", options.action, "What to do (default: show)")
+      ->check(CLI::IsMember({"show", "clear"}));
+
   add_common_options(app, options);
   for (CLI::App* command : app.get_subcommands({})) add_common_options(*command, options);
 }
@@ -89,7 +129,7 @@ int main(int argc, char** argv) {
   options.threads = available_threads();
   Command command = nullptr;
   CLI::App app("Trains and runs sound classifiers on CPUs.", "sonoflow");
-  app.set_version_flag("--version", fmt::format("sonoflow {} ({})", SONOFLOW_VERSION, instruction_set()));
+  app.set_version_flag("--version", version_line());
   app.require_subcommand(0, 1);
   add_commands(app, options, command);
   try {

@@ -1,7 +1,7 @@
 #include "engine/cli/commands.hpp"
-#include "engine/cli/print_table.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
+#include "engine/support/print_table.hpp"
 #include "engine/weights/hub.hpp"
 
 namespace sonoflow::cli {

@@ -35,25 +35,35 @@ Buffer Cache::load(const std::string& key, Index count) const {
   return values;
 }
 
-void Cache::scan() {
+std::vector<Cache::Entry> Cache::entries() const {
+  std::vector<Entry> found;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder_, error), end; !error && entry != end; entry.increment(error)) {
     if (entry.depth() > 0) entry.disable_recursion_pending();
-    if (entry->path().extension() != entry_extension) continue;
+    const fs::path& path = entry->path();
+    const bool partial = path.extension() == OutputFile::partial_extension && entry.depth() == 1 &&
+                         path.filename().string().starts_with(".sonoflow-") &&
+                         path.parent_path().filename().string().size() == 2;
+    if (path.extension() != entry_extension && !partial) continue;
     std::error_code gone;
-    const Entry found{entry->last_write_time(gone), entry->file_size(gone), entry->path()};
-    if (gone) continue;
-    size_ += found.size;
-    old_entries_.push_back(found);
+    const Entry each{entry->last_write_time(gone), entry->file_size(gone), path};
+    if (!gone) found.push_back(each);
   }
+  return found;
+}
+
+void Cache::scan() {
+  old_entries_ = entries();
   std::ranges::sort(old_entries_, std::greater(), &Entry::used);
-  scanned_ = true;
+  size_ = 0;
+  for (const Entry& entry : old_entries_) size_ += entry.size;
+  until_scan_ = capacity_ / 32;
 }
 
 bool Cache::reserve(std::uintmax_t bytes) {
   const std::scoped_lock lock(mutex_);
   if (unwritable_ || bytes > capacity_) return false;
-  if (!scanned_) scan();
+  if (until_scan_ == 0) scan();
   for (; size_ + bytes > capacity_ && !old_entries_.empty(); old_entries_.pop_back()) {
     const Entry& oldest = old_entries_.back();
     std::error_code error;
@@ -61,6 +71,7 @@ bool Cache::reserve(std::uintmax_t bytes) {
   }
   if (size_ + bytes > capacity_) return false;
   size_ += bytes;
+  until_scan_ -= std::min(until_scan_, bytes);
   return true;
 }
 

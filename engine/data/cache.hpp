@@ -23,13 +23,16 @@ class Cache {
   /// cache was opened: those would only push each other out, epoch after epoch.
   void store(const std::string& key, const float* values, Index count);
 
- private:
   struct Entry {
     fs::file_time_type used;
     std::uintmax_t size;
     fs::path path;
   };
 
+  /// With what killed processes left half written. Other files in the folder are not the cache's.
+  std::vector<Entry> entries() const;
+
+ private:
   fs::path path_of(const std::string& key) const;
   void scan();
   bool reserve(std::uintmax_t bytes);
@@ -39,8 +42,9 @@ class Cache {
   fs::file_time_type opened_ = fs::file_time_type::clock::now();
 
   std::mutex mutex_;
-  bool scanned_ = false, unwritable_ = false;
+  bool unwritable_ = false;
   std::uintmax_t size_ = 0;
+  std::uintmax_t until_scan_ = 0;   // bytes to store before looking at what other processes have added
   std::vector<Entry> old_entries_;  // the oldest last
 };
 

@@ -1,5 +1,6 @@
 #include "engine/data/dataset.hpp"
 
+#include <boost/regex.hpp>
 #include <charconv>
 #include <cmath>
 #include <numeric>
@@ -7,6 +8,8 @@
 #include <unordered_map>
 
 #include "engine/data/inputs.hpp"
+#include "engine/data/published.hpp"
+#include "engine/data/splits.hpp"
 #include "engine/data/table.hpp"
 #include "engine/support/console.hpp"
 
@@ -63,30 +66,80 @@ std::string plain_name(const std::string& cell) {
                                                                                              : text;
 }
 
-Dataset from_table(const fs::path& path) {
-  const Table table(path, {file_column, label_column});
-  const std::size_t file = table.find(file_column).value_or(0), label = table.find(label_column).value_or(0);
-  const auto fold = table.find(fold_column), group = table.find(group_column);
-  const auto shown = [&](std::optional<std::size_t> column) {
-    return column ? '"' + table.heading(*column) + '"' : "none";
-  };
-  console::note(fmt::format("columns of {}: file {}, label {}, fold {}, group {}", path.string(), shown(file),
-                            shown(label), shown(fold), shown(group)));
+/// A table, and the parts that its columns play.
+struct LabelTable {
+  Table table;
+  std::size_t file, label;
+  std::optional<std::size_t> fold, group;
+
+  LabelTable(const fs::path& path, const Reader& reader, const DataOptions& options, bool is_dcase)
+      : table(path, {names(options.file_column, file_column), names(options.label_column, label_column)},
+              {column_number(options.file_column).value_or(0),
+               [&](const std::string& cell) { return reader.knows_extension(cell); }}),
+        file(choose(options.file_column, file_column).value_or(0)),
+        label(choose(options.label_column, label_column).value_or(1)),
+        fold(choose(options.fold_column, fold_column)),
+        group(choose(options.group_column, group_column)) {
+    if (!table.has_header() && is_dcase && !group && table.width() > 2) group = 2;
+    if (!table.has_header() && options.label_column.empty() && (is_dcase ? table.width() < 2 : table.width() != 2)) {
+      throw Error("{}: has {} column(s) and no header; add one, or give --label-column a column's number",
+                  path.string(), table.width());
+    }
+    const auto shown = [&](std::optional<std::size_t> column) {
+      return column ? '"' + table.heading(*column) + '"' : "none";
+    };
+    console::note(fmt::format("columns of {}: file {}, label {}, fold {}, group {}", path.string(), shown(file),
+                              shown(label), shown(fold), shown(group)));
+  }
+
+  static ColumnNames names(const std::string& chosen, const ColumnNames& usual) {
+    return chosen.empty() ? usual : ColumnNames{column_key(chosen)};
+  }
+
+  std::optional<std::size_t> choose(const std::string& chosen, const ColumnNames& usual) const {
+    return chosen.empty() ? table.find(usual) : table.require(column_key(chosen));
+  }
+};
+
+Dataset from_table(const fs::path& path, const Reader& reader, const DataOptions& options,
+                   const std::optional<PublishedSet>& published) {
+  const auto [table, file, label, fold, group] = LabelTable(path, reader, options, published && published->is_dcase);
   Dataset dataset;
-  dataset.has_folds = fold.has_value();
   dataset.has_groups = group.has_value();
-  std::vector<std::string> labels;
+  std::vector<std::string> labels, folds;
   std::unordered_map<std::string, int> lines;
+  std::map<std::string, fs::path> bases;  // by fold
   for (const TableRow& row : table.rows()) {
-    Example& example = dataset.examples.emplace_back(table.path(row, file));
+    const std::string& fold_name = folds.emplace_back(fold ? plain_name(table.cell(row, *fold)) : "");
+    if (!bases.contains(fold_name)) {
+      bases[fold_name] = !options.audio_folder.empty() ? fs::path(options.audio_folder)
+                         : published                   ? published->audio_folder(fold_name)
+                                                       : base_of_list(path);
+    }
+    Example& example = dataset.examples.emplace_back(listed_path(bases[fold_name], table.cell(row, file)));
     const auto [earlier, is_new] = lines.try_emplace(fs::path(example.path).lexically_normal().string(), row.line);
     if (!is_new) throw Error("{}: {} is listed on line {} too", table.origin(row), row.cells[file], earlier->second);
     labels.push_back(composed(table.cell(row, label)));
-    if (fold) example.fold = plain_name(table.cell(row, *fold));
     example.group = group && !row.cells[*group].empty() ? plain_name(row.cells[*group]) : example.path;
   }
   assign_labels(dataset, labels, path);
+  if (fold) dataset.folds = folds_named(folds);
+  if (published) published->complete(dataset, reader);
   return dataset;
+}
+
+void group_by_name(Dataset& dataset, const std::string& pattern) {
+  const boost::regex expression(pattern, boost::regex::no_except);
+  if (expression.status() != 0) throw UsageError("--group {} is not a regular expression", pattern);
+  for (Example& example : dataset.examples) {
+    const bool whole_path = pattern.find('/') != std::string::npos;
+    const std::string name = whole_path ? example.path : fs::path(example.path).filename().string();
+    boost::smatch match;
+    const bool found = boost::regex_search(name, match, expression);
+    example.group = found ? match[match.size() > 1 ? 1 : 0].str() : "";
+    if (example.group.empty()) throw UsageError("--group {} finds nothing in {}", pattern, name);
+  }
+  dataset.has_groups = true;
 }
 
 }  // namespace
@@ -97,30 +150,50 @@ std::vector<std::string> Dataset::paths() const {
   return all;
 }
 
-Rows Dataset::all_rows() const {
-  Rows rows(examples.size());
+Rows Dataset::development_rows() const {
+  Rows rows(examples.size() - test_count);
   std::iota(rows.begin(), rows.end(), 0);
   return rows;
 }
 
-Dataset load_dataset(const fs::path& path, const Reader& reader) {
-  Dataset dataset = fs::is_directory(path) ? from_folders(path, reader) : from_table(path);
-  console::note(fmt::format("{} files in {} classes", dataset.examples.size(), dataset.labels.size()));
+Split Dataset::add_test(const Dataset& test) {
+  const std::vector<int> positions = label_positions(test.labels, labels, "the development data");
+  Split split{"test", development_rows(), {}, true};
+  for (const Example& example : test.examples) {
+    split.held_out.push_back(static_cast<int>(examples.size()));
+    examples.push_back({example.path, positions[example.label], example.group});
+    ++test_count;
+  }
+  return split;
+}
+
+Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptions& options) {
+  const std::optional<PublishedSet> published = PublishedSet::find(path);
+  const bool is_table = published || !fs::is_directory(path);
+  if (!is_table && !(options.file_column + options.label_column + options.fold_column + options.group_column).empty())
+    throw UsageError("{} is a folder of classes, so it has no columns to name", path.string());
+  Dataset dataset = is_table ? from_table(published ? published->table : path, reader, options, published)
+                             : from_folders(path, reader);
+  if (!options.group_pattern.empty()) group_by_name(dataset, options.group_pattern);
+  std::set<std::string> groups;
+  for (const Example& example : dataset.examples) groups.insert(example.group);
+  console::note(fmt::format("{} files in {} classes{}", dataset.examples.size(), dataset.labels.size(),
+                            dataset.has_groups ? fmt::format(" and {} groups", groups.size()) : ""));
   return dataset;
 }
 
-std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader) {
-  constexpr std::size_t most_shown = 20;
-  std::vector<Recording> recordings = reader.probe(dataset.paths());
-  std::string list;
-  std::size_t failures = 0;
-  for (const Recording& recording : recordings) {
-    if (!recording.error.empty() && ++failures <= most_shown)
-      list += fmt::format("\n  {}: {}", recording.path, recording.error);
+std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,
+                                 const std::string& owner) {
+  std::map<std::string, int> places;
+  for (int i = 0; i < std::ssize(known); ++i) places[folded(known[i])] = i;
+  std::vector<int> positions;
+  for (const std::string& label : labels) {
+    const auto found = places.find(folded(label));
+    if (found == places.end())
+      throw Error("{} does not know the label \"{}\"; it has {}", owner, label, fmt::join(known, ", "));
+    positions.push_back(found->second);
   }
-  if (failures > most_shown) list += fmt::format("\n  and {} more", failures - most_shown);
-  if (failures > 0) throw Error("{} of {} files cannot be read:{}", failures, recordings.size(), list);
-  return recordings;
+  return positions;
 }
 
 }  // namespace sonoflow

@@ -1,4 +1,4 @@
-// Labelled recordings, from a folder of class folders or from a table.
+// Labelled recordings: from a folder of class folders, a table, or a published data set.
 #pragma once
 
 #include "engine/runtime/reader.hpp"
@@ -8,26 +8,46 @@ namespace sonoflow {
 struct Example {
   std::string path;
   int label = 0;        // among the data set's
-  std::string fold{};   // empty if the data set has no folds
   std::string group{};  // examples of one recording share it; else the path
 };
 
-/// Positions in a data set's examples.
+/// Positions in a data set's examples, in order.
 using Rows = std::vector<int>;
+
+struct Split {
+  std::string name;
+  Rows training, held_out;
+  bool is_test = false;  // rather than a fold
+
+  std::string title() const { return is_test ? "the test set" : "fold " + name; }
+};
 
 struct Dataset {
   std::vector<Example> examples;
   std::vector<std::string> labels;  // sorted
-  bool has_folds = false, has_groups = false;
+  std::vector<Split> folds{};       // its own, which need not partition it
+  bool has_groups = false;
+  int test_count = 0;  // the last examples, which nothing may learn from
 
   std::vector<std::string> paths() const;
-  Rows all_rows() const;
+  /// All but the test examples.
+  Rows development_rows() const;
+  /// Appends another set as test examples, and gives the split between the two.
+  Split add_test(const Dataset& test);
 };
 
-/// Says on the console which columns it chose.
-Dataset load_dataset(const fs::path& path, const Reader& reader);
+/// What the user says about a data set; empty for what they leave to us.
+struct DataOptions {
+  std::string file_column{}, label_column{}, fold_column{}, group_column{};  // a heading, or a position from 1
+  std::string audio_folder{};                                                // that a table's paths start from
+  std::string group_pattern{};                                               // a regular expression
+};
 
-/// Throws one error that names the files that cannot be read.
-std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader);
+/// Says on the console what it found, and which columns it chose.
+Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptions& options = {});
+
+/// Where another set's labels stand among `known`, which are those of `owner`.
+std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,
+                                 const std::string& owner);
 
 }  // namespace sonoflow

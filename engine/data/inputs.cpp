@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "engine/data/published.hpp"
 #include "engine/data/table.hpp"
 
 namespace sonoflow {
@@ -32,12 +33,13 @@ void search(const fs::path& folder, const Reader& reader, std::vector<fs::path> 
   }
 }
 
-std::vector<std::string> read_list(const fs::path& list, bool is_table) {
+std::vector<std::string> read_list(const fs::path& list, bool is_table, const Reader& reader) {
   std::vector<std::string> paths;
-  if (is_table) {
-    const Table table(list, {file_column});
+  const fs::path base = base_of_list(list);
+  if (is_table || base != list.parent_path()) {
+    const Table table(list, {file_column}, {0, [&](const std::string& cell) { return reader.knows_extension(cell); }});
     const std::size_t column = table.find(file_column).value_or(0);
-    for (const TableRow& row : table.rows()) paths.push_back(table.path(row, column));
+    for (const TableRow& row : table.rows()) paths.push_back(listed_path(base, table.cell(row, column)));
     return paths;
   }
   std::string text = read_text(list, max_table_bytes);
@@ -47,7 +49,7 @@ std::vector<std::string> read_list(const fs::path& list, bool is_table) {
     line = trimmed(line);
     // Windows' "copy as path" adds quotes.
     if (line.size() > 2 && line.starts_with('"') && line.ends_with('"')) line = line.substr(1, line.size() - 2);
-    if (!line.empty()) paths.push_back(listed_path(list, line));
+    if (!line.empty()) paths.push_back(listed_path(base, line));
   }
   return paths;
 }
@@ -77,7 +79,7 @@ Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) 
       found = find_audio(argument, reader);
       include_in_root(normal(argument));
     } else if ((is_table || extension == ".txt" || extension == ".lst") && !reader.knows_extension(argument)) {
-      found.paths = read_list(argument, is_table);
+      found.paths = read_list(argument, is_table, reader);
       lists_.push_back(argument);
     }
     skipped += found.skipped;

@@ -2,8 +2,6 @@
 
 #include <boost/json.hpp>
 
-#include "engine/support/hash.hpp"
-
 namespace sonoflow {
 namespace {
 
@@ -13,17 +11,13 @@ constexpr const char* format_version = "1";
 
 /// Of everything that decides a result, so that a damaged copy is refused.
 std::string checksum(const TensorFile& content) {
-  std::string parts = content.metadata.at("graph") + content.metadata.at("labels") + content.metadata.at("pretrained");
-  for (const auto& [name, tensor] : content.tensors)
-    parts += name + digest(bytes_of(tensor.values.get(), checked_size(tensor.shape)));
-  return digest(parts);
+  return content.checksum(content.metadata.at("graph") + content.metadata.at("labels") +
+                          content.metadata.at("pretrained"));
 }
 
 Model read_model(const std::string& path, const std::vector<std::string>& assignments, const Registry& registry) {
   TensorFile content = read_tensor_file(path);
-  // Copies, so that a long run does not mind the file being overwritten.
-  for (auto& [name, tensor] : content.tensors)
-    tensor.values = make_copy(tensor.values.get(), checked_size(tensor.shape));
+  content.copy_values();
   auto& metadata = content.metadata;
   if (!metadata.contains("sonoflow_format")) throw Error("{} holds tensors, but is not a sonoflow model", path);
   if (metadata["sonoflow_format"] != format_version) {
@@ -68,13 +62,19 @@ NetworkWeights Model::weights_for(const Network& network) const {
 void Model::load(Network& network) const {
   network.load();
   for (int node = 0; node < network.size(); ++node) {
-    const auto trained_with = pretrained.find(graph.nodes[node].name);
+    const auto trained_with = pretrained.find(network.graph().nodes[node].name);
     if (network[node].instance && trained_with != pretrained.end() &&
         trained_with->second != network[node].weights_sha256) {
-      throw Error("{} was trained with pretrained weights of SHA-256 {}, but got others", graph.nodes[node].title(),
-                  trained_with->second);
+      throw Error("{} was trained with pretrained weights of SHA-256 {}, but got others",
+                  network.graph().nodes[node].title(), trained_with->second);
     }
   }
+}
+
+std::string Model::digest() const {
+  std::string text = graph.to_toml() + json::serialize(json::value_from(labels));
+  for (const GraphNode& node : graph.nodes) text += node.type->is_bundled ? "" : node.type->build();
+  return TensorFile{{}, tensors}.checksum(text);
 }
 
 Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels) {

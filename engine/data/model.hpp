@@ -20,6 +20,9 @@ struct Model {
   NetworkWeights weights_for(const Network& network) const;
   /// Loads such a network. Throws if it gets other pretrained weights than training had.
   void load(Network& network) const;
+
+  /// Of its graph, labels and tensors, and the builds of plugins that are not bundled.
+  std::string digest() const;
 };
 
 Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels);

@@ -63,6 +63,16 @@ TensorFile parse(const MappedFile& file) {
 
 }  // namespace
 
+std::string TensorFile::checksum(std::string text) const {
+  for (const auto& [name, tensor] : tensors)
+    text += name + digest(bytes_of(tensor.values.get(), checked_size(tensor.shape)));
+  return digest(text);
+}
+
+void TensorFile::copy_values() {
+  for (auto& [name, tensor] : tensors) tensor.values = make_copy(tensor.values.get(), checked_size(tensor.shape));
+}
+
 bool is_tensor_file(const fs::path& path) {
   std::array<char, 9> start{};
   if (std::error_code error; !fs::is_regular_file(path, error)) return false;

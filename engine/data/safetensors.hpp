@@ -17,6 +17,11 @@ struct StoredTensor {
 struct TensorFile {
   std::map<std::string, std::string> metadata;
   std::map<std::string, StoredTensor> tensors;
+
+  /// A digest of `text` and of the tensors' names and values.
+  std::string checksum(std::string text) const;
+  /// Moves the values out of the file, which may then be overwritten.
+  void copy_values();
 };
 
 bool is_tensor_file(const fs::path& path);

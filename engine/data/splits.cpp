@@ -47,26 +47,31 @@ Split split_off(std::string name, const Rows& rows, Rows held_out) {
 
 }  // namespace
 
-std::vector<Split> make_folds(const Dataset& dataset, int count) {
-  const Rows rows = dataset.all_rows();
+std::vector<Split> folds_named(const std::vector<std::string>& names) {
+  constexpr std::size_t max_folds = 1000;
+  Rows rows;
   std::map<std::pair<std::size_t, std::string>, Rows> members;  // by length first, so that 2 precedes 10
-  const auto add = [&](const std::string& fold, int row) { members[{fold.size(), fold}].push_back(row); };
-  if (dataset.has_folds) {
-    for (const int row : rows) add(dataset.examples[row].fold, row);
-  } else {
-    int number = 0;
-    for (const std::vector<Rows>& part : deal(dataset, shuffled_groups(dataset, rows, 0), count)) {
-      ++number;
-      for (const Rows& group : part) {
-        for (const int row : group) add(std::to_string(number), row);
-      }
-    }
-  }
-  if (members.size() < 2)
-    throw Error("the data has only one {}, so nothing is left to train on", dataset.has_folds ? "fold" : "recording");
+  for (int row = 0; row < std::ssize(names); ++row)
+    members[{names[row].size(), names[row]}].push_back(rows.emplace_back(row));
+  if (members.size() > max_folds) throw Error("the data has {} folds; the limit is {}", members.size(), max_folds);
   std::vector<Split> folds;
   folds.reserve(members.size());
   for (const auto& [key, held_out] : members) folds.push_back(split_off(key.second, rows, held_out));
+  return folds;
+}
+
+std::vector<Split> make_folds(const Dataset& dataset, int count) {
+  const Rows rows = dataset.development_rows();
+  std::vector<std::string> names(rows.size());
+  int number = 0;
+  for (const std::vector<Rows>& part : deal(dataset, shuffled_groups(dataset, rows, 0), count)) {
+    ++number;
+    for (const Rows& group : part) {
+      for (const int row : group) names[row] = std::to_string(number);
+    }
+  }
+  std::vector<Split> folds = folds_named(names);
+  if (folds.size() < 2) throw Error("the data has only one recording, so nothing is left to train on");
   return folds;
 }
 

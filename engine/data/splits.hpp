@@ -5,13 +5,10 @@
 
 namespace sonoflow {
 
-struct Split {
-  std::string name;
-  Rows training, held_out;
-};
+/// A fold for each name, which is given for each row.
+std::vector<Split> folds_named(const std::vector<std::string>& names);
 
-/// The data set's own folds, or else `count` that keep groups whole and classes even.
-/// They do not depend on --seed, so runs can be compared.
+/// `count` folds that keep groups whole and classes even. They do not depend on --seed, so runs can be compared.
 std::vector<Split> make_folds(const Dataset& dataset, int count);
 
 /// Holds out about `share` of `rows`, in whole groups, but never a class's last example.

@@ -1,5 +1,7 @@
 #include "engine/data/table.hpp"
 
+#include <charconv>
+
 #include "engine/support/errors.hpp"
 #include "engine/support/text.hpp"
 
@@ -60,17 +62,26 @@ namespace {
 
 constexpr int rows_above_header = 50;
 
+constexpr std::string_view separators = ",;\t|";
+
+}  // namespace
+
 std::string column_key(const std::string& heading) {
   std::string key = folded(heading);
   std::ranges::replace_if(key, [](char c) { return c == ' ' || c == '-'; }, '_');
   return key;
 }
 
-}  // namespace
+std::optional<std::size_t> column_number(const std::string& name) {
+  std::size_t number = 0;
+  const char* end = name.data() + name.size();
+  if (std::from_chars(name.data(), end, number).ptr != end || number == 0) return std::nullopt;
+  return number - 1;
+}
 
-Table::Table(const fs::path& path, const std::vector<ColumnNames>& required) : path_(path) {
+Table::Table(const fs::path& path, const std::vector<ColumnNames>& required, const FirstRow& first_row) : path_(path) {
   const std::string text = read_text(path, max_table_bytes);
-  for (const char separator : {',', ';', '\t', '|'}) {
+  for (const char separator : separators) {
     RowParser parser(text, separator);
     for (int i = 0; i <= rows_above_header; ++i) {
       header_ = parser.next().value_or(TableRow{});
@@ -80,6 +91,11 @@ Table::Table(const fs::path& path, const std::vector<ColumnNames>& required) : p
       }
     }
   }
+  header_ = {};
+  if (std::optional<RowParser> parser = first_row.accepts ? find_first_row(text, first_row) : std::nullopt) {
+    read_rows(*parser);
+    return;
+  }
   std::vector<std::string> wanted;
   for (const ColumnNames& names : required)
     wanted.push_back(fmt::format("a {} column ({})", names[0], fmt::join(names, ", ")));
@@ -87,12 +103,33 @@ Table::Table(const fs::path& path, const std::vector<ColumnNames>& required) : p
               text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 200)));
 }
 
+/// Also makes up the header.
+std::optional<RowParser> Table::find_first_row(std::string_view text, const FirstRow& first_row) {
+  std::optional<RowParser> best;
+  int best_line = 0;
+  for (const char separator : separators) {
+    RowParser parser(text, separator);
+    for (int i = 0; i <= rows_above_header; ++i) {
+      const RowParser before = parser;
+      const TableRow row = parser.next().value_or(TableRow{});
+      if (row.cells.size() <= first_row.column || !first_row.accepts(row.cells[first_row.column])) continue;
+      if (best && (row.line > best_line || (row.line == best_line && row.cells.size() <= width()))) break;
+      best = before;
+      best_line = row.line;
+      header_.cells.clear();
+      while (width() < row.cells.size()) header_.cells.push_back(std::to_string(width() + 1));
+      break;
+    }
+  }
+  return best;
+}
+
 void Table::read_rows(RowParser& parser) {
   while (std::optional<TableRow> row = parser.next()) {
     if (parser.unclosed()) throw Error("{}: a quote is never closed", origin(*row));
     if (row->cells.size() > header_.cells.size()) {
-      throw Error("{}: has {} cells, but the header has {}; put quotes round a cell that holds the separator",
-                  origin(*row), row->cells.size(), header_.cells.size());
+      throw Error("{}: has {} cells, but the {} has {}; put quotes round a cell that holds the separator", origin(*row),
+                  row->cells.size(), has_header() ? "header" : "first row", header_.cells.size());
     }
     if (row->cells == header_.cells) continue;  // two tables, pasted together
     row->cells.resize(header_.cells.size());
@@ -112,21 +149,26 @@ std::optional<std::size_t> Table::find(const ColumnNames& names) const {
   return std::nullopt;
 }
 
+std::size_t Table::require(const std::string& name) const {
+  const std::size_t column = find({name}).value_or(column_number(name).value_or(width()));
+  if (column >= width())
+    throw Error("{}: has no column {}; it has {}", path_.string(), name, fmt::join(header_.cells, ", "));
+  return column;
+}
+
 const std::string& Table::cell(const TableRow& row, std::size_t column) const {
   if (row.cells[column].empty()) throw Error("{}: the column {} is empty", origin(row), heading(column));
   return row.cells[column];
 }
 
-std::string Table::path(const TableRow& row, std::size_t column) const { return listed_path(path_, cell(row, column)); }
-
 std::string Table::origin(const TableRow& row) const { return fmt::format("{}:{}", path_.string(), row.line); }
 
-std::string listed_path(const fs::path& list, std::string written) {
+std::string listed_path(const fs::path& base, std::string written) {
   std::error_code error;
-  if (written.find('\\') != std::string::npos && !fs::exists(list.parent_path() / written, error)) {
+  if (written.find('\\') != std::string::npos && !fs::exists(base / written, error)) {
     std::ranges::replace(written, '\\', '/');
   }
-  return (list.parent_path() / written).string();
+  return (base / written).string();
 }
 
 }  // namespace sonoflow

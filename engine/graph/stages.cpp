@@ -29,6 +29,7 @@ Stage check_stage(const Value& table, const std::string& name) {
 void Stage::parameters(Parameters& p) {
   p.add("epochs", epochs, "Passes over the training clips, at most.").range(1, 1e6);
   p.add("epochs_scale", epochs_scale, "Multiplies epochs; 0 skips a stage.").range(0, 100);
+  p.add("repeats", repeats, "Times that an epoch uses each clip.").range(1, 10000);
   p.add("batch", batch, "Clips in a step, at most; an epoch's batches are of even size.").range(1, 65536);
   p.add("min_batches", min_batches, "Steps in an epoch, at least; batches shrink to give them.").range(1, 65536);
   p.add("optimizer", optimizer, "").words("adam rmsprop");
@@ -42,6 +43,9 @@ void Stage::parameters(Parameters& p) {
       .range(0, 0.5)
       .words("auto");
   p.add("patience", patience, "Epochs without a better validation loss that end the stage.").range(1, 1e6);
+  p.add("min_epochs", min_epochs, "Epochs before the validation loss counts.").range(0, 1e6);
+  p.add("keep", keep, "The weights that a stage with validation ends with.").words("best last");
+  p.add("class_weights", class_weights, "balanced: each class weighs the same in the loss.").words("none balanced");
   p.add("calibration_batches", calibration_batches, "Batches on which batch norm is measured again, without dropout.")
       .range(0, 1e6);
 }

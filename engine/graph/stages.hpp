@@ -15,6 +15,7 @@ struct Stage {
 
   Index epochs = 60;
   double epochs_scale = 1;
+  Index repeats = 1;
   Index batch = 32;
   Index min_batches = 1;
   std::string optimizer = "adam";
@@ -25,6 +26,9 @@ struct Stage {
   Index plateau_patience = 3;
   NumberOr<double> validation{"auto"};
   Index patience = 10;
+  Index min_epochs = 0;
+  std::string keep = "best";
+  std::string class_weights = "none";
   Index calibration_batches = 20;
 
   void parameters(Parameters& p);

@@ -1,6 +1,7 @@
 #include "engine/plugins/instance.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/plugins/setup_services.hpp"
 #include "engine/support/buffer.hpp"
@@ -41,7 +42,7 @@ Instance::Instance(const NodeType& type, const Settings& settings, fs::path fold
   node_.reset(node);
 }
 
-Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count) {
+Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count, bool training) {
   const std::vector<SpecView> views(inputs.begin(), inputs.end());
   std::vector<sono_spec> specs(views.size());
   std::ranges::transform(views, specs.begin(), &SpecView::raw);
@@ -52,6 +53,7 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count) {
   setup.inputs = specs.data();
   setup.input_count = static_cast<int>(specs.size());
   setup.class_count = class_count;
+  setup.training = training ? 1 : 0;
   call(&sono_node_type::prepare, &setup);
   prepared.macs = setup.macs;
   prepared.statistic_count = setup.statistic_count;
@@ -70,6 +72,7 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count) {
 }
 
 void Instance::load(Prepared& prepared) {
+  if (std::exchange(loaded_, true)) return;
   SetupServices services(prepared, folder_);
   sono_setup setup = services.table();
   call(&sono_node_type::load, &setup);

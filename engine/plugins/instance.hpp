@@ -24,6 +24,8 @@ struct WeightInfo {
   std::vector<Index> shape;
   Index size;
   sono_weight_kind kind;
+
+  bool operator==(const WeightInfo&) const = default;
 };
 
 /// What a node declares once it has seen its inputs.
@@ -38,6 +40,8 @@ struct Prepared {
 
   bool learns() const;
   bool is_fitted() const { return statistic_count > 0; }
+  /// Whether training steps change its weights: by their gradient, or as batch norm's statistics.
+  bool adapts() const { return !weights.empty() && (learns() || !is_fitted()); }
 };
 
 class Instance {
@@ -46,8 +50,8 @@ class Instance {
   Instance(const NodeType& type, const Settings& settings, fs::path folder = {});
 
   const NodeType& type() const { return *type_; }
-  Prepared prepare(const std::vector<Spec>& inputs, Index class_count);
-  /// Makes a prepared node ready to run; this may download weights.
+  Prepared prepare(const std::vector<Spec>& inputs, Index class_count, bool training = false);
+  /// Makes a prepared node ready to run, unless it is; this may download weights.
   void load(Prepared& prepared);
 
   /// Calls one of the node's functions, if it has it, and throws its error.
@@ -62,6 +66,7 @@ class Instance {
   const NodeType* type_;
   fs::path folder_;
   std::unique_ptr<void, void (*)(void*)> node_;
+  bool loaded_ = false;
 };
 
 }  // namespace sonoflow

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/support/errors.hpp"
+#include "engine/support/hash.hpp"
 
 namespace sonoflow {
 namespace {
@@ -28,9 +29,10 @@ const sono_plugin& open_plugin(const fs::path& path) {
     throw UsageError("{} is not a sonoflow plugin: it does not export sonoflow_plugin", path.string());
   }
   const sono_plugin* plugin = library.get<const sono_plugin*()>("sonoflow_plugin")();
-  if (plugin == nullptr || plugin->abi_version != SONO_ABI_VERSION) {
-    throw UsageError("{} was built for plugin interface {}, but this is {}; build it again with this SDK",
-                     path.string(), plugin == nullptr ? 0 : plugin->abi_version, SONO_ABI_VERSION);
+  if (plugin == nullptr || plugin->abi_version < 1 || plugin->abi_version > SONO_ABI_VERSION) {
+    throw UsageError(
+        "{} was built for plugin interface {}, but this sonoflow has 1 to {}; build it again with this SDK",
+        path.string(), plugin == nullptr ? 0 : plugin->abi_version, SONO_ABI_VERSION);
   }
   // Not even unloaded at exit: TBB's workers outlive main, and hold thread-locals of the plugin's.
   static auto* const loaded = new std::vector<boost::dll::shared_library>;
@@ -40,7 +42,17 @@ const sono_plugin& open_plugin(const fs::path& path) {
 
 }  // namespace
 
-Registry::Registry() { load(installation_folder() / "lib/sonoflow/plugins"); }
+std::string NodeType::build() const {
+  // A plugin that was rebuilt meanwhile no longer holds the code that is running.
+  if (std::error_code error; !fs::exists(library, error)) return library_version;
+  const std::string content = digest(MappedFile(library).bytes);
+  return file_version(library) == library_version ? content : library_version;
+}
+
+Registry::Registry() {
+  load(installation_folder() / "lib/sonoflow/plugins");
+  for (auto& [name, type] : types_) type.is_bundled = true;
+}
 
 void Registry::load(const fs::path& path) {
   if (!fs::exists(path)) throw UsageError("{}: no such plugin or folder of plugins", path.string());
@@ -56,13 +68,14 @@ void Registry::load(const fs::path& path) {
 }
 
 void Registry::load_library(const fs::path& path) {
+  const std::string version = file_version(path);
   const sono_plugin& plugin = open_plugin(path);
   for (const sono_node_type& type : std::span(plugin.node_types, plugin.node_type_count)) {
     if (!is_complete(type)) {
       throw UsageError("{}: the node {} lacks a function or field that its role needs", path.string(),
                        type.name != nullptr ? type.name : "with no name");
     }
-    const fs::path& owner = types_.try_emplace(type.name, NodeType{type, path}).first->second.library;
+    const fs::path& owner = types_.try_emplace(type.name, NodeType{type, path, version}).first->second.library;
     if (owner != path)
       throw UsageError("two plugins have a node {}: {} and {}", type.name, owner.string(), path.string());
   }

@@ -13,6 +13,11 @@ namespace sonoflow {
 
 struct NodeType : sono_node_type {
   fs::path library;
+  std::string library_version;  // of the file, when it was loaded
+  bool is_bundled = false;
+
+  /// A digest that differs for each build of its plugin.
+  std::string build() const;
 
   bool has(sono_trait trait) const { return (traits & trait) != 0; }
   std::span<const sono_parameter> declared() const { return {parameters, parameter_count}; }

@@ -1,60 +1,100 @@
-// report.html: one file, with no scripts and nothing fetched.
-#include <boost/property_tree/detail/xml_parser_utils.hpp>
-
+// report.html for one system.
+#include "engine/report/node_table.hpp"
+#include "engine/report/page.hpp"
 #include "engine/report/report.hpp"
+#include "engine/support/version.hpp"
 
 namespace sonoflow {
 namespace {
 
-constexpr const char* style = R"(
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
-h1 { font-size: 1.4rem; overflow-wrap: anywhere } h2 { font-size: 1.1rem; margin-top: 2rem }
-.headline { font-size: 2rem; font-weight: 600 } .wide { overflow-x: auto }
-table { border-collapse: collapse } th, td { padding: .15rem .6rem; text-align: right; white-space: nowrap }
-th { font-weight: 500 } tr > th:first-child { text-align: left } meter { width: 12rem }
-pre { background: #f3f5f8; padding: 1rem; overflow-x: auto })";
+using page::escaped;
+using page::percent;
 
-std::string escaped(const std::string& text) { return boost::property_tree::xml_parser::encode_char_entities(text); }
+std::string summary(const Report& report, const Scores& scores) {
+  const auto [low, high] = scores.all.interval();
+  std::string html = fmt::format(
+      "<p><span class=headline>{} %</span> accuracy; 95 % interval {:.1f} to {:.1f}\n<p>{} of {} files, on {}{}.{}\n"
+      "<p class=aside>Intervals are Wilson's. They take the files to be independent, so they are too narrow where many "
+      "come from one recording.\n",
+      percent(scores.all.accuracy()), 100 * low, 100 * high, scores.all.correct, scores.all.count,
+      escaped(report.split), report.seed ? fmt::format(", with seed {}", *report.seed) : "",
+      scores.is_balanced() ? ""
+                           : fmt::format(" The classes differ in size: <strong>balanced accuracy is {} %</strong>.",
+                                         percent(scores.balanced_accuracy())));
+  std::string remarks;
+  for (const std::string& remark : report.audit.remarks) remarks += "<li>" + escaped(remark) + '\n';
+  return remarks.empty() ? html : html + "<ul class=remarks>\n" + remarks + "</ul>\n";
+}
 
-std::string tally_table(const char* heading, const std::vector<Tally>& tallies) {
-  if (tallies.empty()) return "";
-  std::string html = fmt::format("<h2>{}</h2>\n<table>\n", heading);
+std::string tally_table(const std::vector<Tally>& tallies) {
+  std::string rows;
   for (const Tally& tally : tallies) {
     if (tally.count == 0) continue;
-    html += fmt::format("<tr><th>{}<td>{:.1f} %<td>{} of {}<td><meter value={:.3f}></meter>\n", escaped(tally.name),
-                        100 * tally.accuracy(), tally.correct, tally.count, tally.accuracy());
+    const auto [low, high] = tally.interval();
+    rows += fmt::format(
+        "<tr><td>{0}<td class=n>{1:.1f} %<td class=n>{2} of {3}<td><div class=bar title=\"95 % interval: {4:.1f} to "
+        "{5:.1f}\"><span style=\"width:{1:.1f}%\"></span><i style=\"left:{4:.1f}%;width:{6:.1f}%\"></i></div>\n",
+        escaped(tally.name), 100 * tally.accuracy(), tally.correct, tally.count, 100 * low, 100 * high,
+        100 * (high - low));
   }
-  return html + "</table>\n";
+  return rows.empty() ? "" : "<div class=wide><table>\n" + rows + "</table></div>\n";
 }
 
 std::string confusion_table(const Scores& scores) {
   std::string html =
-      "<h2>Confusion</h2>\n<p>A row is the true class, and a column the predicted one.\n<div "
-      "class=wide><table>\n<tr><th>";
-  for (std::size_t i = 0; i < scores.by_class.size(); ++i)
-    html += fmt::format("<th title=\"{}\">{}", escaped(scores.by_class[i].name), i + 1);
-  for (std::size_t i = 0; i < scores.by_class.size(); ++i) {
-    html += fmt::format("\n<tr><th>{}. {}", i + 1, escaped(scores.by_class[i].name));
-    for (const Index count : scores.confusion[i]) {
-      const double shade = 0.08 + 0.5 * static_cast<double>(count) / static_cast<double>(scores.by_class[i].count);
-      html += count == 0 ? "<td>" : fmt::format("<td style=\"background:rgb(40 110 220 / {:.2f})\">{}", shade, count);
+      "<p class=aside>A row is the true class, and a column the predicted one.\n"
+      "<div class=wide><table class=matrix>\n<tr><th>";
+  for (const Tally& tally : scores.by_class) html += "<th>" + escaped(tally.name);
+  for (std::size_t truth = 0; truth < scores.by_class.size(); ++truth) {
+    html += "\n<tr><th>" + escaped(scores.by_class[truth].name);
+    for (std::size_t label = 0; label < scores.by_class.size(); ++label) {
+      const Index count = scores.confusion[truth][label];
+      const double shade = 0.1 + 0.5 * static_cast<double>(count) / static_cast<double>(scores.by_class[truth].count);
+      html += count == 0 ? "<td>"
+                         : fmt::format("<td style=\"background:rgb({} / {:.2f})\">{}",
+                                       label == truth ? "40 110 220" : "213 94 0", shade, count);
     }
   }
   return html + "\n</table></div>\n";
 }
 
+std::string mistakes(const Report& report) {
+  constexpr std::size_t most_shown = 20;
+  std::vector<const Prediction*> wrong;
+  for (const Prediction& each : report.systems.back().predictions) {
+    if (each.label() != each.truth) wrong.push_back(&each);
+  }
+  if (wrong.empty()) return "<p>There are none.\n";
+  std::ranges::stable_sort(wrong, std::greater(), &Prediction::score);
+  wrong.resize(std::min(wrong.size(), most_shown));
+  Cells rows{{"file", "label", "predicted", "probability"}};
+  for (const Prediction* each : wrong) {
+    rows.push_back(
+        {each->file, report.labels[each->truth], report.labels[each->label()], fmt::format("{:.3f}", each->score())});
+  }
+  return page::table(rows, 3);
+}
+
+std::string settings(const Report& report) {
+  return fmt::format(
+      "<pre>{}</pre>\n<p class=aside>{}\n<details><summary>Every setting</summary><pre>{}</pre></details>\n",
+      escaped(report.command), version_line(), escaped(report.graph));
+}
+
 }  // namespace
 
-std::string to_html(const Report& report, const Scores& scores) {
-  return fmt::format(
-      "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=viewport content=\"width=device-width\">\n"
-      "<title>{0}</title>\n<style>{1}\n</style>\n<h1>{0}</h1>\n"
-      "<p><span class=headline>{2:.2f} %</span> accuracy: {3} of {4} files, on {5}{6}.\n"
-      "{7}{8}{9}<h2>Graph</h2>\n<details><summary>Every setting</summary><pre>{10}</pre></details>\n</html>\n",
-      escaped(report.title), style, 100 * scores.all.accuracy(), scores.all.correct, scores.all.count,
-      escaped(report.split), report.seed ? fmt::format(", with seed {}", *report.seed) : "",
-      tally_table("By branch and fusion", report.by_system()) + tally_table("By fold", scores.by_fold),
-      tally_table("By class", scores.by_class), confusion_table(scores), escaped(report.graph));
+std::string to_html(const Report& report) {
+  using page::section;
+  const Scores scores = report.scores();
+  const std::string graph = "<p class=aside>Shapes and multiply-adds are for one clip.\n";
+  return page::document(
+      report.title, summary(report, scores) + section("Branches and their fusion", tally_table(report.by_system())) +
+                        section("By fold", report.folds.size() > 1 ? tally_table(scores.by_fold) : "") +
+                        section("By class", tally_table(scores.by_class)) +
+                        section("Confusion", confusion_table(scores)) + training_html(report) +
+                        section("Most confident mistakes", mistakes(report)) +
+                        section("Graph", graph + page::table(report.nodes, first_count_column)) +
+                        section("To reproduce", settings(report)));
 }
 
 }  // namespace sonoflow

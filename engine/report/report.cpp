@@ -15,17 +15,6 @@ json::object to_json(const Tally& tally, const char* name_key) {
           {"count", tally.count}};
 }
 
-json::array to_json(const std::vector<EpochRecord>& history) {
-  json::array epochs;
-  for (const EpochRecord& record : history) {
-    json::object epoch{
-        {"branch", record.branch}, {"stage", record.stage}, {"epoch", record.epoch}, {"loss", record.loss}};
-    if (record.validation_loss) epoch["validation_loss"] = *record.validation_loss;
-    epochs.push_back(epoch);
-  }
-  return epochs;
-}
-
 std::string metrics_json(const Report& report, const Scores& scores) {
   json::array folds, classes, systems;
   for (const Tally& tally : report.by_system()) systems.push_back(to_json(tally, "name"));
@@ -37,9 +26,13 @@ std::string metrics_json(const Report& report, const Scores& scores) {
   for (const Tally& tally : scores.by_class) classes.push_back(to_json(tally, "label"));
   json::object metrics{{"format", 1},
                        {"accuracy", scores.all.accuracy()},
+                       {"interval", json::value_from(scores.all.interval())},
+                       {"balanced_accuracy", scores.balanced_accuracy()},
                        {"correct", scores.all.correct},
                        {"count", scores.all.count},
                        {"split", report.split},
+                       {"shared_groups", report.audit.shared_groups},
+                       {"remarks", json::value_from(report.audit.remarks)},
                        {"labels", json::value_from(report.labels)},
                        {"classes", classes},
                        {"confusion", json::value_from(scores.confusion)},
@@ -58,15 +51,6 @@ std::string predictions_csv(const Report& report) {
   return text;
 }
 
-void print_tallies(const std::vector<Tally>& tallies) {
-  std::size_t width = 0;
-  for (const Tally& tally : tallies) width = std::max(width, tally.name.size());
-  for (const Tally& tally : tallies) {
-    fmt::print("{:<{}}  {:>6.2f} %  ({} of {})\n", tally.name, width, 100 * tally.accuracy(), tally.correct,
-               tally.count);
-  }
-}
-
 }  // namespace
 
 std::vector<Tally> Report::by_system() const {
@@ -78,24 +62,32 @@ std::vector<Tally> Report::by_system() const {
   return systems.size() > 1 ? tallies : std::vector<Tally>();
 }
 
-ReportWriter::ReportWriter(const fs::path& folder) : folder_(folder) { const OutputFile trial(paths(folder)[0]); }
-
-std::vector<fs::path> ReportWriter::paths(const fs::path& folder) {
+std::vector<fs::path> report_paths(const fs::path& folder) {
   return {folder / "metrics.json", folder / "predictions.csv", folder / "report.html"};
 }
 
-void ReportWriter::write(const Report& report) const {
-  const Scores scores(report.systems.back().predictions, report.labels, report.folds);
-  const std::vector<fs::path> files = paths(folder_);
-  write_file(files[0], metrics_json(report, scores));
+void write_report(const Report& report, const fs::path& folder) {
+  const std::vector<fs::path> files = report_paths(folder);
+  write_file(files[0], metrics_json(report, report.scores()));
   write_file(files[1], predictions_csv(report));
-  write_file(files[2], to_html(report, scores));
-  std::vector<Tally> rows = report.by_system();
-  for (const Tally& fold : scores.by_fold) rows.push_back({"fold " + fold.name, fold.correct, fold.count});
-  rows.push_back({"accuracy", scores.all.correct, scores.all.count});
-  print_tallies(rows);
-  std::fflush(stdout);
-  console::note(fmt::format("wrote metrics.json, predictions.csv and report.html in {}", folder_.string()));
+  write_file(files[2], to_html(report));
+}
+
+void print_report(const Report& report, const std::string& total) {
+  const Scores scores = report.scores();
+  Cells rows;
+  const auto add = [&](const std::string& name, double accuracy, const std::string& details) {
+    rows.push_back({name, fmt::format("{:>6.2f} %", 100 * accuracy), details});
+  };
+  const auto counted = [](const Tally& tally) { return fmt::format("({} of {})", tally.correct, tally.count); };
+  for (const Tally& system : report.by_system()) add(system.name, system.accuracy(), counted(system));
+  for (const Tally& fold : scores.by_fold.size() > 1 ? scores.by_fold : std::vector<Tally>())
+    add("fold " + fold.name, fold.accuracy(), counted(fold));
+  if (!scores.is_balanced()) add("balanced " + total, scores.balanced_accuracy(), "");
+  const auto [low, high] = scores.all.interval();
+  add(total, scores.all.accuracy(),
+      fmt::format("{}  95 % interval {:.1f} to {:.1f}", counted(scores.all), 100 * low, 100 * high));
+  print_table(rows);
 }
 
 }  // namespace sonoflow

@@ -2,38 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
-
-#include "engine/support/errors.hpp"
+#include <numbers>
 
 namespace sonoflow {
 
-void require_probabilities(const Spec& spec, Index classes, const std::string& owner) {
-  const bool fits = spec.ends_with({"class"}) && spec.axes.back().size == classes;
-  if (fits && (spec.quantity == "probability" || spec.quantity == "log_probability")) return;
-  throw UsageError("a classifier must end in probabilities of [..., class {}], but {} gives {} values of {}", classes,
-                   owner, spec.quantity.empty() ? "plain" : spec.quantity, message(spec));
-}
-
-void Prediction::add(const Spec& spec, Tensor probabilities) {
-  const Extents rows = probabilities.around(-1);
-  const bool logs = spec.quantity == "log_probability";
-  log_sums.resize(rows.size);
-  for (Index i = 0; i < rows.total(); ++i) {
-    if (std::isnan(probabilities[i])) throw Error("{}: the model's scores are not finite", file);
-    log_sums[i % rows.size] +=
-        logs ? probabilities[i] : std::log(std::max(probabilities[i], std::numeric_limits<float>::min()));
-  }
-  count += rows.outer;
-}
-
-int Prediction::label() const { return static_cast<int>(std::ranges::max_element(log_sums) - log_sums.begin()); }
-
-double Prediction::score() const {
-  const double best = log_sums[label()];
-  double sum = 0;
-  for (const double each : log_sums) sum += std::exp((each - best) / static_cast<double>(count));
-  return 1 / sum;
+std::pair<double, double> Tally::interval() const {
+  constexpr double z = 1.959964;
+  const double p = accuracy(), share = z * z / static_cast<double>(count);
+  const double centre = p + share / 2, reach = std::sqrt(share * (p * (1 - p) + share / 4));
+  return {std::max((centre - reach) / (1 + share), 0.0), std::min((centre + reach) / (1 + share), 1.0)};
 }
 
 Scores::Scores(const std::vector<Prediction>& predictions, const std::vector<std::string>& labels,
@@ -52,6 +29,24 @@ Scores::Scores(const std::vector<Prediction>& predictions, const std::vector<std
     if (!folds.empty()) count(*std::ranges::find(by_fold, prediction.fold, &Tally::name));
     ++confusion[prediction.truth][label];
   }
+}
+
+double Scores::balanced_accuracy() const {
+  double sum = 0;
+  for (const Tally& tally : by_class) sum += tally.count > 0 ? tally.accuracy() : 0;
+  return sum / static_cast<double>(std::ssize(by_class) - std::ranges::count(by_class, 0, &Tally::count));
+}
+
+bool Scores::is_balanced() const {
+  const Index most = std::ranges::max(by_class, {}, &Tally::count).count;
+  return std::ranges::all_of(by_class, [&](const Tally& tally) { return tally.count == 0 || tally.count == most; });
+}
+
+double z_test(double best, double other, Index count) {
+  const double pooled = (best + other) / 2;
+  const double z =
+      best == other ? 0 : (best - other) / std::sqrt(2 * pooled * (1 - pooled) / static_cast<double>(count));
+  return std::erfc(z / std::numbers::sqrt2) / 2;
 }
 
 }  // namespace sonoflow

@@ -1,27 +1,17 @@
-// From clips' probabilities to one prediction for each file, and how many are right.
+// How many predictions are right, and how sure that figure is.
 #pragma once
 
-#include <sonoflow/tensor.hpp>
-#include <string>
-#include <vector>
+#include "engine/runtime/posterior.hpp"
 
 namespace sonoflow {
 
-/// Throws a UsageError unless `spec` holds probabilities of `classes` labels. `owner` gave it.
-void require_probabilities(const Spec& spec, Index classes, const std::string& owner);
-
-/// One file's result: the mean log-posterior of its clips.
 struct Prediction {
   std::string file, fold;
   int truth = 0;
-  std::vector<double> log_sums{};
-  Index count = 0;
+  Probabilities probabilities{};
 
-  /// Adds rows of [..., class].
-  void add(const Spec& spec, Tensor probabilities);
-  int label() const;
-  /// The probability of that label.
-  double score() const;
+  int label() const { return best_label(probabilities); }
+  float score() const { return probabilities[label()]; }
 };
 
 struct Tally {
@@ -29,6 +19,8 @@ struct Tally {
   Index correct = 0, count = 0;
 
   double accuracy() const { return static_cast<double>(correct) / static_cast<double>(count); }
+  /// Wilson's 95 % interval, which takes the files to be independent.
+  std::pair<double, double> interval() const;
 };
 
 struct Scores {
@@ -39,6 +31,13 @@ struct Scores {
   Tally all;
   std::vector<Tally> by_fold, by_class;
   std::vector<std::vector<Index>> confusion;  // [true][predicted]
+
+  /// The mean accuracy of the classes that have files.
+  double balanced_accuracy() const;
+  bool is_balanced() const;
 };
+
+/// The one-tailed p-value of a z-test that `best` exceeds `other`, both accuracies on `count` files.
+double z_test(double best, double other, Index count);
 
 }  // namespace sonoflow

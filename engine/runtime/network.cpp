@@ -9,22 +9,43 @@
 namespace sonoflow {
 
 Network::Network(const Graph& graph, const Spec& audio, Index class_count, const NodeSet& needed)
-    : graph_(&graph), nodes_(graph.size()) {
+    : graph_(&graph), class_count_(class_count), nodes_(graph.size()) {
   nodes_[0].ports = {""};
   nodes_[0].outputs = {audio};
   for (int i = 1; i < size(); ++i) {
-    if (!needed[i]) continue;
-    const GraphNode& described = graph.nodes[i];
-    NetworkNode& node = nodes_[i];
-    try {
-      std::vector<Spec> inputs;
-      for (const Link& link : described.inputs) inputs.push_back(spec(node.inputs.emplace_back(slot(link))));
-      node.instance = std::make_unique<Instance>(*described.type, described.settings, described.folder);
-      static_cast<Prepared&>(node) = node.instance->prepare(inputs, class_count);
-    } catch (const Error& error) {
-      throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
+    if (needed[i]) prepare(i, false);
+  }
+}
+
+void Network::prepare(int node, bool training) {
+  const GraphNode& described = graph_->nodes[node];
+  NetworkNode& prepared = nodes_[node] = {};
+  try {
+    std::vector<Spec> inputs;
+    for (const Link& link : described.inputs) inputs.push_back(spec(prepared.inputs.emplace_back(slot(link))));
+    prepared.instance = std::make_shared<Instance>(*described.type, described.settings, described.folder);
+    static_cast<Prepared&>(prepared) = prepared.instance->prepare(inputs, class_count_, training);
+  } catch (const Error& error) {
+    throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
+  }
+}
+
+Network Network::for_training(const NodeSet& frozen) const {
+  Network training = *this;
+  for (int i = 1; i < size(); ++i) {
+    const GraphNode& described = graph_->nodes[i];
+    const bool random = described.type->has(SONO_RANDOM) && !frozen[i];
+    const bool same_inputs =
+        std::ranges::all_of(nodes_[i].inputs, [&](Slot input) { return training.spec(input) == spec(input); });
+    if (same_inputs && !random) continue;
+    training.prepare(i, random);
+    if (training[i].weights != nodes_[i].weights) {
+      throw UsageError("{}: {} would need other weights in training, where its input is {} rather than {}",
+                       described.origin, described.title(), message(training.spec(nodes_[i].inputs[0])),
+                       message(spec(nodes_[i].inputs[0])));
     }
   }
+  return training;
 }
 
 void Network::load() {

@@ -17,7 +17,7 @@ struct Slot {
 };
 
 struct NetworkNode : Prepared {
-  std::unique_ptr<Instance> instance;  // none for the source, or a node that is not needed
+  std::shared_ptr<Instance> instance;  // none for the source, or a node that is not needed
   std::vector<Slot> inputs;
 };
 
@@ -28,6 +28,10 @@ class Network {
  public:
   /// Prepares the `needed` nodes of a graph that outlives this. Without labels, `class_count` is 0.
   Network(const Graph& graph, const Spec& audio, Index class_count, const NodeSet& needed);
+
+  /// The same, with the shapes that random nodes give in training unless they are `frozen`.
+  /// It shares the nodes that this leaves as they are.
+  Network for_training(const NodeSet& frozen) const;
 
   /// Makes the nodes ready to run, which a check does not need.
   void load();
@@ -61,7 +65,10 @@ class Network {
   }
 
  private:
+  void prepare(int node, bool training);
+
   const Graph* graph_;
+  Index class_count_;
   std::vector<NetworkNode> nodes_;
 };
 

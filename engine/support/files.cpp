@@ -1,5 +1,6 @@
 #include "engine/support/files.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -43,8 +44,14 @@ MappedFile::MappedFile(const fs::path& path) {
 }
 
 std::string file_version(const fs::path& path) {
-  return fmt::format("{}\n{}\n{}", fs::canonical(path).string(), fs::file_size(path),
-                     fs::last_write_time(path).time_since_epoch().count());
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) throw Error("{}: {}", path.string(), std::generic_category().message(errno));
+  return fmt::format("{}\n{}\n{}.{}\n{}.{}", fs::canonical(path).string(), status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+fs::path hidden_beside(const fs::path& path, const std::string& suffix) {
+  return path.parent_path() / ('.' + path.filename().string() + suffix);
 }
 
 bool is_utf8(std::string_view text) {
@@ -76,7 +83,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
       throw Error("cannot make the folder {}: {}", path_.parent_path().string(), error.message());
     }
     static std::atomic<std::uint64_t> serial = std::uint64_t{std::random_device()()} << 32U;
-    temporary_ = path_.parent_path() / fmt::format(".sonoflow-{:x}.partial", serial++);
+    temporary_ = path_.parent_path() / fmt::format(".sonoflow-{:x}{}", serial++, partial_extension);
     file_.reset(std::fopen(temporary_.c_str(), "wbx"));
   }
   if (!file_) fail_with_errno();

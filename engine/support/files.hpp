@@ -27,8 +27,11 @@ struct MappedFile {
 /// Like read_file, but without a byte order mark, refused unless it is UTF-8.
 std::string read_text(const fs::path& path, std::uintmax_t max_bytes);
 
-/// Changes when the file does: its real path, size and modification time.
+/// Changes when the file does, even if a tool sets its modification time back.
 std::string file_version(const fs::path& path);
+
+/// For a/b and ".c": a/.b.c
+fs::path hidden_beside(const fs::path& path, const std::string& suffix);
 
 bool is_utf8(std::string_view text);
 
@@ -36,11 +39,16 @@ bool is_utf8(std::string_view text);
 /// A device or pipe, and standard output (an empty path), are written directly.
 class OutputFile {
  public:
+  /// Of the hidden file that is written first, and that a killed process leaves behind.
+  static constexpr const char* partial_extension = ".partial";
+
   explicit OutputFile(fs::path path);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  /// False for a device or pipe.
+  bool is_regular() const { return !temporary_.empty(); }
   void write(std::string_view bytes);
   void commit();
 

@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <cstdlib>
 #include <memory>
 
@@ -18,5 +19,14 @@ std::string normalized(const std::string& text, utf8proc_uint8_t* (*form)(const 
 
 std::string composed(const std::string& text) { return normalized(text, utf8proc_NFC); }
 std::string folded(const std::string& text) { return normalized(text, utf8proc_NFKC_Casefold); }
+
+std::string shell_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) {
+    const bool plain = !word.empty() && std::ranges::all_of(word, boost::is_alnum() || boost::is_any_of("_-+=.,/:@%"));
+    line += (line.empty() ? "" : " ") + (plain ? word : '\'' + boost::replace_all_copy(word, "'", R"('\'')") + '\'');
+  }
+  return line;
+}
 
 }  // namespace sonoflow

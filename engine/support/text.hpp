@@ -30,6 +30,9 @@ inline std::string trimmed(std::string_view text) {
   return std::string(text);
 }
 
+/// A command line that a POSIX shell splits into these words again.
+std::string shell_line(const std::vector<std::string>& words);
+
 inline std::vector<std::string> words_of(const char* text) {
   std::istringstream stream(text);
   return {std::istream_iterator<std::string>(stream), {}};

@@ -26,7 +26,10 @@ double usual_seconds(const std::vector<Recording>& recordings, double rate) {
   return usual > 10.1 ? 10 : std::max(std::ceil(usual * rate - 1e-6) / rate, 0.001);
 }
 
-Graph settle(Graph graph, const std::vector<Recording>& recordings) {
+Graph settle(Graph graph, std::vector<Recording> recordings, int test_count) {
+  const Reader reader(graph.nodes[0]);
+  recordings.resize(recordings.size() - test_count);
+  for (Recording& recording : recordings) recording = reader.plan(recording.path, recording.media);
   const auto replace_auto = [&](const char* parameter, double value) {
     Setting* setting = graph.nodes[0].setting(parameter);
     if (setting == nullptr || setting->text != "auto") return;
@@ -42,25 +45,29 @@ Graph settle(Graph graph, const std::vector<Recording>& recordings) {
 
 }  // namespace
 
-Corpus::Corpus(Graph unsettled, Dataset data)
+Corpus::Corpus(Graph unsettled, Dataset data, std::vector<Recording> probed)
     : dataset(std::move(data)),
-      recordings(probe_all(dataset, Reader(unsettled.nodes[0]))),
-      graph(settle(std::move(unsettled), recordings)),
+      recordings(std::move(probed)),
+      graph(settle(std::move(unsettled), recordings, dataset.test_count)),
       reader(graph.nodes[0]),
       network(graph, replan(), std::ssize(dataset.labels), NodeSet(graph.size(), true)) {
   if (dataset.labels.size() < 2)
     throw Error("the data has only one class, \"{}\"; training needs two or more", dataset.labels[0]);
-  network.load();
   first_clips_.push_back(0);
   for (int row = 0; row < std::ssize(recordings); ++row) {
     for (Index index = 0; index < recordings[row].clip_count(); ++index) clips.push_back({row, index});
     first_clips_.push_back(static_cast<int>(clips.size()));
   }
+  file_versions.resize(recordings.size());
+  parallel_for(std::ssize(recordings), [&](Index row) { file_versions[row] = file_version(recordings[row].path); });
+}
+
+std::string Corpus::summary() const {
   const sono_layout& layout = recordings[0].layout;
   const double seconds = static_cast<double>(layout.clip_length) / static_cast<double>(layout.rate);
-  console::note(fmt::format("{} clips of {}, at {} Hz with {} channel(s)", clips.size(),
-                            recordings[0].is_whole() ? "a whole file" : fmt::format("{:.4g} s", seconds), layout.rate,
-                            std::max<Index>(layout.channels, 1)));
+  return fmt::format("{} clips of {}, at {} Hz with {} channel(s)", clips.size(),
+                     recordings[0].is_whole() ? "a whole file" : fmt::format("{:.4g} s", seconds), layout.rate,
+                     std::max<Index>(layout.channels, 1));
 }
 
 /// Lays the recordings out again for the settled reader; all must then give the same kind of audio.
@@ -89,11 +96,24 @@ std::vector<int> Corpus::clips_of(const Rows& rows) const {
   return chosen;
 }
 
-Batch Corpus::targets(std::span<const int> chosen) const {
+Batch Corpus::targets(std::span<const int> chosen, std::span<const float> class_weights) const {
   Batch batch({{{"class", std::ssize(dataset.labels)}}}, 0, std::ssize(chosen));
   std::fill_n(batch.all().data, batch.size(), 0.0F);
-  for (Index i = 0; i < batch.clips(); ++i) batch.view(i, 1)[dataset.examples[clips[chosen[i]].row].label] = 1;
+  for (Index i = 0; i < batch.clips(); ++i) {
+    const int label = dataset.examples[clips[chosen[i]].row].label;
+    batch.view(i, 1)[label] = class_weights.empty() ? 1 : class_weights[label];
+  }
   return batch;
+}
+
+std::vector<float> Corpus::balancing_weights(const std::vector<int>& chosen) const {
+  std::vector<Index> counts(dataset.labels.size());
+  for (const int clip : chosen) ++counts[dataset.examples[clips[clip].row].label];
+  const Index present = std::ssize(counts) - std::ranges::count(counts, 0);
+  std::vector<float> weights;
+  for (const Index count : counts)
+    weights.push_back(count == 0 ? 1 : static_cast<float>(chosen.size()) / static_cast<float>(present * count));
+  return weights;
 }
 
 }  // namespace sonoflow

@@ -13,8 +13,9 @@ struct Clip {
 
 class Corpus {
  public:
-  /// Replaces "auto" in the reader's rate, channels and clip by what the files' headers suggest.
-  Corpus(Graph unsettled, Dataset data);
+  /// Replaces "auto" in the reader's rate, channels and clip by what the development files' headers
+  /// suggest. The network is prepared, but not loaded.
+  Corpus(Graph unsettled, Dataset data, std::vector<Recording> probed);
   Corpus(const Corpus&) = delete;
   Corpus& operator=(const Corpus&) = delete;
 
@@ -24,11 +25,17 @@ class Corpus {
   const Reader reader;
   Network network;
   std::vector<Clip> clips;
+  std::vector<std::string> file_versions;  // for each row
+
+  /// Such as "400 clips of 5 s, at 44100 Hz with 1 channel(s)".
+  std::string summary() const;
 
   /// Positions in `clips`.
   std::vector<int> clips_of(const Rows& rows) const;
-  /// Class weights, for each clip.
-  Batch targets(std::span<const int> chosen) const;
+  /// For each clip, its class's weight (or 1, if none are given), and 0 for the other classes.
+  Batch targets(std::span<const int> chosen, std::span<const float> class_weights) const;
+  /// Weights that give each class among these clips the same total, and that average 1.
+  std::vector<float> balancing_weights(const std::vector<int>& chosen) const;
 
  private:
   Spec replan();

@@ -18,7 +18,7 @@ std::vector<std::string> node_keys(const Network& network, const NetworkWeights&
   for (int node = 0; node < network.size(); ++node) {
     const GraphNode& described = network.graph().nodes[node];
     std::string& build = builds[described.type->library];
-    if (build.empty()) build = digest(read_file(described.type->library, UINTMAX_MAX));
+    if (build.empty()) build = described.type->build();
     std::string text = fmt::format("{}\n{}\n{}\n{}", instruction_set(), build, described.type->name,
                                    to_toml(described.type->declared(), described.settings));
     text += network[node].file_digests + network[node].weights_sha256;
@@ -35,7 +35,7 @@ std::vector<std::string> node_keys(const Network& network, const NetworkWeights&
 
 Front::Front(const Corpus& corpus, const std::vector<const Route*>& routes, const NetworkWeights& weights, Cache& cache,
              Index memory_bytes)
-    : corpus_(&corpus), weights_(weights), cache_(&cache), file_keys_(corpus.recordings.size()) {
+    : corpus_(&corpus), weights_(weights), cache_(&cache) {
   const Network& network = corpus.network;
   const std::vector<std::string> keys = node_keys(network, weights);
   std::vector<Slot> slots;
@@ -58,7 +58,6 @@ Front::Front(const Corpus& corpus, const std::vector<const Route*>& routes, cons
     memory_bytes -= bytes * std::ssize(products_[slot].resident);
   }
 
-  parallel_for(std::ssize(file_keys_), [&](Index row) { file_keys_[row] = file_version(corpus.recordings[row].path); });
   console::Progress progress("features", std::ssize(corpus.clips), "clips");
   parallel_for(std::ssize(corpus.clips), [&](Index clip) {
     for (const auto& [slot, values] : fetch(static_cast<int>(clip), slots, true)) {
@@ -71,7 +70,7 @@ Front::Front(const Corpus& corpus, const std::vector<const Route*>& routes, cons
 
 std::string Front::cache_key(int clip, const Product& product) const {
   const Clip& place = corpus_->clips[clip];
-  return digest(fmt::format("{}\n{}\n{}", product.key, file_keys_[place.row], place.index));
+  return digest(fmt::format("{}\n{}\n{}", product.key, corpus_->file_versions[place.row], place.index));
 }
 
 Buffer Front::look_up(int clip, Slot slot) const {
@@ -122,16 +121,33 @@ Front::Values Front::fetch(int clip, const std::vector<Slot>& slots, bool store)
 }
 
 Pass Front::begin(const Route& route, const NetworkWeights& weights, std::span<const int> clips,
-                  std::uint64_t random_key) const {
+                  std::uint64_t random_key, std::span<const float> class_weights) const {
   std::vector<Values> values(clips.size());
   parallel_for(std::ssize(clips), [&](Index i) { values[i] = fetch(clips[i], route.supplied, false); });
-  Pass pass(route, weights, corpus_->targets(clips), random_key);
+  Pass pass(route, weights, corpus_->targets(clips, class_weights), random_key);
   for (const Slot slot : route.supplied) {
     std::vector<Buffer> buffers(clips.size());
     std::ranges::transform(values, buffers.begin(), [&](Values& clip) { return clip[slot]; });
     pass.supply(slot, {corpus_->network.spec(slot), std::move(buffers)});
   }
   return pass;
+}
+
+std::vector<Probabilities> Front::predict(const Route& route, const NetworkWeights& weights, int row) const {
+  std::vector<Posterior> posteriors(route.targets.size());
+  for (const int clip : corpus_->clips_of({row})) {
+    Pass pass = begin(route, weights, {&clip, 1});
+    try {
+      pass.forward();
+      for (std::size_t i = 0; i < posteriors.size(); ++i)
+        posteriors[i].add(corpus_->network.spec(route.targets[i]), pass.value(route.targets[i]).contiguous().all());
+    } catch (const Error& error) {
+      throw Error("{}: {}", corpus_->recordings[row].path, error.what());
+    }
+  }
+  std::vector<Probabilities> means(posteriors.size());
+  std::ranges::transform(posteriors, means.begin(), &Posterior::mean);
+  return means;
 }
 
 }  // namespace sonoflow

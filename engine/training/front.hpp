@@ -4,6 +4,7 @@
 
 #include "engine/data/cache.hpp"
 #include "engine/runtime/pass.hpp"
+#include "engine/runtime/posterior.hpp"
 #include "engine/training/corpus.hpp"
 
 namespace sonoflow {
@@ -16,7 +17,10 @@ class Front {
 
   /// A pass over these clips, supplied and ready to run. `route` is one of the constructor's.
   Pass begin(const Route& route, const NetworkWeights& weights, std::span<const int> clips,
-             std::uint64_t random_key = 0) const;
+             std::uint64_t random_key = 0, std::span<const float> class_weights = {}) const;
+
+  /// For each of the route's targets, the probabilities that it gives one file of the data set.
+  std::vector<Probabilities> predict(const Route& route, const NetworkWeights& weights, int row) const;
 
  private:
   struct Product {
@@ -34,7 +38,6 @@ class Front {
   NetworkWeights weights_;
   Cache* cache_;
   std::map<Slot, Product> products_;
-  std::vector<std::string> file_keys_;  // for each row
 };
 
 }  // namespace sonoflow

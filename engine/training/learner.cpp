@@ -21,43 +21,47 @@ double total_loss(const Pass& pass, const Route& route) {
 
 }  // namespace
 
-Learner::Learner(TrainingContext& context, const Branch& branch, NetworkWeights weights, std::vector<int> training,
-                 std::vector<int> validation, std::string title)
-    : context_(&context),
-      branch_(&branch),
-      weights_(std::move(weights)),
-      order_(std::move(training)),
-      validation_(std::move(validation)),
-      title_(std::move(title)) {
-  begin_stage();
+Learner::Learner(TrainingContext& context, const Branch& branch, LearnerTask task)
+    : context_(&context), branch_(&branch), task_(std::move(task)), measuring_(branch.adapting) {
+  const Network& network = context.corpus.network;
+  for (int node = 0; node < network.size(); ++node) {
+    measuring_[node] = measuring_[node] && std::ranges::count(network[node].weights, SONO_STATE, &WeightInfo::kind) > 0;
+  }
+  if (const std::optional<State> state = task_.checkpoint.load()) {
+    resume(*state);
+  } else {
+    begin_stage();
+  }
 }
 
 Index Learner::work(const Branch& branch, Index clips) {
-  Index epochs = 0;
-  for (const BranchStage& stage : branch.stages) epochs += stage.settings->epoch_count();
-  return epochs * clips;
+  Index passes = 0;
+  for (const BranchStage& stage : branch.stages) passes += stage.settings->epoch_count() * stage.settings->repeats;
+  return passes * clips;
 }
 
-void Learner::start() { context_->flow.submit(*this); }
+void Learner::start() {
+  if (!is_done()) context_->flow.submit(*this);
+}
 
 void Learner::begin_stage() {
   const BranchStage& plan = branch_->stages[stage_number_];
   stage_ = std::make_unique<StageState>(
-      plan, Optimizer(context_->corpus.network, weights_, plan.training.learns, *plan.settings),
+      plan, Optimizer(context_->corpus.network, task_.weights, plan.training.learns, *plan.settings),
       Schedule(*plan.settings));
-  // A later stage has to beat what the earlier ones reached.
-  if (stage_number_ > 0 && !validation_.empty()) validate();
-  begin_epoch();
+  const bool balanced = plan.settings->class_weights == "balanced";
+  class_weights_ = balanced ? context_->corpus.balancing_weights(task_.training) : std::vector<float>();
+  shuffle();
 }
 
 std::uint64_t Learner::epoch_key() const {
   return derive_key(derive_key(context_->seed, hash64(stage_->plan.settings->name)), stage_->epoch);
 }
 
-void Learner::begin_epoch() {
-  stage_->batch = 0;
-  stage_->loss_sum = 0;
-  std::ranges::sort(order_);
+void Learner::shuffle() {
+  order_.clear();
+  for (Index i = 0; i < stage_->plan.settings->repeats; ++i)
+    order_.insert(order_.end(), task_.training.begin(), task_.training.end());
   Random(epoch_key()).shuffle(order_);
 }
 
@@ -74,8 +78,8 @@ std::span<const int> Learner::batch_clips(Index batch) const {
 void Learner::run(int step) {
   if (step == 0) {
     const std::uint64_t key = derive_key(~epoch_key(), stage_->batch);
-    pass_ =
-        std::make_unique<Pass>(context_->front.begin(stage_->plan.training, weights_, batch_clips(stage_->batch), key));
+    pass_ = std::make_unique<Pass>(
+        context_->front.begin(stage_->plan.training, task_.weights, batch_clips(stage_->batch), key, class_weights_));
   } else {
     pass_->run_step(step, stage_->optimizer.gradients());
   }
@@ -89,7 +93,9 @@ void Learner::finish(std::exception_ptr error) {
     } catch (const Error& cause) {
       throw Error("training stopped: {}, in {}", cause.what(), describe_batch());
     }
-    if (advance() && !context_->failed) start();
+    advance();
+    save_if_due();
+    if (!context_->failed) start();
   } catch (...) {
     error_ = std::current_exception();
     context_->failed = true;
@@ -110,56 +116,80 @@ void Learner::update() {
   context_->progress.advance(std::ssize(batch_clips(stage_->batch)));
 }
 
-bool Learner::advance() {
-  if (++stage_->batch < batch_count()) return true;
+void Learner::advance() {
+  if (++stage_->batch < batch_count()) return;
+  end_epoch();
+  const Stage& settings = *stage_->plan.settings;
+  if (stage_->epoch < settings.epoch_count() && !stage_->schedule.has_stalled()) return shuffle();
+  context_->progress.cancel((settings.epoch_count() - stage_->epoch) * std::ssize(order_));
+  restore_best();
+  ++stage_number_;
+  if (is_done()) return;
+  begin_stage();
+  if (!task_.validation.empty()) validate();  // a later stage has to beat what the earlier ones reached
+}
+
+void Learner::end_epoch() {
+  constexpr Index points_on_curve = 10;
   const Stage& settings = *stage_->plan.settings;
   history_.push_back(
       {branch_->name, settings.name, ++stage_->epoch, stage_->loss_sum / static_cast<double>(order_.size())});
-  if (!validation_.empty() || stage_->epoch == settings.epoch_count()) calibrate();
-  if (!validation_.empty()) validate();
-  if (stage_->epoch < settings.epoch_count() && !stage_->schedule.has_stalled()) {
-    begin_epoch();
-    return true;
-  }
-  context_->progress.cancel((settings.epoch_count() - stage_->epoch) * std::ssize(order_));
-  restore_best();
-  if (++stage_number_ == branch_->stages.size()) return false;
-  begin_stage();
-  return true;
+  stage_->batch = 0;
+  stage_->loss_sum = 0;
+  const bool last = stage_->epoch == settings.epoch_count(), validates = !task_.validation.empty();
+  if (validates || last) calibrate(task_.weights, settings.calibration_batches);
+  if (validates) validate();
+  if (last || stage_->schedule.has_stalled() || stage_->epoch % ceil_div(settings.epoch_count(), points_on_curve) == 0)
+    score_held_out(validates || last);
 }
 
 /// Statistics gathered in training include the noise of dropout and augmentation, which inference lacks.
-void Learner::calibrate() {
+void Learner::calibrate(const NetworkWeights& weights, Index batches) const {
   const BranchStage& plan = stage_->plan;
-  for (int batch = 0; batch < std::min(batch_count(), plan.settings->calibration_batches); ++batch) {
-    context_->front.begin(plan.validation, weights_, batch_clips(batch)).calibrate(plan.training.trains, batch + 1);
+  for (int batch = 0; contains(measuring_, true) && batch < std::min(batch_count(), batches); ++batch) {
+    context_->front.begin(plan.validation, weights, batch_clips(batch)).calibrate(plan.training.trains, batch + 1);
   }
 }
 
 void Learner::validate() {
   const Route& route = stage_->plan.validation;
-  std::vector<double> losses(validation_.size());
+  const Stage& settings = *stage_->plan.settings;
+  std::vector<double> losses(task_.validation.size());
   parallel_for(std::ssize(losses), [&](Index i) {
-    Pass pass = context_->front.begin(route, weights_, {&validation_[i], 1});
+    Pass pass = context_->front.begin(route, task_.weights, {&task_.validation[i], 1}, 0, class_weights_);
     pass.forward();
     losses[i] = total_loss(pass, route);
   });
   const double loss = std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
   if (!std::isfinite(loss)) {
-    throw Error("training stopped: the validation loss is not finite after {}stage {}, epoch {}", title_,
-                stage_->plan.settings->name, stage_->epoch);
+    throw Error("training stopped: the validation loss is not finite after {}stage {}, epoch {}", task_.title,
+                settings.name, stage_->epoch);
   }
   if (stage_->epoch > 0) history_.back().validation_loss = loss;
-  if (stage_->schedule.record(loss)) stage_->best = context_->corpus.network.copy_weights(weights_, route.runs);
+  if (stage_->epoch >= settings.min_epochs && stage_->schedule.record(loss) && settings.keep == "best")
+    stage_->best = context_->corpus.network.copy_weights(task_.weights, branch_->adapting);
+}
+
+/// It works on a copy of what it changes, so training goes on as if it had not looked.
+void Learner::score_held_out(bool calibrated) {
+  const std::optional<Route>& route = stage_->plan.held_out;
+  if (!route || task_.held_out.empty()) return;
+  const Corpus& corpus = context_->corpus;
+  const NetworkWeights weights = corpus.network.copy_weights(task_.weights, measuring_);
+  if (!calibrated) calibrate(weights, std::min<Index>(stage_->plan.settings->calibration_batches, 2));
+  std::atomic<Index> correct = 0;
+  parallel_for(std::ssize(task_.held_out), [&](Index i) {
+    const int row = task_.held_out[i];
+    if (best_label(context_->front.predict(*route, weights, row)[0]) == corpus.dataset.examples[row].label) ++correct;
+  });
+  history_.back().held_out_accuracy = static_cast<double>(correct) / static_cast<double>(task_.held_out.size());
 }
 
 void Learner::restore_best() {
   const Network& network = context_->corpus.network;
   for (int node = 0; node < std::ssize(stage_->best); ++node) {
-    // Only what this branch changes: others may be reading the fitted nodes that it shares with them.
-    if (!stage_->plan.training.trains[node] || (network[node].is_fitted() && !network[node].learns())) continue;
-    for (std::size_t i = 0; i < weights_[node].size(); ++i) {
-      std::copy_n(stage_->best[node][i].get(), network[node].weights[i].size, weights_[node][i].get());
+    for (std::size_t i = 0; branch_->adapting[node] && i < task_.weights[node].size(); ++i) {
+      std::copy_n(stage_->best[node][i].get(), network[node].weights[i].size, task_.weights[node][i].get());
     }
   }
 }
@@ -168,11 +198,12 @@ std::string Learner::describe_batch() const {
   const Corpus& corpus = context_->corpus;
   std::set<std::string> files;
   for (const int clip : batch_clips(stage_->batch)) files.insert(corpus.recordings[corpus.clips[clip].row].path);
-  return fmt::format("{}stage {}, epoch {}, batch {} of {}, which holds:\n  {}", title_, stage_->plan.settings->name,
-                     stage_->epoch + 1, stage_->batch + 1, batch_count(), fmt::join(files, "\n  "));
+  return fmt::format("{}stage {}, epoch {}, batch {} of {}, which holds:\n  {}", task_.title,
+                     stage_->plan.settings->name, stage_->epoch + 1, stage_->batch + 1, batch_count(),
+                     fmt::join(files, "\n  "));
 }
 
-const std::vector<EpochRecord>& Learner::history() const {
+const History& Learner::history() const {
   if (error_) std::rethrow_exception(error_);
   return history_;
 }

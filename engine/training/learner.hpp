@@ -2,21 +2,16 @@
 // learners share, so folds and branches take turns and end together.
 #pragma once
 
+#include "engine/data/saved_state.hpp"
 #include "engine/runtime/flow.hpp"
 #include "engine/support/console.hpp"
 #include "engine/training/front.hpp"
+#include "engine/training/history.hpp"
 #include "engine/training/optimizer.hpp"
 #include "engine/training/plan.hpp"
 #include "engine/training/schedule.hpp"
 
 namespace sonoflow {
-
-struct EpochRecord {
-  std::string branch, stage;
-  Index epoch = 0;  // from 1
-  double loss = 0;
-  std::optional<double> validation_loss{};
-};
 
 /// What the learners of one run share.
 struct TrainingContext {
@@ -25,14 +20,22 @@ struct TrainingContext {
   Flow& flow;
   console::Progress& progress;
   std::uint64_t seed;
+  Index learner_count;
   std::atomic<bool> failed = false;
+};
+
+struct LearnerTask {
+  NetworkWeights weights;                 // those of the branch are changed in place
+  std::vector<int> training, validation;  // clips
+  Rows held_out;                          // scored now and then, for the learning curve
+  std::string title;                      // such as "fold 2, ", to start a place in an error
+  SavedState checkpoint;
 };
 
 class Learner final : public Job {
  public:
-  /// Changes the branch's `weights` in place. `title`, such as "fold 2, ", starts a place in an error.
-  Learner(TrainingContext& context, const Branch& branch, NetworkWeights weights, std::vector<int> training,
-          std::vector<int> validation, std::string title);
+  /// Continues from the task's checkpoint if there is one.
+  Learner(TrainingContext& context, const Branch& branch, LearnerTask task);
 
   /// Clips that it will train on if it does not stop early, counting each epoch.
   static Index work(const Branch& branch, Index clips);
@@ -42,7 +45,7 @@ class Learner final : public Job {
   void finish(std::exception_ptr error) override;
 
   /// Once the flow has run dry; throws the error that stopped this learner, if one did.
-  const std::vector<EpochRecord>& history() const;
+  const History& history() const;
 
  private:
   /// What starts afresh with each stage.
@@ -55,14 +58,22 @@ class Learner final : public Job {
     double loss_sum = 0;
   };
 
+  using Clock = std::chrono::steady_clock;
+
+  bool is_done() const { return stage_number_ == branch_->stages.size(); }
   void begin_stage();
-  void begin_epoch();
+  void shuffle();
   void update();
-  /// False once all stages are done.
-  bool advance();
-  void calibrate();
+  void advance();
+  void end_epoch();
+  void calibrate(const NetworkWeights& weights, Index batches) const;
   void validate();
+  void score_held_out(bool calibrated);
   void restore_best();
+
+  // In checkpoint.cpp.
+  void save_if_due();
+  void resume(const State& state);
 
   Index batch_count() const;
   std::span<const int> batch_clips(Index batch) const;
@@ -71,14 +82,17 @@ class Learner final : public Job {
 
   TrainingContext* context_;
   const Branch* branch_;
-  NetworkWeights weights_;
-  std::vector<int> order_, validation_;
-  std::string title_;
+  LearnerTask task_;
+  NodeSet measuring_;  // the branch's nodes that keep statistics of their batches
+  std::vector<int> order_;
+  std::vector<float> class_weights_;
+  Clock::time_point next_save_ = Clock::now() + std::chrono::seconds(1);
+  bool has_saved_ = false;
 
   std::size_t stage_number_ = 0;
   std::unique_ptr<StageState> stage_;
   std::unique_ptr<Pass> pass_;
-  std::vector<EpochRecord> history_;
+  History history_;
   std::exception_ptr error_;
 };
 

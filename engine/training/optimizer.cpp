@@ -19,11 +19,13 @@ Optimizer::Optimizer(const Network& network, const NetworkWeights& weights, cons
       const Buffer& gradient = gradients_[node].emplace_back(info.kind == SONO_STATE ? nullptr : make_zeros(info.size));
       for (Index first = 0; gradient && first < info.size; first += chunk_size) {
         const Index count = std::min(chunk_size, info.size - first);
-        chunks_.push_back({&weights[node][i][first], &gradient[first], make_zeros(count), make_buffer(count), count});
-        std::fill_n(chunks_.back().square.get(), count, adam_ ? 0.0F : 1.0F);
+        chunks_.push_back({&weights[node][i][first], &gradient[first], size_, count});
+        size_ += ceil_div(count, 16) * 16;
       }
     }
   }
+  moments_ = make_zeros(2 * size_);
+  if (!adam_) std::fill_n(&moments_[size_], size_, 1.0F);
 }
 
 bool Optimizer::step(double rate) {
@@ -36,15 +38,16 @@ bool Optimizer::step(double rate) {
   const auto scale = static_cast<float>(clip_norm_ > 0 && norm > clip_norm_ ? clip_norm_ / norm : 1);
   AdaptiveStep update{scale, 0, 0.9F, static_cast<float>(rate), 1e-10F, 0};
   if (adam_) {
-    ++steps_;
-    const double correction = std::sqrt(1 - std::pow(0.999, steps_));
+    ++steps;
+    const double correction = std::sqrt(1 - std::pow(0.999, steps));
     update = {scale,  0.9F,
-              0.999F, static_cast<float>(rate * correction / (1 - std::pow(0.9, steps_))),
+              0.999F, static_cast<float>(rate * correction / (1 - std::pow(0.9, steps))),
               0,      static_cast<float>(1e-8 * correction)};
   }
   parallel_for(std::ssize(chunks_), [&](Index i) {
     const Chunk& chunk = chunks_[i];
-    update.apply(chunk.gradient, chunk.mean.get(), chunk.square.get(), chunk.weight, chunk.count);
+    update.apply(chunk.gradient, &moments_[chunk.first_moment], &moments_[size_ + chunk.first_moment], chunk.weight,
+                 chunk.count);
   });
   for (int node = 0; node < network_->size(); ++node) {
     const auto& instance = (*network_)[node].instance;

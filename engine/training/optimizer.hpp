@@ -16,10 +16,15 @@ class Optimizer {
   /// Clips the gradients, takes a step and clears them. If they are not finite, it only returns false.
   bool step(double rate);
 
+  /// What a checkpoint keeps: the running means and squares, and the steps taken.
+  const Buffer& moments() const { return moments_; }
+  Index moment_count() const { return 2 * size_; }
+  Index steps = 0;
+
  private:
   struct Chunk {
     float *weight, *gradient;
-    Buffer mean, square;
+    Index first_moment;
     Index count;
   };
 
@@ -28,7 +33,8 @@ class Optimizer {
   double clip_norm_;
   NetworkWeights weights_, gradients_;
   std::vector<Chunk> chunks_;
-  int steps_ = 0;
+  Index size_ = 0;  // of all chunks, each rounded up to a cache line
+  Buffer moments_;
 };
 
 }  // namespace sonoflow

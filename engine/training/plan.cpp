@@ -15,8 +15,7 @@ std::vector<std::vector<Slot>> group_losses(const Network& network) {
     losses.push_back(loss);
     const NodeSet before = graph.upstream({loss});
     for (int node = 0; node < loss; ++node) {
-      const bool changes = !network[node].weights.empty() && (network[node].learns() || !network[node].is_fitted());
-      if (before[node] && changes) boost::add_edge(loss, node, shares);
+      if (before[node] && network[node].adapts()) boost::add_edge(loss, node, shares);
     }
   }
   if (losses.empty())
@@ -35,15 +34,39 @@ std::vector<std::vector<Slot>> group_losses(const Network& network) {
   return groups;
 }
 
+/// `changing`, the random nodes, and all after them. The frozen front ends before these.
+NodeSet unsettled(const Graph& graph, NodeSet changing) {
+  for (int node = 0; node < graph.size(); ++node)
+    changing[node] = changing[node] || graph.nodes[node].type->has(SONO_RANDOM);
+  return graph.downstream(changing);
+}
+
+NodeSet adapting_before(const Network& network, const std::vector<Slot>& slots) {
+  std::vector<int> nodes(slots.size());
+  std::ranges::transform(slots, nodes.begin(), &Slot::node);
+  NodeSet marked = network.graph().upstream(nodes);
+  for (int node = 0; node < network.size(); ++node) marked[node] = marked[node] && network[node].adapts();
+  return marked;
+}
+
+/// The last of `outputs` that depends on all that a branch learns, and on nothing that others do.
+std::optional<Slot> own_output(const Network& network, const Branch& branch, const std::vector<Slot>& outputs) {
+  const auto found = std::ranges::find(outputs.rbegin(), outputs.rend(), branch.adapting,
+                                       [&](Slot output) { return adapting_before(network, {output}); });
+  return found != outputs.rend() ? std::optional(*found) : std::nullopt;
+}
+
 }  // namespace
 
-TrainingPlan::TrainingPlan(const Network& network) : changing(network.size()) {
+TrainingPlan::TrainingPlan(const Network& network, const std::vector<Slot>& outputs)
+    : changing(network.size()), prediction(network, {}, changing) {
   const Graph& graph = network.graph();
   const std::vector<std::vector<Slot>> losses = group_losses(network);
-  for (const std::vector<Slot>& group : losses) branches.push_back({graph.nodes[group[0].node].name, {}});
+  for (const std::vector<Slot>& group : losses)
+    branches.push_back({graph.nodes[group[0].node].name, {}, adapting_before(network, group)});
   for (int node = 0; node < graph.size(); ++node) changing[node] = network[node].is_fitted();
   for (int node = 0; node < graph.size(); ++node) {
-    if (changing[node]) fitting.emplace_back(node, Route(network, network[node].inputs, graph.downstream(changing)));
+    if (changing[node]) fitting.emplace_back(node, Route(network, network[node].inputs, unsettled(graph, changing)));
   }
 
   for (const Stage& stage : graph.stages) {
@@ -55,13 +78,17 @@ TrainingPlan::TrainingPlan(const Network& network) : changing(network.size()) {
       changing[node] = changing[node] || (!network[node].weights.empty() && !frozen[node]);
       varying[node] = changing[node] || type.role == SONO_LOSS || (type.has(SONO_RANDOM) && !frozen[node]);
     }
+    varying = graph.downstream(varying);
+    const Network& in_training = stage_networks.emplace_back(network.for_training(frozen));
     for (std::size_t i = 0; i < losses.size(); ++i) {
-      const Route route(network, losses[i], graph.downstream(varying));
-      BranchStage planned{&stage, route, route};
+      BranchStage planned{&stage, {in_training, losses[i], varying}, {network, losses[i], varying}};
       planned.training.train(learning, frozen);
+      if (const auto output = own_output(network, branches[i], outputs))
+        planned.held_out.emplace(network, std::vector{*output}, varying);
       if (std::ranges::count(planned.training.learns, true) > 0) branches[i].stages.push_back(planned);
     }
   }
+  prediction = Route(network, outputs, unsettled(graph, changing));
   changing = graph.downstream(changing);
   for (std::size_t i = 0; i < losses.size(); ++i) {
     const GraphNode& loss = graph.nodes[losses[i][0].node];
@@ -71,11 +98,13 @@ TrainingPlan::TrainingPlan(const Network& network) : changing(network.size()) {
 }
 
 std::vector<const Route*> TrainingPlan::routes() const {
-  std::vector<const Route*> all;
-  all.reserve(fitting.size());
+  std::vector<const Route*> all{&prediction};
   for (const auto& [node, route] : fitting) all.push_back(&route);
   for (const Branch& branch : branches) {
-    for (const BranchStage& stage : branch.stages) all.push_back(&stage.training);
+    for (const BranchStage& stage : branch.stages) {
+      all.push_back(&stage.training);
+      if (stage.held_out) all.push_back(&*stage.held_out);
+    }
   }
   return all;
 }

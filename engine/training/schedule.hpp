@@ -11,29 +11,37 @@ namespace sonoflow {
 
 class Schedule {
  public:
-  explicit Schedule(const Stage& stage) : stage_(&stage), rate_(stage.starting_rate()) {}
+  /// What a checkpoint keeps.
+  struct Position {
+    double rate;
+    double best_loss = std::numeric_limits<double>::max();
+    Index stalled_epochs = 0;
+  };
+
+  explicit Schedule(const Stage& stage) : position{stage.starting_rate()}, stage_(&stage) {}
+
+  Position position;
 
   /// `progress` is the share of the stage's steps that are done.
   double rate(double progress) const {
-    return stage_->schedule == "cosine" ? rate_ * (1 + std::cos(std::numbers::pi * progress)) / 2 : rate_;
+    return stage_->schedule == "cosine" ? position.rate * (1 + std::cos(std::numbers::pi * progress)) / 2
+                                        : position.rate;
   }
 
   /// Takes a validation loss; true if it is the best so far.
   bool record(double loss) {
-    const bool better = loss < best_;
-    best_ = better ? loss : best_;
-    stalled_epochs_ = better ? 0 : stalled_epochs_ + 1;
-    if (!better && stage_->schedule == "plateau" && stalled_epochs_ % stage_->plateau_patience == 0) rate_ /= 2;
+    const bool better = loss < position.best_loss;
+    position.best_loss = better ? loss : position.best_loss;
+    position.stalled_epochs = better ? 0 : position.stalled_epochs + 1;
+    if (!better && stage_->schedule == "plateau" && position.stalled_epochs % stage_->plateau_patience == 0)
+      position.rate /= 2;
     return better;
   }
 
-  bool has_stalled() const { return stalled_epochs_ >= stage_->patience; }
+  bool has_stalled() const { return position.stalled_epochs >= stage_->patience; }
 
  private:
   const Stage* stage_;
-  double rate_;
-  double best_ = std::numeric_limits<double>::infinity();
-  Index stalled_epochs_ = 0;
 };
 
 }  // namespace sonoflow

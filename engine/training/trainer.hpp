@@ -1,36 +1,53 @@
 // Trains a graph on parts of a corpus, and predicts others.
 #pragma once
 
-#include "engine/data/splits.hpp"
+#include "engine/data/model.hpp"
 #include "engine/training/learner.hpp"
 
 namespace sonoflow {
 
+struct TrainingOptions {
+  std::uint64_t seed = 0;
+  const Model* start = nullptr;  // to fine-tune
+  // These do not change the result.
+  fs::path cache_folder{};
+  std::uintmax_t cache_bytes = 0;
+  Index memory_bytes = 0;
+  fs::path checkpoint_folder{};  // empty for none
+};
+
 struct TrainingResult {
   NetworkWeights weights;
-  std::vector<EpochRecord> history;
+  History history;
 };
 
 class Trainer {
  public:
-  /// Computes the frozen front. `outputs` are what `predict` gives.
-  Trainer(const Corpus& corpus, const std::vector<Slot>& outputs, std::uint64_t seed, Cache& cache, Index memory_bytes);
+  /// Checks that the graph can be trained, then loads its network. `outputs` are what `predict` gives.
+  Trainer(Corpus& corpus, const std::vector<Slot>& outputs, TrainingOptions options);
+
+  /// A digest of all that decides the split's result.
+  std::string task(const Split& split) const;
+  const NetworkWeights& initial_weights() const { return initial_; }
 
   /// One result for each split, from its training rows alone.
-  std::vector<TrainingResult> train(const std::vector<Split>& splits) const;
-
-  /// For one of the corpus's clips: what `run` would give.
-  std::vector<Batch> predict(const NetworkWeights& weights, int clip) const;
+  std::vector<TrainingResult> train(const std::vector<Split>& splits);
+  /// After `train`: what `evaluate` would give one file, at each output.
+  std::vector<Probabilities> predict(const NetworkWeights& weights, int row) const;
+  /// Once the split's result is safe elsewhere.
+  void remove_checkpoints(const Split& split) const;
 
  private:
   void fit(const NetworkWeights& weights, const std::vector<int>& clips) const;
+  fs::path checkpoints_of(const Split& split) const;
 
   const Corpus* corpus_;
-  std::uint64_t seed_;
+  TrainingOptions options_;
   TrainingPlan plan_;
-  Route prediction_;
   NetworkWeights initial_;
-  Front front_;
+  NodeSet adopted_;  // from the starting model; these are not fitted again
+  Cache cache_;
+  std::unique_ptr<Front> front_;
 };
 
 }  // namespace sonoflow

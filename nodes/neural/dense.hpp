@@ -18,8 +18,9 @@ struct Dense {
   void parameters(Parameters& p) {
     p.add("units", units, "Number of outputs. classes: one for each label.").range(1, 1 << 20).words("classes");
     p.add("start", start,
-          "The starting weights. uniform: within 1 / sqrt(inputs). normal: of deviation 0.02, with no bias.")
-        .words("uniform normal");
+          "The starting weights. uniform: within 1 / sqrt(inputs). normal: of deviation 0.02, with no bias. "
+          "small: within 0.05, with no bias.")
+        .words("uniform normal small");
   }
 
   void prepare(Setup& setup) {
@@ -37,6 +38,7 @@ struct Dense {
 
   void initialize(Weights weights, Random& random) const {
     if (start == "normal") return random.fill_truncated_normal(weights[0], layer_.inputs * layer_.outputs, 0.02);
+    if (start == "small") return random.fill(weights[0], layer_.inputs * layer_.outputs, 0.05);
     const double limit = 1 / std::sqrt(layer_.inputs);
     random.fill(weights[0], layer_.inputs * layer_.outputs, limit);
     random.fill(weights[1], layer_.outputs, limit);

@@ -1,14 +1,13 @@
 // `train`, `crossval` and `evaluate`, as a user calls them.
 #include <boost/json.hpp>
-#include <cstdlib>
 
-#include "tests/support/workspace.hpp"
+#include "tests/support/small_network.hpp"
 
 namespace sonoflow::testing {
 namespace {
 
 double accuracy(const Workspace& space, const std::string& folder) {
-  return boost::json::parse(space.read(folder + "/metrics.json")).at("accuracy").to_number<double>();
+  return space.json(folder + "/metrics.json").at("accuracy").to_number<double>();
 }
 
 TEST_CASE("wavelet-dcnn learns, and its model labels any audio from elsewhere with the graph gone") {
@@ -102,12 +101,36 @@ TEST_CASE("each choice of filters learns on 48 kHz stereo, from files of mixed k
   }
 }
 
-const char* const real_data = std::getenv("SONOFLOW_TEST_DATA");
+TEST_CASE("every bundled classifier learns, on half a second of 8 kHz mono and on ten of 48 kHz stereo") {
+  const Workspace space;
+  write_small_network(space);
+  const std::string gru = " --set train.epochs=10 --set train.optimizer=adam --set train.learning_rate=2e-3";
+  const std::map<std::string, std::string> shortened{
+      {"dcase2017-baseline", "--set train.epochs=6 --set train.validation=0"},
+      {"deep-scalogram",
+       "--set network=small.toml --set weights=small.safetensors --set spectrogram.image.size=50 "
+       "--set bump.image.size=50 --set morse.image.size=50" +
+           gru},
+      {"functionals-gru", gru},
+      {"mel-dcnn", "--set train.epochs=12 --set train.batch=5"},
+      {"wavelet-dcnn", "--set train.epochs=20 --set train.batch=5"}};
+  for (const auto& [format, count] : {std::pair(synthetic::Format{8000, 1, 0.5}, 10), {{48000, 2, 10}, 4}}) {
+    fs::remove_all(space / "data");
+    synthetic::write_scenes(space / "data", count, format, 1);
+    for (const std::string& line : lines_of(space.succeed("graphs").out)) {
+      const std::string graph = line.substr(0, line.find(' '));
+      if (space.succeed("check " + graph).out.find("cross_entropy") == std::string::npos) continue;
+      INFO(graph, " at ", format.rate);
+      space.succeed(fmt::format("crossval {} data -o out --folds 2 --cache-size 0 {}", graph, shortened.at(graph)));
+      CHECK(accuracy(space, "out") >= 0.7);
+    }
+  }
+}
 
 TEST_CASE("real recordings: a short cross-validation on ESC-10 is far above chance" *
-          doctest::skip(real_data == nullptr)) {
+          doctest::skip(real_data().empty())) {
   const Workspace space;
-  const fs::path data = fs::absolute(real_data);
+  const fs::path data = real_data();
   const Outcome outcome = space.succeed(fmt::format(
       "crossval wavelet-dcnn '{}/esc10/index.csv' -o out --set train.epochs=8 --cache-size 0", data.string()));
   CHECK_CONTAINS(outcome.err, "the data's own 5 folds");

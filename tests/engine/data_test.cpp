@@ -12,12 +12,15 @@ namespace {
 
 Reader reader() { return Reader(make_node("read_audio", "")); }
 
-std::string summary(const Workspace& space, const std::string& name) {
-  const Dataset dataset = load_dataset(space / name, reader());
+std::string summary(const Workspace& space, const std::string& name, const DataOptions& options = {}) {
+  const Dataset dataset = load_dataset(space / name, reader(), options);
   std::string text;
-  for (const Example& each : dataset.examples) {
-    text += fmt::format("{}|{}|{}|{}\n", each.path.substr((space / "").size()), dataset.labels[each.label], each.fold,
-                        dataset.has_groups ? each.group : "");
+  for (const int row : dataset.development_rows()) {
+    const Example& each = dataset.examples[row];
+    std::string folds;
+    for (const Split& fold : dataset.folds) folds += contains(fold.held_out, row) ? fold.name : "";
+    text += fmt::format("{}|{}|{}|{}\n", fs::path(each.path).lexically_normal().lexically_relative(space / "").string(),
+                        dataset.labels[each.label], folds, dataset.has_groups ? each.group : "");
   }
   return text;
 }
@@ -44,7 +47,8 @@ TEST_CASE("a table gives the same data however it was saved") {
 TEST_CASE("a table that could be misread is refused with the cause") {
   const Workspace space;
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"a.wav,dog\n", "found no header with a file column"},
+           {"name,sound\n1,dog\n", "found no header with a file column"},
+           {"a.wav,1,dog\n", "has 3 column(s) and no header"},
            {"file,label\n", "has no rows"},
            {"file,label\na.wav,dog\nb.wav,\n", "table.csv:3: the column label is empty"},
            {"file,label\na.wav,dog, barking\n", "table.csv:2: has 3 cells"},
@@ -57,6 +61,43 @@ TEST_CASE("a table that could be misread is refused with the cause") {
        }) {
     CHECK_FAILS(load_dataset(space.write("table.csv", text), reader()), cause);
   }
+}
+
+TEST_CASE("columns can be named or numbered, and groups can come from file names") {
+  const Workspace space;
+  space.write("table.csv", "Clip;Who;label;Part;Site\nx_1.wav;owl;no;1;wood\ny_1.wav;wren;no;2;park\n");
+  const std::string expected = "in/x_1.wav|owl|1|wood\nin/y_1.wav|wren|2|park\n";
+  CHECK(summary(space, "table.csv", {"CLIP", "who", "Part", "site", space / "in"}) == expected);
+  CHECK(summary(space, "table.csv", {"1", "2", "4", "5", space / "in"}) == expected);
+  CHECK(summary(space, "table.csv", {"clip", "2", "", "", "", "(.)_"}) == "x_1.wav|owl||x\ny_1.wav|wren||y\n");
+  CHECK_FAILS(summary(space, "table.csv", {"clip", "", "round"}), "has no column round; it has Clip, Who");
+  CHECK_FAILS(summary(space, "table.csv", {"clip", "", "", "", "", "^x"}), "finds nothing in y_1.wav");
+  CHECK_FAILS(summary(space, "table.csv", {"clip", "", "", "", "", "(x"}), "is not a regular expression");
+  space.write("table.csv", "My owls\n\nx, y.wav\towl\r\nz.WAV\twren\r\n");
+  CHECK(summary(space, "table.csv") == "x, y.wav|owl||\nz.WAV|wren||\n");
+}
+
+TEST_CASE("published sets are known by their root, the folder above it, or their table") {
+  const Workspace space;
+  for (const char* folder : {"us/US8K/audio/fold1", "us/US8K/audio/fold2", "esc/audio", "2016/audio"})
+    fs::create_directories(space / folder);
+  space.write("us/US8K/metadata/UrbanSound8K.csv",
+              "slice_file_name,fsID,start,end,fold,classID,class\na.wav,7,58,62,2,3,dog\nb.wav,8,0,4,1,5,drill\n");
+  for (const char* name : {"us", "us/US8K", "us/US8K/metadata/UrbanSound8K.csv"})
+    CHECK(summary(space, name) == "us/US8K/audio/fold2/a.wav|dog|2|7\nus/US8K/audio/fold1/b.wav|drill|1|8\n");
+  space.write("esc/meta/esc50.csv", "filename,fold,target,category,src_file\na.wav,1,0,dog,7\n");
+  CHECK(summary(space, "esc") == "esc/audio/a.wav|dog|1|7\n");
+
+  space.write("2016/meta.txt",
+              "audio/a1_0_30.wav\tbus\r\naudio/b2_0_30.wav\tcafe/restaurant\r\naudio/c3_0_30.wav\tbus\r\n");
+  space.write("2016/evaluation_setup/fold1_train.txt", "audio\\a1_0_30.wav\tbus\n");
+  CHECK_FAILS(summary(space, "2016"), "lacks fold1_evaluate");
+  const std::string list = space.write("2016/evaluation_setup/fold1_test.txt", "audio/b2_0_30.wav\n");
+  CHECK(
+      summary(space, "2016") ==
+      "2016/audio/a1_0_30.wav|bus||a1\n2016/audio/b2_0_30.wav|cafe/restaurant|1|b2\n2016/audio/c3_0_30.wav|bus||c3\n");
+  CHECK(load_dataset(space / "2016", reader()).folds.at(0).training == Rows{0});
+  CHECK(Inputs({list}, reader()).paths == std::vector{space / "2016/audio/b2_0_30.wav"});
 }
 
 TEST_CASE("class folders are searched in depth, past what is not audio and round no loop") {
@@ -85,7 +126,7 @@ Dataset random_dataset() {
   dataset.labels = {"a", "b", "c"};
   for (int group = 0, groups = *rc::gen::inRange(12, 60); group < groups; ++group) {
     for (int size = *rc::gen::inRange(1, 5); size > 0; --size)
-      dataset.examples.push_back({"", group % 3, "", std::to_string(group)});
+      dataset.examples.push_back({"", group % 3, std::to_string(group)});
   }
   return dataset;
 }
@@ -110,7 +151,7 @@ TEST_CASE("folds and validation sets keep groups whole, lose no row and leave ev
     const Dataset dataset = random_dataset();
     std::size_t tested = 0;
     for (const Split& fold : make_folds(dataset, *rc::gen::inRange(2, 7))) {
-      require_clean(dataset, dataset.all_rows(), fold);
+      require_clean(dataset, dataset.development_rows(), fold);
       require_clean(dataset, fold.training,
                     make_validation(dataset, fold.training, 0.1, *rc::gen::arbitrary<std::uint64_t>()));
       tested += fold.held_out.size();
@@ -120,8 +161,7 @@ TEST_CASE("folds and validation sets keep groups whole, lose no row and leave ev
 }
 
 TEST_CASE("a data set's own folds are used as they are, in numerical order") {
-  const Dataset dataset{{{"a", 0, "10"}, {"b", 0, "2"}, {"c", 0, "10"}}, {"x"}, true};
-  const std::vector<Split> folds = make_folds(dataset, 5);
+  const std::vector<Split> folds = folds_named({"10", "2", "10"});
   REQUIRE(folds.size() == 2);
   CHECK(folds[0].name == "2");
   CHECK(folds[1].held_out == Rows{0, 2});

@@ -4,6 +4,7 @@
 #include "engine/runtime/pass.hpp"
 #include "engine/runtime/reader.hpp"
 #include "engine/training/optimizer.hpp"
+#include "engine/training/plan.hpp"
 #include "engine/training/schedule.hpp"
 #include "tests/nodes/subject.hpp"
 #include "tests/support/workspace.hpp"
@@ -83,6 +84,65 @@ TEST_CASE("a graph's gradients match central differences, also through a frozen 
     }
   }
   CHECK(checked == 6);
+}
+
+/// For each node that learns in the last stage: the slope of the loss along that node's gradient.
+void check_graph_gradients(const std::string& name, const std::vector<std::string>& settings) {
+  constexpr Index clips = 10, classes = 5;
+  const Graph graph(load_document(name, settings), registry());
+  const Index length = name == "wavelet-dcnn" ? 8000 : 1600;
+  const Spec audio = audio_spec({8000, 0, length, length});
+  const Network network(graph, audio, classes, NodeSet(graph.size(), true));
+  const NetworkWeights weights = network.initial_weights(3);
+  for (int node = 0; node < network.size(); ++node) {
+    if (network[node].is_fitted()) std::fill_n(weights[node][1].get(), network[node].weights[1].size, 0.3F);
+  }
+  const TrainingPlan plan(network);
+  const BranchStage& stage = plan.branches[0].stages.back();
+  Route route(*stage.training.network, stage.training.targets, NodeSet(graph.size(), true));
+  route.train(stage.training.learns, NodeSet(graph.size()));
+
+  const Batch samples(audio, 0, clips), targets({{{"class", classes}}}, 0, clips);
+  for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = i / classes % classes == i % classes ? 1 : 0;
+  for (Index i = 0; i < clips; ++i)
+    std::ranges::copy(synthetic::make_scene(i % classes, {8000, 1, double(length) / 8000}, i), samples.view(i, 1).data);
+  const Optimizer optimizer(network, weights, route.learns, *stage.settings);
+  const auto mean_loss = [&](const NetworkWeights& tried, bool backward) {
+    Pass pass(route, tried, targets, 9);
+    pass.supply({}, samples);
+    pass.forward();
+    for (int node = network.size() - 1; backward && node >= 0; --node) pass.backward(node, optimizer.gradients());
+    const Doubles losses = to_doubles(pass.value(route.targets[0]));
+    return std::accumulate(losses.begin(), losses.end(), 0.0) / clips;
+  };
+  mean_loss(weights, true);
+
+  for (int node = 0; node < network.size(); ++node) {
+    if (!route.learns[node]) continue;
+    INFO(graph.nodes[node].name);
+    const Index size = network[node].weights[0].size;
+    const float* gradient = optimizer.gradients()[node][0].get();
+    const double square = std::inner_product(gradient, gradient + size, gradient, 0.0);
+    const double change = std::min(1e-4, 2e-3 * std::sqrt(square));  // small, so that few ReLUs switch
+    const auto moved = [&](double sign) {
+      const NetworkWeights tried = network.copy_weights(weights, route.learns);
+      for (Index i = 0; i < size; ++i) tried[node][0][i] += float(sign * change / square * gradient[i]);
+      return mean_loss(tried, false);
+    };
+    CHECK((moved(1) - moved(-1)) / 2 / change == doctest::Approx(1).epsilon(0.05));
+  }
+}
+
+TEST_CASE("every variant of the DCNNs, and the baseline, has the right gradients") {
+  for (const std::string name : {"mel-dcnn", "wavelet-dcnn"}) {
+    for (const std::string filters : {"original", "tuned", "scratch"}) {
+      for (const std::string temporal : {"none", "mean", "transformer", "dct_no_variance", "dct"}) {
+        INFO(name, " ", filters, " ", temporal);
+        check_graph_gradients(name, {"filters=" + filters, "temporal=" + temporal});
+      }
+    }
+  }
+  check_graph_gradients("dcase2017-baseline", {"mel.weights=tuned"});
 }
 
 TEST_CASE("Adam, RMSProp and clipping follow their formulas") {

@@ -1,5 +1,6 @@
 #include "engine/data/cache.hpp"
 #include "engine/data/model.hpp"
+#include "engine/data/saved_state.hpp"
 #include "engine/runtime/reader.hpp"
 #include "engine/support/hash.hpp"
 #include "tests/nodes/subject.hpp"
@@ -79,6 +80,31 @@ TEST_CASE("the cache gives back only intact entries, and keeps to its cap") {
 
   space.write(fmt::format("cache/{:.2}/{}.sonoflow-tensor", digest("d"), digest("d")), std::string(1008, 'x'));
   CHECK(!holds(second, "d"));
+}
+
+TEST_CASE("two caches on one folder keep to one cap, and clear away what a kill left") {
+  const Workspace space;
+  const std::vector<float> values(250, 3);
+  const std::string left = space.write("cache/aa/.sonoflow-1.partial", std::string(5000, 'x'));
+  fs::last_write_time(left, fs::file_time_type::clock::now() - std::chrono::hours(1));
+  std::array caches{Cache(space / "cache", 50'000), Cache(space / "cache", 50'000)};
+  parallel_for(2, [&](Index which) {
+    for (int i = 0; i < 200; ++i) caches[which].store(digest(fmt::format("{} {}", which, i)), values.data(), 250);
+  });
+  CHECK((caches[0].entries().size() >= 45 && caches[0].entries().size() <= 55));
+  CHECK(!fs::exists(left));
+}
+
+TEST_CASE("a saved state comes back exactly, for its own task only, and never damaged") {
+  const Workspace space;
+  const SavedState saved{space / "state", "task"};
+  saved.save({{{"third", 1.0 / 3}}, {{"x", {{2}, make_zeros(2)}}}});
+  CHECK(saved.load().value_or(State()).facts.at("third") == 1.0 / 3);
+  CHECK(!SavedState{saved.path, "other"}.load());
+  std::string bytes = space.read("state");
+  bytes.back() = 1;
+  space.write("state", bytes);
+  CHECK(!saved.load());
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include "engine/training/trainer.hpp"
 
-#include "engine/data/model.hpp"
+#include <set>
+
+#include "engine/data/audit.hpp"
 #include "tests/nodes/subject.hpp"
 #include "tests/support/workspace.hpp"
 
@@ -35,7 +37,8 @@ struct Fixture {
   Workspace space;
   Index memory = 1 << 30;
   std::uintmax_t cache_size = 0;
-  std::vector<EpochRecord> history;
+  bool watches = false;
+  History history;
 
   Fixture() {
     space.write("head.toml", head);
@@ -44,16 +47,20 @@ struct Fixture {
 
   Corpus corpus(const std::vector<std::string>& assignments = {}) const {
     const Graph graph = space.graph(classifier, assignments);
-    return {graph, load_dataset(space / "data", Reader(graph.nodes[0]))};
+    const Reader reader(graph.nodes[0]);
+    const Dataset dataset = load_dataset(space / "data", reader);
+    return {graph, dataset, probe_all(dataset, reader)};
   }
 
   /// On all rows but the last.
   Tensors train(const std::vector<std::string>& assignments = {}, std::uint64_t seed = 0) {
-    const Corpus data = corpus(assignments);
-    Cache cache(space / "cache", cache_size);
-    Rows rows = data.dataset.all_rows();
+    Corpus data = corpus(assignments);
+    Rows rows = data.dataset.development_rows();
     rows.pop_back();
-    const TrainingResult result = Trainer(data, {}, seed, cache, memory).train({{"", rows, {}}})[0];
+    const Split split{"", rows, watches ? Rows{0, 19} : Rows()};
+    const Slot output = data.network.slot(data.graph.find("a", ""));
+    const TrainingResult result =
+        Trainer(data, {output}, {seed, nullptr, space / "cache", cache_size, memory}).train({split})[0];
     history = result.history;
     Tensors tensors;
     for (const auto& [name, tensor] : make_model(data.network, result.weights, {}).tensors) {
@@ -91,7 +98,8 @@ TEST_CASE("a changed file or setting never meets a stale cache entry") {
   };
   both_ways({});
   both_ways({"stft.taper=hamming"});
-  fixture.space.write_scene("data/birds/1.wav", {8000, 1, 0.2}, 3);
+  const auto modified = fs::last_write_time(fixture.space / "data/birds/1.wav");
+  fs::last_write_time(fixture.space.write_scene("data/birds/1.wav", {8000, 1, 0.2}, 3), modified);
   both_ways({});
 }
 
@@ -100,6 +108,49 @@ TEST_CASE("a held-out file has no effect on fitted statistics or weights") {
   const Tensors weights = fixture.train({"train.validation=0.2"});
   fixture.space.write_scene("data/ticking/4.wav", {8000, 1, 0.2}, 1);
   CHECK(fixture.train({"train.validation=0.2"}) == weights);
+}
+
+TEST_CASE("watching held-out accuracy changes no weight") {
+  Fixture fixture;
+  for (const char* setting : {"train.calibration_batches=0", "train.validation=0.2"}) {
+    fixture.watches = false;
+    const Tensors weights = fixture.train({setting});
+    CHECK(!fixture.history[0].held_out_accuracy);
+    fixture.watches = true;
+    CHECK(fixture.train({setting}) == weights);
+    CHECK(fixture.history[0].held_out_accuracy);
+  }
+}
+
+TEST_CASE("balanced class weights give each class the same total, and reach the loss") {
+  Fixture fixture;
+  const Corpus corpus = fixture.corpus();
+  const std::vector<int> clips{0, 1, 2, 4};
+  const Doubles targets = to_doubles(corpus.targets(clips, corpus.balancing_weights(clips)));
+  CHECK(targets[0] == doctest::Approx(2.0 / 3));
+  CHECK(targets[3 * 5 + 1] == 2);
+  CHECK(fixture.train({"train.class_weights=balanced"}) != fixture.train());
+}
+
+TEST_CASE("a random node may draw a few frames in training, and give all of them otherwise") {
+  const Fixture fixture;
+  const Corpus corpus = fixture.corpus({"drawn={type='stack_frames', input='flat', reach=1, draw=4}", "a.input=drawn"});
+  const Slot flat{corpus.graph.find("flat", "").node}, drawn{corpus.graph.find("drawn", "").node};
+  const Network training = corpus.network.for_training(NodeSet(corpus.graph.size()));
+  CHECK(message(corpus.network.spec(drawn)) == "[time 11, feature 24]");
+  CHECK(message(training.spec(drawn)) == "[time 4, feature 24]");
+
+  const Batch frames(training.spec(flat), 0, 50);
+  for (Index i = 0; i < frames.size(); ++i) frames.all()[i] = float(i / 8 % 11);  // NOLINT(bugprone-integer-division)
+  NodeCall call{training[drawn.node].instance.get(), &training[drawn.node], {frames}, {}, {}, true, 3};
+  call.forward(0);
+  std::set<float> centres;
+  for (Index row = 0; row < call.outputs[0].size(); row += 24) {
+    const float* values = &call.outputs[0].all()[row];
+    CHECK((values[0] == std::max(values[8] - 1, 0.0F) && values[23] == std::min(values[8] + 1, 10.0F)));
+    centres.insert(values[8]);
+  }
+  CHECK(centres.size() == 11);
 }
 
 TEST_CASE("a branch ends as it would alone") {
@@ -151,6 +202,11 @@ TEST_CASE("early stopping ends with the weights of the best epoch") {
   CHECK(std::ssize(fixture.history) == best + 2);
   settings.push_back(fmt::format("train.epochs={}", best));
   CHECK(fixture.train(settings) == stopped);
+  settings.insert(settings.end(), {"train.epochs=200", "train.keep=last"});
+  CHECK(fixture.train(settings) != stopped);
+  settings.push_back(fmt::format("train.min_epochs={}", best + 5));
+  fixture.train(settings);
+  CHECK(std::ssize(fixture.history) >= best + 7);
 }
 
 TEST_CASE("auto settles on the commonest rate and channels, and a length that holds most files") {

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
+#include <numeric>
 
 #include "tests/nodes/cases.hpp"
 
@@ -122,9 +124,59 @@ struct Temporal {
   }
 };
 
+/// For each feature of each [length][features], a function of its series over time.
+auto over_time(Index length, Index features, const std::function<double(const Given&, const Doubles&, Index)>& each) {
+  return [=](const Given& given) {
+    return by_rows(given.x(), length * features, [&](const Doubles& x) {
+      Doubles y;
+      for (Index n = 0; n < features; ++n) {
+        Doubles series;
+        for (Index t = 0; t < length; ++t) series.push_back(x[t * features + n]);
+        y.push_back(each(given, series, n));
+      }
+      return y;
+    });
+  };
+}
+
+auto mean_pool(Index length, Index features) {
+  return over_time(length, features, [=](const Given&, const Doubles& series, Index) {
+    return std::accumulate(series.begin(), series.end(), 0.0) / double(length);
+  });
+}
+
+auto transformer(Index length, Index features) {
+  return over_time(length, features, [=](const Given& given, const Doubles& series, Index n) {
+    double sum = 0;
+    for (Index k = 0; 2 * k <= length; ++k) {
+      std::complex<double> bin;
+      for (Index t = 0; t < length; ++t)
+        bin += series[t] * std::polar(1.0, -2 * std::numbers::pi * double(k * t) / double(length));
+      sum += given.weights[0][k * features + n] * std::abs(bin) / double(length);
+    }
+    return sum;
+  });
+}
+
+auto stacked(Index length, Index features, Index reach) {
+  return [=](const Given& given) {
+    return by_rows(given.x(), length * features, [&](const Doubles& x) {
+      Doubles padded, y;
+      for (Index t = -reach; t < length + reach; ++t) {
+        const auto frame = x.begin() + std::clamp<Index>(t, 0, length - 1) * features;
+        padded.insert(padded.end(), frame, frame + features);
+      }
+      for (Index t = 0; t < length; ++t)
+        y.insert(y.end(), padded.begin() + t * features, padded.begin() + (t + 2 * reach + 1) * features);
+      return y;
+    });
+  };
+}
+
 }  // namespace
 
 std::vector<Case> neural_cases() {
+  const Spec segments{{{"segment", 2}, {"time", 6, 0.01}, {"feature", 3}}};
   const Spec mono{{{"segment", 2}, {"frequency", 8}, {"time", 3, 0.01}}};
   return {
       {"relu", "", {frames(5, 7)}, "[time 5, feature 7]", pointwise([](double x) { return std::max(x, 0.0); })},
@@ -168,6 +220,13 @@ std::vector<Case> neural_cases() {
       {"dct_temporal", "chunk = 4", {frames(8, 19)}, "[time 8, feature 38]", Temporal{8, 19, 4, 2}},
       {"dct_temporal", "chunk = 4", {frames(10, 3)}, "[time 10, feature 6]", Temporal{10, 3, 4, 2}},
       {"dct_temporal", "variance = false", {frames(5, 3)}, "[time 5, feature 3]", Temporal{5, 3, 5, 1}, true},
+
+      {"mean_pool", "", {frames(7, 19)}, "[feature 19]", mean_pool(7, 19)},
+      {"mean_pool", "", {segments}, "[segment 2, feature 3]", mean_pool(6, 3)},
+      {"temporal_transformer", "", {frames(7, 19)}, "[feature 19]", transformer(7, 19), true},
+      {"temporal_transformer", "", {segments}, "[segment 2, feature 3]", transformer(6, 3), true},
+      {"stack_frames", "draw = 3", {frames(7, 19)}, "[time 7, feature 95]", stacked(7, 19, 2)},
+      {"stack_frames", "reach = 8", {segments}, "[segment 2, time 6, feature 51]", stacked(6, 3, 8)},
   };
 }
 

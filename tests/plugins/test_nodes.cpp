@@ -1,5 +1,6 @@
 // Nodes that take the engine down paths which the bundled ones do not.
 #include <sonoflow/plugin.hpp>
+#include <thread>
 
 namespace {
 
@@ -38,6 +39,20 @@ struct BothSigns {
   }
 };
 
+struct Slow {
+  static constexpr Info info{
+      .name = "test_slow",
+      .summary = "Passes its input on; slowly if TEST_SLOW is set, so that a kill finds it at work.",
+      .traits = SONO_WHOLE_BATCH | SONO_RANDOM};
+
+  static void prepare(Setup& setup) { setup.add_output(setup.input()); }
+
+  static void forward(const Call& call) {
+    if (std::getenv("TEST_SLOW") != nullptr) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::copy_n(call.input().data, call.input().size(), call.output().data);
+  }
+};
+
 }  // namespace
 
-SONOFLOW_PLUGIN(FailOnSilence, BothSigns)
+SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow)

@@ -3,6 +3,9 @@
 
 #include <doctest/doctest.h>
 
+#include <boost/json/value.hpp>
+#include <csignal>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,6 +17,11 @@ namespace sonoflow::testing {
 /// The installed plugins and the tests' own.
 const Registry& registry();
 fs::path test_plugin(const char* file_name);
+
+/// The option that loads the tests' own nodes, with a space before it.
+std::string with_test_nodes();
+/// The folder of real recordings and tables; empty if SONOFLOW_TEST_DATA is not set.
+fs::path real_data();
 
 struct Outcome {
   int code;
@@ -34,6 +42,9 @@ class Workspace {
   std::string write_scene(const std::string& name, const synthetic::Format& format, std::size_t scene = 0) const;
 
   std::string read(const std::string& name) const;
+  boost::json::value json(const std::string& name) const;
+  /// Every file below a folder, hidden ones too, by its relative path.
+  std::map<std::string, std::string> tree(const std::string& folder) const;
   Graph graph(const std::string& text, const std::vector<std::string>& assignments = {}) const;
 
   /// Runs the program in this folder, with a cache of its own; a shell splits the arguments.
@@ -43,7 +54,12 @@ class Workspace {
   /// The same, but it must succeed.
   Outcome succeed(const std::string& arguments) const;
 
+  /// Starts it, calls `ready` until that holds, then sends the signal. The program must still be running.
+  void interrupt(const std::string& arguments, const std::function<bool()>& ready, int signal = SIGKILL) const;
+
  private:
+  std::string command(const std::string& arguments, const std::string& log) const;
+
   fs::path root_;
 };
 

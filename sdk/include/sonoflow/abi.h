@@ -16,7 +16,8 @@
 extern "C" {
 #endif
 
-#define SONO_ABI_VERSION 1
+/* A version only appends to the structs that the host makes, so it loads plugins of earlier ones. */
+#define SONO_ABI_VERSION 2
 #define SONO_MAX_AXES 6
 /* The size of an axis that differs from clip to clip. A tensor has at most one such axis. */
 #define SONO_ANY_LENGTH (-1)
@@ -123,6 +124,11 @@ typedef struct sono_setup {
   /* One of those weights, as float32, or NULL data if there is none. Any thread may call it. The
    * values last until `load` returns. */
   sono_tensor (*find_tensor)(void* context, const char* name);
+
+  /* Since version 2. */
+  /* To read. A random node is prepared a second time, for training steps, with this set. It may then
+   * declare other outputs, such as a crop, but the same weights. */
+  int32_t training;
 } sono_setup;
 
 /* ---- Running ---- */

@@ -35,6 +35,9 @@ class Setup : public Host {
   const Spec& input(int i = 0) const { return inputs_.at(i); }
   const std::vector<Spec>& inputs() const { return inputs_; }
 
+  /// Whether a random node is being prepared for training steps, where its output may have another shape.
+  bool training() const { return raw_->training != 0; }
+
   /// The number of labels in the training data.
   Index class_count() const {
     if (raw_->class_count == 0) fail("needs the labels of a data set; train this graph, then run the model");

@@ -1,4 +1,4 @@
-#include "engine/report/systems.hpp"
+#include "engine/experiment/systems.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -6,10 +6,12 @@
 
 #include "engine/support/text.hpp"
 
-namespace sonoflow::cli {
+namespace sonoflow {
 
-/// Columns from `first_number` on are aligned to the right.
-inline void print_table(const std::vector<std::vector<std::string>>& rows, std::size_t first_number = SIZE_MAX) {
+using Cells = std::vector<std::vector<std::string>>;
+
+/// On standard output. Columns from `first_number` on are aligned to the right.
+inline void print_table(const Cells& rows, std::size_t first_number = SIZE_MAX) {
   std::vector<std::size_t> widths(rows.at(0).size());
   for (const auto& row : rows)
     std::ranges::transform(row, widths, widths.begin(),
@@ -22,6 +24,7 @@ inline void print_table(const std::vector<std::vector<std::string>>& rows, std::
     }
     fmt::print("{}\n", boost::trim_right_copy(line));
   }
+  std::fflush(stdout);
 }
 
-}  // namespace sonoflow::cli
+}  // namespace sonoflow

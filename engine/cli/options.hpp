@@ -1,0 +1,34 @@
+// What the command line says.
+#pragma once
+
+#include "engine/data/cache.hpp"
+#include "engine/data/shard.hpp"
+#include "engine/experiment/study.hpp"
+
+namespace sonoflow::cli {
+
+struct Options {
+  std::string graph;  // or a model; for `nodes`, a type
+  std::vector<std::string> inputs;
+  std::string output;
+  std::string format, tap;
+  Shard shard;
+  StudyOptions study;
+  std::vector<std::string> sweeps;
+  std::string init, hold_out;
+  std::string action = "list";  // of `weights` and `cache`
+  bool dot = false;
+
+  std::vector<std::string> assignments, plugins;
+  int threads = 1;
+  std::uint64_t seed = 0;
+  std::string cache = Cache::default_folder().string();
+  double cache_gigabytes = 8, memory_gigabytes = 2;
+  bool quiet = false;
+
+  /// A shell line with the options that decide a result on labelled data.
+  std::string reproduce(const std::string& command, const std::string& name, const std::vector<std::string>& settings,
+                        std::uint64_t own_seed, const std::vector<std::string>& axes = {}) const;
+};
+
+}  // namespace sonoflow::cli

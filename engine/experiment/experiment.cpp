@@ -1,0 +1,105 @@
+#include "engine/experiment/experiment.hpp"
+
+#include <boost/json.hpp>
+
+#include "engine/report/node_table.hpp"
+#include "engine/support/hash.hpp"
+
+namespace sonoflow {
+
+Experiment::Experiment(Graph graph, const Study& study)
+    : written_nodes_(graph.size()), corpus_(with_systems(std::move(graph)), study.dataset, study.recordings) {
+  for (const System& system : systems_) {
+    const Slot slot = outputs_.emplace_back(corpus_.network.slot(system.output));
+    require_probabilities(corpus_.network.spec(slot), std::ssize(study.dataset.labels),
+                          corpus_.graph.nodes[slot.node].title());
+  }
+  const TrainingPlan trial(corpus_.network);
+}
+
+Graph Experiment::with_systems(Graph graph) {
+  systems_ = add_systems(graph);
+  return graph;
+}
+
+void Experiment::load(const TrainingOptions& options) {
+  options_ = options;
+  trainer_ = std::make_unique<Trainer>(corpus_, outputs_, options);
+}
+
+SavedState Experiment::result_file(const Split& split) const {
+  return {options_.checkpoint_folder / fmt::format("{:.8}.result", digest(split.title())), trainer_->task(split)};
+}
+
+void Experiment::complete(const std::vector<Split>& splits) {
+  std::vector<Split> missing;
+  for (const Split& split : splits) {
+    if (std::optional<State> saved = result_file(split).load()) {
+      results_[split.title()] = std::move(*saved);
+    } else {
+      missing.push_back(split);
+    }
+  }
+  if (missing.size() < splits.size())
+    console::note(
+        fmt::format("resuming: {} of {} trainings are already done", splits.size() - missing.size(), splits.size()));
+  if (missing.empty()) return;
+  const std::vector<TrainingResult> trained = trainer_->train(missing);
+  for (std::size_t i = 0; i < missing.size(); ++i) {
+    result_file(missing[i]).save(results_[missing[i].title()] = score(missing[i], trained[i]));
+    trainer_->remove_checkpoints(missing[i]);
+  }
+}
+
+State Experiment::score(const Split& split, const TrainingResult& trained) const {
+  const Index rows = std::ssize(split.held_out), systems = std::ssize(systems_);
+  const Index classes = std::ssize(corpus_.dataset.labels);
+  const Buffer values = make_buffer(rows * systems * classes);
+  parallel_for(rows, [&](Index row) {
+    float* out = &values[row * systems * classes];
+    for (const Probabilities& each : trainer_->predict(trained.weights, split.held_out[row]))
+      out = std::ranges::copy(each, out).out;
+  });
+  State state{to_json(trained.history), {{"probabilities", {{rows, systems, classes}, values}}}};
+  for (const int node : learning_filters(corpus_.network))
+    state.tensors["filters/" + corpus_.graph.nodes[node].name] =
+        filter_responses(corpus_.network, node, trained.weights);
+  return state;
+}
+
+Report Experiment::report(const std::vector<Split>& splits) const {
+  const Dataset& dataset = corpus_.dataset;
+  const Network& network = corpus_.network;
+  Report report{.title = "", .split = "", .labels = dataset.labels, .seed = options_.seed};
+  std::multimap<int, std::pair<const Split*, const float*>> by_row;
+  for (const Split& split : splits) {
+    const State& state = results_.at(split.title());
+    report.folds.push_back(split.name);
+    report.histories.push_back(history_from(state.facts));
+    const float* values = state.tensors.at("probabilities").values.get();
+    for (std::size_t i = 0; i < split.held_out.size(); ++i)
+      by_row.insert({split.held_out[i], {&split, values + i * systems_.size() * dataset.labels.size()}});
+  }
+  for (std::size_t s = 0; s < systems_.size(); ++s) {
+    SystemResult& system = report.systems.emplace_back(systems_[s].name);
+    for (const auto& [row, result] : by_row) {
+      const float* values = result.second + s * dataset.labels.size();
+      system.predictions.push_back({dataset.examples[row].path,
+                                    result.first->name,
+                                    dataset.examples[row].label,
+                                    {values, values + dataset.labels.size()}});
+    }
+  }
+  for (const int node : learning_filters(network)) {
+    report.filters.emplace_back(network, node, filter_responses(network, node, trainer_->initial_weights()),
+                                results_.at(splits[0].title()).tensors.at("filters/" + corpus_.graph.nodes[node].name));
+  }
+  report.nodes = node_table(network);
+  report.nodes.erase(report.nodes.begin() + 1 + written_nodes_, report.nodes.end() - 1);
+  Graph as_written = corpus_.graph;
+  as_written.nodes.resize(written_nodes_);
+  report.graph = as_written.to_toml();
+  return report;
+}
+
+}  // namespace sonoflow

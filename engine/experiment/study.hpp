@@ -1,0 +1,33 @@
+// A data set that has been read, divided and checked: what all points of a sweep share.
+#pragma once
+
+#include "engine/data/audit.hpp"
+
+namespace sonoflow {
+
+struct StudyOptions {
+  std::string data, test;  // the second may be empty
+  DataOptions reading{};
+  int folds = 0;  // 0: the data's own, or five
+  bool allow_copies = false;
+};
+
+struct Study {
+  /// Throws, before any training, if a file cannot be read.
+  Study(const StudyOptions& options, const Reader& reader);
+
+  /// Makes the first `count` folds ready, and the test set if there is one. Throws if audio is on both sides.
+  void divide(std::size_t count = SIZE_MAX);
+
+  StudyOptions options;
+  Dataset dataset;
+  std::optional<Split> test;
+  std::vector<Recording> recordings;
+  std::vector<Rows> copies;
+
+  std::vector<Split> folds;
+  std::string description;  // of the folds
+  Audit fold_audit, test_audit;
+};
+
+}  // namespace sonoflow

@@ -1,0 +1,45 @@
+#include "engine/training/fine_tuning.hpp"
+
+#include "engine/support/console.hpp"
+#include "engine/support/text.hpp"
+
+namespace sonoflow {
+
+void adopt_audio(Graph& graph, const Model& model) {
+  GraphNode trained = model.graph.nodes[0];
+  for (const char* parameter : {"rate", "channels", "clip"}) {
+    Setting *own = graph.nodes[0].setting(parameter), *theirs = trained.setting(parameter);
+    if (own != nullptr && theirs != nullptr && own->text == "auto") *own = *theirs;
+  }
+}
+
+NodeSet adopt_weights(const Network& network, const std::vector<std::string>& labels, const Model& model,
+                      NetworkWeights& weights) {
+  NodeSet adopted(network.size());
+  std::vector<std::string> fresh;
+  for (int node = 0; node < network.size(); ++node) {
+    const GraphNode& described = network.graph().nodes[node];
+    const std::vector<WeightInfo>& infos = network[node].weights;
+    if (infos.empty()) continue;
+    const auto name_of = [&](const WeightInfo& info) { return described.name + '.' + info.name; };
+    const bool scores_classes =
+        std::ranges::any_of(network[node].outputs, [](const Spec& spec) { return spec.find("class") >= 0; });
+    adopted[node] = (!scores_classes || labels == model.labels) &&
+                    std::ranges::all_of(infos, [&](const auto& info) { return model.tensors.contains(name_of(info)); });
+    if (!adopted[node]) fresh.push_back(described.name);
+    for (std::size_t i = 0; adopted[node] && i < infos.size(); ++i) {
+      const StoredTensor& stored = model.tensors.at(name_of(infos[i]));
+      if (stored.shape != infos[i].shape) {
+        throw UsageError("--init: {} needs {} of shape {}, but the model has {}", described.title(), infos[i].name,
+                         infos[i].shape, stored.shape);
+      }
+      weights[node][i] = stored.values;
+    }
+  }
+  if (!contains(adopted, true)) throw UsageError("--init: the model has weights for none of this graph's nodes");
+  console::note(fmt::format("starting from the model's weights{}{}", fresh.empty() ? "" : ", but afresh in ",
+                            fmt::join(fresh, ", ")));
+  return adopted;
+}
+
+}  // namespace sonoflow

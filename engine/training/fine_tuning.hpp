@@ -1,0 +1,16 @@
+// Starting from a trained model rather than from random weights.
+#pragma once
+
+#include "engine/data/model.hpp"
+
+namespace sonoflow {
+
+/// Settles the reader's "auto" as the model has it, since its weights suit that audio.
+void adopt_audio(Graph& graph, const Model& model);
+
+/// Replaces `weights` by the model's, for the nodes that it has by the same name, and gives those.
+/// Nodes that score the classes keep their random start unless the labels are the same.
+NodeSet adopt_weights(const Network& network, const std::vector<std::string>& labels, const Model& model,
+                      NetworkWeights& weights);
+
+}  // namespace sonoflow
