@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $
 CMAKE := build/env/bin/cmake
 CTEST := build/env/bin/ctest
 
-.PHONY: all program demo test test-sanitize test-long lint lint-all format bench clean
+.PHONY: all program demo test test-sanitize test-slurm test-long fuzzer lint lint-all format bench clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -25,7 +25,13 @@ test-sanitize: build/sanitize/build.ninja
 	$(CMAKE) --build --preset sanitize --target unit_tests
 	$(CTEST) --preset sanitize
 
-test-long: all build/peers/installed lint-all
+test-slurm: all
+	tests/slurm/cluster.sh tests/slurm/jobs.sh "$(CURDIR)/build"
+
+fuzzer: program build/fuzz/build.ninja
+	$(CMAKE) --build --preset fuzz
+
+test-long: all build/peers/installed lint-all fuzzer
 	build/peers/bin/python -m pytest -q -s -p no:cacheprovider -o pythonpath=benchmarks tests/long $(if $(ONLY),-k "$(ONLY)")
 
 lint: build/build.ninja build/linters/installed
@@ -49,10 +55,14 @@ build/build.ninja: build/env/installed CMakePresets.json
 build/sanitize/build.ninja: build/env/installed CMakePresets.json
 	$(CMAKE) --preset sanitize --fresh
 
+build/fuzz/build.ninja: build/env/installed build/clang/installed CMakePresets.json
+	$(CMAKE) --preset fuzz --fresh
+
+build/clang/installed: tests/fuzz/environment.yml
 build/env/installed: environment.yml
 build/peers/installed: benchmarks/environment.yml
 build/linters/installed: .ci/environment.yml
-build/env/installed build/peers/installed build/linters/installed:
+build/env/installed build/peers/installed build/linters/installed build/clang/installed:
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda, put it on the PATH, and run make again))
 	rm -rf $(@D)
 	CONDA_CHANNELS=conda-forge "$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/$(@D)" --file $^

@@ -16,6 +16,7 @@ dependencies:
   - fftw=3.3.11=nompi*
   - libsndfile=1.2.2
   - soxr=0.1.3
+  - ffmpeg=9=lgpl*
   - libhwy=1.4
   - cli11=2.7
   - xxhash=0.8.3

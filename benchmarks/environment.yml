@@ -13,6 +13,8 @@ dependencies:
   - safetensors
   - pip
   - pip:
+      - crowsetta
+      - liac-arff
       - fcwt==0.1.18
       - onnx
       - onnxruntime==1.32.*

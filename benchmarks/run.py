@@ -14,6 +14,8 @@ BENCHMARKS = [
     "dcnn_crossval",
     "joint_training",
     "scaling",
+    "batch",
+    "classify",
     "cwt",
     "cnn",
     "gru_step",

@@ -1,4 +1,3 @@
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_package(CLI11 2.3 CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
 find_package(TBB 2022.3 CONFIG REQUIRED COMPONENTS tbb tbbmalloc)

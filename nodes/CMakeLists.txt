@@ -9,5 +9,5 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_library(sonoflow_nodes STATIC ${sources})
 target_include_directories(sonoflow_nodes PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sonoflow_nodes
-  PUBLIC sonoflow::sdk fmt::fmt DNNL::dnnl PkgConfig::audio PNG::PNG
-  PRIVATE sonoflow_highway tomlplusplus::tomlplusplus PkgConfig::fftw "${FFTW_THREADS}")
+  PUBLIC sonoflow::sdk fmt::fmt Boost::json DNNL::dnnl PkgConfig::audio PNG::PNG
+  PRIVATE sonoflow_highway tomlplusplus::tomlplusplus PkgConfig::fftw "${FFTW_THREADS}" ${CMAKE_DL_LIBS})

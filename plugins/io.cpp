@@ -1,10 +1,15 @@
 #include <sonoflow/plugin.hpp>
 
 #include "nodes/io/read_audio.hpp"
+#include "nodes/io/write_arff.hpp"
+#include "nodes/io/write_audacity.hpp"
 #include "nodes/io/write_csv.hpp"
+#include "nodes/io/write_dcase.hpp"
+#include "nodes/io/write_jsonl.hpp"
 #include "nodes/io/write_npy.hpp"
 #include "nodes/io/write_png.hpp"
+#include "nodes/io/write_raven.hpp"
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(ReadAudio, WriteCsv, WriteNpy, WritePng)
+SONOFLOW_PLUGIN(ReadAudio, WriteArff, WriteAudacity, WriteCsv, WriteDcase, WriteJsonl, WriteNpy, WritePng, WriteRaven)

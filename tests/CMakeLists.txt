@@ -1,6 +1,7 @@
 find_package(doctest CONFIG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
+find_program(FFMPEG ffmpeg REQUIRED)
 
 sonoflow_add_plugin(test_nodes plugins/test_nodes.cpp)
 sonoflow_add_plugin(wrong_version plugins/wrong_version.c)
@@ -19,7 +20,11 @@ target_link_libraries(unit_tests PRIVATE test_support rapidcheck PNG::PNG)
 file(GLOB command_sources CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(command_tests ${command_sources})
 target_link_libraries(command_tests PRIVATE test_support)
-target_compile_definitions(command_tests PRIVATE STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+target_compile_definitions(command_tests PRIVATE STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored" FFMPEG="${FFMPEG}")
+
+# Built here too, without libFuzzer, so that it keeps compiling and is linted.
+add_library(fuzz_targets OBJECT fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PRIVATE sonoflow_engine)
 
 # Everything runs twice: with the best instructions of this CPU, and held to AVX2.
 foreach(kind IN ITEMS unit command)

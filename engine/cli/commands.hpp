@@ -9,6 +9,10 @@ namespace sonoflow::cli {
 enum ExitCode : std::uint8_t { all_done = 0, failed = 1, wrong_usage = 2, some_inputs_failed = 3 };
 
 ExitCode run(const Options& options, const Registry& registry);
+ExitCode merge(const Options& options, const Registry& registry);
+ExitCode slurm_run(const Options& options, const Registry& registry);
+ExitCode slurm_crossval(const Options& options, const Registry& registry);
+ExitCode slurm_status(const Options& options, const Registry& registry);
 ExitCode train(const Options& options, const Registry& registry);
 ExitCode crossval(const Options& options, const Registry& registry);
 ExitCode evaluate(const Options& options, const Registry& registry);
@@ -17,5 +21,8 @@ ExitCode nodes(const Options& options, const Registry& registry);
 ExitCode weights(const Options& options, const Registry& registry);
 ExitCode cache(const Options& options, const Registry& registry);
 ExitCode graphs(const Options& options, const Registry& registry);
+
+/// Does the checks and downloads of `crossval`, and gives the number of trainings.
+Index prepare_crossval(const Options& options, const Registry& registry);
 
 }  // namespace sonoflow::cli

@@ -21,6 +21,11 @@ class Crossval {
     for (std::size_t i = 0; i < graphs_.size() && graphs_.size() > 1; ++i) const Experiment check(graphs_[i], study_);
   }
 
+  Index prepare() const {
+    for (const Graph& graph : graphs_) Experiment(graph, study_).load(command_.training(0, ""));
+    return std::ssize(graphs_) * (std::ssize(study_.folds) + (study_.test ? 1 : 0));
+  }
+
   void run() {
     std::vector<Split> splits = study_.folds;
     if (study_.test) splits.push_back(*study_.test);
@@ -110,6 +115,10 @@ class Crossval {
 };
 
 }  // namespace
+
+Index prepare_crossval(const Options& options, const Registry& registry) {
+  return Crossval(options, registry).prepare();
+}
 
 ExitCode crossval(const Options& options, const Registry& registry) {
   Crossval(options, registry).run();

@@ -31,11 +31,13 @@ ExitCode evaluate(const Options& options, const Registry& registry) {
   {
     console::Progress progress("evaluate", std::ssize(dataset.examples), "files");
     Posterior posterior;
-    stream(model, decision, dataset.paths(), [&](const ClipResult& result) {
+    Programs programs(model, decision, dataset.paths());
+    stream(programs, dataset.paths(), [&](const ClipResult& result) {
+      for (const std::string& remark : result.remarks) console::warn(result.recording->path + ": " + remark);
       try {
-        if (!result.error.empty()) throw Error("{}", result.error);
+        if (result.error) throw NodeError(*result.error);
         posterior.add(*result.spec, result.value.all());
-      } catch (const Error& error) {
+      } catch (const std::runtime_error& error) {
         throw Error("{}: {}", result.recording->path, error.what());
       }
       if (!result.ends_file) return;

@@ -7,11 +7,21 @@
 
 namespace sonoflow::cli {
 
+struct SlurmOptions {
+  Index tasks = 0, at_once = 0;  // 0: as many as suit
+  std::vector<std::string> sbatch;
+  bool print = false;
+  std::vector<std::string> passed_on;  // the options that the tasks' own command gets
+};
+
 struct Options {
   std::string graph;  // or a model; for `nodes`, a type
   std::vector<std::string> inputs;
   std::string output;
-  std::string format, tap;
+  std::string format, tap, pcm;
+  std::vector<std::string> writer_settings;  // as NAME=VALUE
+  bool estimate = false;
+  SlurmOptions slurm;
   Shard shard;
   StudyOptions study;
   std::vector<std::string> sweeps;
@@ -24,7 +34,8 @@ struct Options {
   std::uint64_t seed = 0;
   std::string cache = Cache::default_folder().string();
   double cache_gigabytes = 8, memory_gigabytes = 2;
-  bool quiet = false;
+  bool quiet = false, profile = false;
+  std::string trace;
 
   /// A shell line with the options that decide a result on labelled data.
   std::string reproduce(const std::string& command, const std::string& name, const std::vector<std::string>& settings,

@@ -1,13 +1,16 @@
+// `run` and `merge`.
+#include "engine/cli/run.hpp"
+
 #include <ranges>
 
-#include "engine/cli/commands.hpp"
-#include "engine/runtime/writer.hpp"
+#include "engine/batch/estimate.hpp"
+#include "engine/batch/merge.hpp"
+#include "engine/runtime/live.hpp"
 #include "engine/support/console.hpp"
+#include "engine/support/print_table.hpp"
 
 namespace sonoflow::cli {
 namespace {
-
-constexpr std::string_view writer_prefix = "write_";
 
 Link choose_output(const Options& options, const Model& model) {
   const Graph& graph = model.graph;
@@ -26,51 +29,116 @@ Link choose_output(const Options& options, const Model& model) {
   return model.graph.decision();
 }
 
-GraphNode choose_sink(const Options& options, const Model& model, const Registry& registry) {
-  if (options.format.empty() && model.graph.sink) return *model.graph.sink;
+const NodeType* choose_writer(const Options& options, const Model& model, const Registry& registry) {
   std::map<std::string, const NodeType*> formats;
   std::string format = lower_case(options.format);
   for (const auto& [name, type] : registry.types()) {
-    if (type.role != SONO_SINK || !name.starts_with(writer_prefix)) continue;
-    formats[name.substr(writer_prefix.size())] = &type;
-    const bool named = lower_case(options.output).ends_with('.' + words_of(type.extensions)[0]);
-    if (format.empty() && named) format = name.substr(writer_prefix.size());
+    if (format_of(type).empty()) continue;
+    formats[format_of(type)] = &type;
+    const std::string extension = words_of(type.extensions)[0];
+    const bool named =
+        !extension.ends_with("txt") && lower_case(options.output).ends_with('.' + extension);  // txt says too little
+    if (format.empty() && named) format = format_of(type);
   }
-  if (format.empty()) format = options.output.empty() || (model.is_trained() && options.tap.empty()) ? "csv" : "npy";
+  const bool table = options.output.empty() || (model.is_trained() && options.tap.empty());
+  if (format.empty()) format = table ? "csv" : "npy";
   if (!formats.contains(format)) {
     throw UsageError("--format is {}, but must be one of {}", format, fmt::join(std::views::keys(formats), ", "));
   }
-  const NodeType* type = formats[format];
-  return {"output", "--format", type, check_settings(type->declared(), {.origin = "--format"}, type->name)};
+  return formats[format];
+}
+
+GraphNode choose_sink(const Options& options, const Model& model, const Registry& registry) {
+  GraphNode sink = options.format.empty() && model.graph.sink ? *model.graph.sink : GraphNode{"output", "--format"};
+  if (sink.type == nullptr) {
+    sink.type = choose_writer(options, model, registry);
+    sink.settings = check_settings(sink.type->declared(), {.origin = "--format"}, sink.type->name);
+  }
+  for (const std::string& assignment : options.writer_settings) {
+    Value table = parse_assignment(assignment);
+    Value& change = table.items[0];
+    change.origin = "--" + change.key;
+    std::ranges::replace(change.origin, '_', '-');
+    Setting* setting = sink.setting(change.key);
+    if (setting == nullptr) throw UsageError("{} does not apply to the writer {}", change.origin, sink.type->name);
+    *setting =
+        check_settings(sink.type->declared().subspan(setting - sink.settings.data(), 1), table, sink.type->name)[0];
+  }
+  return sink;
+}
+
+ExitCode report(const Account& account, const std::string& more = "") {
+  console::note(fmt::format("files: {} done, {} failed{}", account.done, account.failed, more));
+  if (!account.failure_list.empty())
+    console::note("failures and warnings are listed in " + account.failure_list.string());
+  return account.failed == 0 ? all_done : account.done > 0 || account.has_rows ? some_inputs_failed : failed;
+}
+
+ExitCode run_live(const Options& options, const RunSetup& setup) {
+  if (options.inputs != std::vector<std::string>{"-"} || options.pcm.empty())
+    throw UsageError("raw samples need - as the only input, and their format, such as --pcm s16le:44100:2");
+  if (options.estimate || !options.shard.is_whole() || !options.output.empty())
+    throw UsageError(
+        "results of raw samples go to standard output as they arrive; -o, --estimate and --shard need files");
+  const NodeType& type = *setup.sink.type;
+  if (!type.has(SONO_STREAMS) || type.has(SONO_FILE_PER_INPUT))
+    throw UsageError("{} cannot write results as they arrive; csv and jsonl can", type.name);
+  const PcmFormat format = PcmFormat::parse(options.pcm);
+  Programs programs(setup.model, setup.output);
+  Sink sink(setup.sink, setup.model.labels);
+  DirectStore store(options.output);
+  std::vector<JournalEntry> entries{{0, "-"}};
+  stream_live(programs, STDIN_FILENO, format, [&](const ClipResult& result) {
+    note_result(result, sink.pass(result, store), setup.model.graph.nodes[0].name, entries[0]);
+    store.flush();
+  });
+  store.finish(entries, false);
+  return !entries[0].has_failed() ? all_done : sink.has_written() ? some_inputs_failed : failed;
+}
+
+void print_estimate(const Estimate& estimate, const Inputs& inputs) {
+  const auto shown = [](double value, const char* unit) {
+    return fmt::format("{:.{}f} {}", value,
+                       std::clamp(2 - static_cast<int>(std::floor(std::log10(value + 1e-9))), 0, 6), unit);
+  };
+  print_table({{"input", fmt::format("{} files, {}", inputs.paths.size(), shown(estimate.input_bytes / 1e9, "GB"))},
+               {"sample", fmt::format("{} files, of which {} failed", estimate.sampled, estimate.failed)},
+               {"audio", shown(estimate.audio_hours, "hours")},
+               {"time", shown(estimate.core_hours, "core-hours")},
+               {"output", shown(estimate.output_bytes / 1e9, "GB")}});
 }
 
 }  // namespace
 
-ExitCode run(const Options& options, const Registry& registry) {
-  const Model model = load_model(options.graph, options.assignments, registry);
-  const Link output = choose_output(options, model);
-  const GraphNode sink = choose_sink(options, model, registry);
-  const Inputs inputs(options.inputs, Reader(model.graph.nodes[0]));
-  refuse_to_overwrite({options.output}, {options.graph});
-  Writer writer(sink, inputs, model.labels, options.output);
+std::string format_of(const NodeType& type) {
+  const std::string name = type.name, prefix = "write_";
+  return type.role == SONO_SINK && name.starts_with(prefix) ? name.substr(prefix.size()) : "";
+}
 
-  const Index total = std::ssize(inputs.paths);
-  Index failures = 0, last_failure = -1;
-  {
-    console::Progress progress("run", total, "files");
-    stream(model, output, inputs.paths, [&](const ClipResult& result) {
-      const std::string cause = writer.write(result);
-      if (!cause.empty() && std::exchange(last_failure, result.file) != result.file) {
-        ++failures;
-        console::error(fmt::format("{}: {}", result.recording->path, cause));
-      }
-      progress.advance(result.ends_file ? 1 : 0);
-    });
+RunSetup::RunSetup(const Options& options, const Registry& registry)
+    : model(load_model(options.graph, options.assignments, registry)),
+      output(choose_output(options, model)),
+      sink(choose_sink(options, model, registry)) {
+  refuse_to_overwrite({options.output}, {options.graph});
+}
+
+ExitCode run(const Options& options, const Registry& registry) {
+  const RunSetup setup(options, registry);
+  if (contains(options.inputs, "-") || !options.pcm.empty()) return run_live(options, setup);
+  const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
+  if (!options.estimate) Run::place_of(setup.sink, inputs, options.output, options.shard);  // before any download
+  Programs programs(setup.model, setup.output, inputs.paths);
+  if (options.estimate) {
+    print_estimate({programs, setup.sink, inputs}, inputs);
+    return all_done;
   }
-  writer.finish();
-  console::note(
-      fmt::format("files: {} done, {} failed, {} skipped as not audio", total - failures, failures, inputs.skipped));
-  return failures == 0 ? all_done : failures < total ? some_inputs_failed : failed;
+  return report(Run(programs, setup.sink, inputs, options.output, options.shard).complete(),
+                fmt::format(", {} skipped as not audio", inputs.skipped));
+}
+
+ExitCode merge(const Options& options, const Registry& /*registry*/) {
+  if (options.output.empty()) throw UsageError("-o must name the output");
+  return report(merge_shards(options.inputs, options.output));
 }
 
 }  // namespace sonoflow::cli

@@ -16,7 +16,8 @@ Graph TrainingCommand::graph(const std::string& name, const std::vector<std::str
   Model model = load_model(name, assignments, *registry_);
   if (model.is_trained() && !start_)
     console::note(fmt::format("training the graph of {} afresh; --init would start from its weights", name));
-  if (start_) adopt_audio(model.graph, *start_);
+  for (GraphNode& node : model.graph.nodes) node.pinned_weights.reset();
+  if (start_) adopt_front(model.graph, *start_);
   return std::move(model.graph);
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
 
 namespace sonoflow {
@@ -84,6 +85,7 @@ std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader) {
   std::vector<std::string> failures;
   for (const Recording& recording : recordings) {
     if (!recording.error.empty()) failures.push_back(recording.path + ": " + recording.error);
+    for (const std::string& remark : recording.remarks) console::warn(recording.path + ": " + remark);
   }
   if (!failures.empty())
     throw Error("{} of {} files cannot be read:{}", failures.size(), recordings.size(), listing(failures));

@@ -73,7 +73,7 @@ struct LabelTable {
   std::optional<std::size_t> fold, group;
 
   LabelTable(const fs::path& path, const Reader& reader, const DataOptions& options, bool is_dcase)
-      : table(path, {names(options.file_column, file_column), names(options.label_column, label_column)},
+      : table(path, headings(options),
               {column_number(options.file_column).value_or(0),
                [&](const std::string& cell) { return reader.knows_extension(cell); }}),
         file(choose(options.file_column, file_column).value_or(0)),
@@ -92,8 +92,16 @@ struct LabelTable {
                               shown(label), shown(fold), shown(group)));
   }
 
-  static ColumnNames names(const std::string& chosen, const ColumnNames& usual) {
-    return chosen.empty() ? usual : ColumnNames{column_key(chosen)};
+  /// What marks the header. If both columns go by number, nothing does, and rows count from the first with audio.
+  static std::vector<ColumnNames> headings(const DataOptions& options) {
+    const bool by_number = column_number(options.file_column) && column_number(options.label_column);
+    std::vector<ColumnNames> required;
+    for (const auto& [chosen, usual] :
+         {std::pair(options.file_column, file_column), {options.label_column, label_column}}) {
+      if (by_number || !column_number(chosen))
+        required.push_back(chosen.empty() ? usual : ColumnNames{column_key(chosen)});
+    }
+    return required;
   }
 
   std::optional<std::size_t> choose(const std::string& chosen, const ColumnNames& usual) const {

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <fstream>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -14,17 +15,18 @@ namespace {
 
 fs::path normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
 
-void search(const fs::path& folder, const Reader& reader, std::vector<fs::path> above, FoundFiles& found) {
+/// Folders that links lead to go into `linked`.
+void search(const fs::path& folder, const Reader& reader, std::set<fs::path>& seen, std::set<fs::path>& linked,
+            FoundFiles& found) {
   std::error_code error;
   fs::directory_iterator entries(folder, error);
-  if (error) throw Error("{}: {}", folder.string(), error.message());
-  const fs::path real = fs::canonical(folder);
-  if (contains(above, real)) return;
-  above.push_back(real);
+  if (error && seen.empty()) throw Error("{}: {}", folder.string(), error.message());
+  if (error) return found.paths.push_back(folder.string());
+  if (!seen.insert(fs::canonical(folder)).second) return;
   for (const fs::directory_entry& entry : entries) {
     const bool hidden = entry.path().filename().string().starts_with('.');
     if (!hidden && entry.is_directory(error)) {
-      search(entry.path(), reader, above, found);
+      entry.is_symlink(error) ? void(linked.insert(entry.path())) : search(entry.path(), reader, seen, linked, found);
     } else if (!hidden && (reader.knows_extension(entry.path()) || reader.probe(entry.path().string()).error.empty())) {
       found.paths.push_back(entry.path().string());
     } else {
@@ -64,12 +66,18 @@ std::optional<std::pair<dev_t, ino_t>> identity(const char* path) {
 
 FoundFiles find_audio(const fs::path& folder, const Reader& reader) {
   FoundFiles found;
-  search(folder, reader, {}, found);
+  // Links come last and in order, so the name that a folder goes by does not depend on the file system.
+  std::set<fs::path> seen, linked{folder};
+  while (!linked.empty()) search(linked.extract(linked.begin()).value(), reader, seen, linked, found);
   std::ranges::sort(found.paths);
   return found;
 }
 
 Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) {
+  if (arguments.size() == 1 && arguments[0].ends_with(frozen_extension)) {
+    thaw(arguments[0]);
+    return;
+  }
   std::unordered_set<std::string> seen;
   for (const std::string& argument : arguments) {
     const std::string extension = lower_case(fs::path(argument).extension().string());
@@ -91,6 +99,36 @@ Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) 
     }
   }
   if (paths.empty()) throw Error("found no audio files in {}", fmt::join(arguments, ", "));
+}
+
+std::vector<Index> Inputs::sizes() const {
+  if (!frozen_sizes_.empty()) return frozen_sizes_;
+  std::vector<Index> all(paths.size());
+  parallel_for(std::ssize(paths), [&](Index i) {
+    std::error_code error;
+    const std::uintmax_t size = fs::file_size(paths[i], error);
+    all[i] = error ? 0 : static_cast<Index>(size);
+  });
+  return all;
+}
+
+// Records of a number, a space and a path, each ended by a NUL: first the skipped files and the root,
+// then each file's size and name.
+void Inputs::freeze(const fs::path& file) const {
+  const std::vector<Index> bytes = sizes();
+  OutputFile out(file);
+  out.write(fmt::format("{} {}{}", skipped, root_.string(), '\0'));
+  for (std::size_t i = 0; i < paths.size(); ++i) out.write(fmt::format("{} {}{}", bytes[i], paths[i], '\0'));
+  out.commit();
+}
+
+void Inputs::thaw(const fs::path& file) {
+  std::ifstream in(file, std::ios::binary);
+  std::string path;
+  const auto next = [&](Index& number) { return in >> number && in.get() == ' ' && std::getline(in, path, '\0'); };
+  if (next(skipped)) root_ = path;
+  for (Index size = 0; next(size); frozen_sizes_.push_back(size)) paths.push_back(path);
+  if (paths.empty() || !in.eof()) throw Error("{} is missing or damaged", file.string());
 }
 
 void Inputs::include_in_root(const fs::path& folder) {

@@ -10,26 +10,35 @@ struct FoundFiles {
   Index skipped = 0;               // hidden, or not audio
 };
 
-/// The audio in a folder and below it. Links are followed, but not round a loop.
+/// The audio in a folder and below it. Links are followed, but no folder is searched twice.
+/// A folder below it that cannot be listed counts as a file, so that it fails as one.
 FoundFiles find_audio(const fs::path& folder, const Reader& reader);
 
 class Inputs {
  public:
   /// An argument is a file, a folder, a list of paths (.txt, .lst) or a table with a file column
-  /// (.csv, .tsv). A file that is named twice is read once.
+  /// (.csv, .tsv). A file that is named twice is read once. Or the one argument is what `freeze` wrote.
   Inputs(const std::vector<std::string>& arguments, const Reader& reader);
 
   std::vector<std::string> paths;
   Index skipped = 0;
+
+  /// In bytes; 0 for a file that is missing.
+  std::vector<Index> sizes() const;
+  /// Saves the paths and sizes, so that later processes see the same ones without searching.
+  void freeze(const fs::path& file) const;
+  static constexpr const char* frozen_extension = ".sonoflow-inputs";
 
   /// For each input a relative path of its own, with the new extension, that mirrors the folders given.
   std::vector<fs::path> mirrored(const std::string& extension) const;
   void refuse_to_overwrite(const std::vector<fs::path>& outputs) const;
 
  private:
+  void thaw(const fs::path& file);
   void include_in_root(const fs::path& folder);
 
   std::vector<std::string> lists_;
+  std::vector<Index> frozen_sizes_;
   fs::path root_;  // the deepest folder that holds all arguments
 };
 

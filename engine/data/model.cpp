@@ -33,6 +33,9 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
     throw Error("{} is damaged: its content does not match its checksum", path);
   }
   Graph graph(parse_flat_document(metadata["graph"], path, assignments), registry);
+  for (GraphNode& node : graph.nodes)
+    node.pinned_weights = pretrained->contains(node.name) ? pretrained->at(node.name) : "";
+  if (graph.sink) throw Error("{} holds a writer, which no model does", path);
   return {std::move(graph), *labels, std::move(content.tensors), *pretrained};
 }
 
@@ -57,18 +60,6 @@ NetworkWeights Model::weights_for(const Network& network) const {
     }
   }
   return weights;
-}
-
-void Model::load(Network& network) const {
-  network.load();
-  for (int node = 0; node < network.size(); ++node) {
-    const auto trained_with = pretrained.find(network.graph().nodes[node].name);
-    if (network[node].instance && trained_with != pretrained.end() &&
-        trained_with->second != network[node].weights_sha256) {
-      throw Error("{} was trained with pretrained weights of SHA-256 {}, but got others",
-                  network.graph().nodes[node].title(), trained_with->second);
-    }
-  }
 }
 
 std::string Model::digest() const {

@@ -18,8 +18,6 @@ struct Model {
 
   /// For a network prepared from this graph. Throws if one is missing or has another shape.
   NetworkWeights weights_for(const Network& network) const;
-  /// Loads such a network. Throws if it gets other pretrained weights than training had.
-  void load(Network& network) const;
 
   /// Of its graph, labels and tensors, and the builds of plugins that are not bundled.
   std::string digest() const;

@@ -23,6 +23,8 @@ struct GraphNode {
   Settings settings{};
   std::vector<Link> inputs{};
   fs::path folder{};  // of the file that holds it
+  /// In a model: the SHA-256 of the only pretrained weights that it may open; empty for none.
+  std::optional<std::string> pinned_weights{};
 
   /// Null if its type has no such parameter.
   Setting* setting(std::string_view parameter);

@@ -6,8 +6,25 @@
 #include "engine/plugins/setup_services.hpp"
 #include "engine/support/buffer.hpp"
 #include "engine/support/console.hpp"
+#include "engine/support/text.hpp"
 
 namespace sonoflow {
+
+namespace {
+thread_local FileRemarks* current_remarks = nullptr;
+}
+
+FileRemarks::FileRemarks(const std::string& path, std::vector<std::string>& remarks)
+    : prefix_(path + ": "), remarks_(&remarks), outer_(std::exchange(current_remarks, this)) {}
+
+FileRemarks::~FileRemarks() { current_remarks = outer_; }
+
+void FileRemarks::warn(const char* message) {
+  const std::string_view line = message;
+  if (current_remarks == nullptr || !line.starts_with(current_remarks->prefix_)) return console::warn(message);
+  const std::string remark(line.substr(current_remarks->prefix_.size()));
+  if (!contains(*current_remarks->remarks_, remark)) current_remarks->remarks_->push_back(remark);
+}
 
 const sono_host* host_services() {
   static const sono_host table{
@@ -15,7 +32,7 @@ const sono_host* host_services() {
                          void* context) { parallel_for(count, [=](Index i) { body(context, i); }); },
       .allocate = pool_allocate,
       .release = pool_release,
-      .warn = [](const char* message) { console::warn(message); }};
+      .warn = FileRemarks::warn};
   return &table;
 }
 
@@ -56,6 +73,7 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count, b
   setup.training = training ? 1 : 0;
   call(&sono_node_type::prepare, &setup);
   prepared.macs = setup.macs;
+  prepared.locality = {setup.hop, setup.before, setup.after};
   prepared.statistic_count = setup.statistic_count;
 
   if (prepared.outputs.empty()) throw Error("declares no output");
@@ -71,11 +89,12 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count, b
   return prepared;
 }
 
-void Instance::load(Prepared& prepared) {
-  if (std::exchange(loaded_, true)) return;
-  SetupServices services(prepared, folder_);
+void Instance::load(Prepared& prepared, const std::optional<std::string>& pinned_weights) {
+  if (loaded_) return;
+  SetupServices services(prepared, folder_, pinned_weights);
   sono_setup setup = services.table();
   call(&sono_node_type::load, &setup);
+  loaded_ = true;
 }
 
 }  // namespace sonoflow

@@ -28,6 +28,27 @@ struct WeightInfo {
   bool operator==(const WeightInfo&) const = default;
 };
 
+/// Output step t needs input steps [t * hop - before, (t + 1) * hop + after). A hop of 0: any of them.
+struct Locality {
+  Index hop = 0, before = 0, after = 0;
+};
+
+/// While it lasts, this thread's warnings about one file go into `remarks`, and not to the console.
+class FileRemarks {
+ public:
+  FileRemarks(const std::string& path, std::vector<std::string>& remarks);
+  FileRemarks(const FileRemarks&) = delete;
+  FileRemarks& operator=(const FileRemarks&) = delete;
+  ~FileRemarks();
+
+  static void warn(const char* message);
+
+ private:
+  std::string prefix_;
+  std::vector<std::string>* remarks_;
+  FileRemarks* outer_;
+};
+
 /// What a node declares once it has seen its inputs.
 struct Prepared {
   std::vector<std::string> ports;
@@ -35,6 +56,7 @@ struct Prepared {
   std::vector<WeightInfo> weights;
   Index macs = 0;
   Index statistic_count = 0;
+  Locality locality;
   std::string file_digests;    // of the files that it found
   std::string weights_sha256;  // of the pretrained weights that it loaded
 
@@ -52,7 +74,7 @@ class Instance {
   const NodeType& type() const { return *type_; }
   Prepared prepare(const std::vector<Spec>& inputs, Index class_count, bool training = false);
   /// Makes a prepared node ready to run, unless it is; this may download weights.
-  void load(Prepared& prepared);
+  void load(Prepared& prepared, const std::optional<std::string>& pinned_weights = std::nullopt);
 
   /// Calls one of the node's functions, if it has it, and throws its error.
   template <class Function, class... Arguments>

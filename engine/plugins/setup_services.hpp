@@ -11,7 +11,8 @@ namespace sonoflow {
 /// Records what the node declares and uses in `prepared`.
 class SetupServices {
  public:
-  SetupServices(Prepared& prepared, fs::path folder) : prepared_(&prepared), folder_(std::move(folder)) {}
+  SetupServices(Prepared& prepared, fs::path folder, std::optional<std::string> pinned_weights = std::nullopt)
+      : prepared_(&prepared), folder_(std::move(folder)), pinned_weights_(std::move(pinned_weights)) {}
 
   /// With the host's functions filled in. It refers to this object.
   sono_setup table();
@@ -24,6 +25,7 @@ class SetupServices {
 
   Prepared* prepared_;
   fs::path folder_;
+  std::optional<std::string> pinned_weights_;
   std::deque<std::string> texts_;  // that the node has been given
   TensorFile weights_;
 };

@@ -4,7 +4,15 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/support/errors.hpp"
+
 namespace sonoflow {
+
+void require_probabilities(const Spec& spec, Index classes, const std::string& owner) {
+  if (holds_probabilities(spec) && spec.axes.back().size == classes) return;
+  throw UsageError("a classifier must end in probabilities of [..., class {}], but {} gives {} values of {}", classes,
+                   owner, spec.quantity.empty() ? "plain" : spec.quantity, message(spec));
+}
 
 std::pair<double, double> Tally::interval() const {
   constexpr double z = 1.959964;

@@ -1,9 +1,12 @@
 // How many predictions are right, and how sure that figure is.
 #pragma once
 
-#include "engine/runtime/posterior.hpp"
+#include <sonoflow/posterior.hpp>
 
 namespace sonoflow {
+
+/// Throws a UsageError unless `spec` holds probabilities of `classes` labels. `owner` gave it.
+void require_probabilities(const Spec& spec, Index classes, const std::string& owner);
 
 struct Prediction {
   std::string file, fold;

@@ -50,7 +50,7 @@ Network Network::for_training(const NodeSet& frozen) const {
 
 void Network::load() {
   for (int i = 0; i < size(); ++i) {
-    if (nodes_[i].instance) blame(i, [&] { nodes_[i].instance->load(nodes_[i]); });
+    if (nodes_[i].instance) blame(i, [&] { nodes_[i].instance->load(nodes_[i], graph_->nodes[i].pinned_weights); });
   }
 }
 
@@ -93,18 +93,29 @@ Index Network::output_length(int node, Index input_length) const {
   return length;
 }
 
+std::vector<Index> Network::lengths(Index samples) const {
+  std::vector<Index> all(size());
+  for (int i = 0; i < size(); ++i) {
+    Index length = i == 0 ? samples : 0;
+    for (const Slot input : nodes_[i].inputs) length = spec(input).has_fixed_size() ? length : all[input.node];
+    all[i] = output_length(i, length);
+  }
+  return all;
+}
+
 Index Network::footprint(Index samples) const {
-  std::vector<Index> lengths(size());
+  const std::vector<Index> length = lengths(samples);
   Index values = 0;
   for (int i = 0; i < size(); ++i) {
-    blame(i, [&] {
-      Index length = i == 0 ? samples : 0;
-      for (const Slot input : nodes_[i].inputs) length = spec(input).has_fixed_size() ? length : lengths[input.node];
-      lengths[i] = output_length(i, length);
-      for (const Spec& output : nodes_[i].outputs) values += shape_of(output, lengths[i], 1).size();
-    });
+    for (const Spec& output : nodes_[i].outputs) values += shape_of(output, length[i], 1).size();
   }
   return values * Index{sizeof(float)};
+}
+
+std::string Network::file_digests() const {
+  std::string text;
+  for (const NetworkNode& node : nodes_) text += node.file_digests + node.weights_sha256;
+  return text;
 }
 
 std::vector<float*> pointers_to(const std::vector<Buffer>& buffers) {

@@ -6,6 +6,7 @@
 #include "engine/graph/graph.hpp"
 #include "engine/plugins/instance.hpp"
 #include "engine/support/buffer.hpp"
+#include "engine/support/profile.hpp"
 
 namespace sonoflow {
 
@@ -24,6 +25,9 @@ struct NetworkNode : Prepared {
 /// [node][weight]. Copies share their memory.
 using NetworkWeights = std::vector<std::vector<Buffer>>;
 
+/// The tensors of one whole-file clip may not take more.
+inline constexpr Index max_clip_bytes = Index{16} << 30;
+
 class Network {
  public:
   /// Prepares the `needed` nodes of a graph that outlives this. Without labels, `class_count` is 0.
@@ -35,6 +39,9 @@ class Network {
 
   /// Makes the nodes ready to run, which a check does not need.
   void load();
+
+  /// Of the files and pretrained weights that the loaded nodes use.
+  std::string file_digests() const;
 
   const Graph& graph() const { return *graph_; }
   int size() const { return graph_->size(); }
@@ -49,18 +56,22 @@ class Network {
 
   /// For a node whose inputs' axis of any length has `input_length`, that of its outputs.
   Index output_length(int node, Index input_length) const;
+  /// For each node, that length for a clip of `samples`.
+  std::vector<Index> lengths(Index samples) const;
   /// Bytes in all tensors of one clip of `samples`.
   Index footprint(Index samples) const;
 
   /// Runs `work`, and adds the node's name to its error.
   template <class Work>
   void blame(int node, const Work& work) const {
+    const GraphNode& described = graph_->nodes[node];
+    const profile::Span span(described.name);
     try {
       work();
     } catch (const std::bad_alloc&) {
-      throw Error("{}: out of memory", graph_->nodes[node].title());
+      throw NodeError(described.name, "out of memory", described.title());
     } catch (const Error& error) {
-      throw Error("{}: {}", graph_->nodes[node].title(), error.what());
+      throw NodeError(described.name, error.what(), described.title());
     }
   }
 

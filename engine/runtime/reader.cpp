@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "engine/support/profile.hpp"
+
 namespace sonoflow {
 
 Index Recording::clip_start(Index clip) const {
@@ -19,12 +21,17 @@ Recording Reader::plan(const std::string& path, const sono_media& media) const {
 }
 
 Recording Reader::probe(const std::string& path) const {
+  const profile::Span span(probing_);
+  std::vector<std::string> remarks;
+  const FileRemarks collecting(path, remarks);
   try {
     if (access(path.c_str(), R_OK) != 0) throw Error("{}", std::generic_category().message(errno));
-    if (!fs::is_regular_file(path)) throw Error("is not a regular file");
+    if (std::error_code error; !fs::is_regular_file(path, error)) throw Error("is not a regular file");
     sono_media media{};
     instance_.call(&sono_node_type::probe, host_services(), path.c_str(), &media);
-    return plan(path, media);
+    Recording recording = plan(path, media);
+    recording.remarks = remarks;
+    return recording;
   } catch (const Error& error) {
     return {.path = path, .error = error.what()};
   }
@@ -37,10 +44,13 @@ std::vector<Recording> Reader::probe(std::span<const std::string> paths) const {
 }
 
 Batch Reader::read(const Recording& recording, Index clip) const {
-  Batch batch(audio_spec(recording.layout), recording.clip_length(), 1);
+  return read(recording, recording.clip_start(clip), recording.clip_length());
+}
+
+Batch Reader::read(const Recording& recording, Index start, Index count) const {
+  Batch batch(audio_spec(recording.layout), count, 1);
   const sono_tensor samples = batch.all();
-  instance_.call(&sono_node_type::read, host_services(), recording.path.c_str(), &recording.media,
-                 recording.clip_start(clip), &samples);
+  instance_.call(&sono_node_type::read, host_services(), recording.path.c_str(), &recording.media, start, &samples);
   return batch;
 }
 

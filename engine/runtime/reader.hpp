@@ -12,7 +12,8 @@ struct Recording {
   std::string path;
   sono_media media{};
   sono_layout layout{};
-  std::string error{};  // why it cannot be used; the rest is then unset
+  std::string error{};                 // why it cannot be used; the rest is then unset
+  std::vector<std::string> remarks{};  // the reader's warnings about it
 
   bool is_whole() const { return layout.clip_length == any_length; }
   Index clip_length() const { return is_whole() ? layout.length : layout.clip_length; }
@@ -24,7 +25,8 @@ struct Recording {
 
 class Reader {
  public:
-  explicit Reader(const GraphNode& source) : instance_(*source.type, source.settings) {}
+  explicit Reader(const GraphNode& source)
+      : instance_(*source.type, source.settings), probing_(source.name + ", probing") {}
 
   /// A file that cannot be read gets an `error`.
   Recording probe(const std::string& path) const;
@@ -32,12 +34,15 @@ class Reader {
   /// For a file that need not exist.
   Recording plan(const std::string& path, const sono_media& media) const;
   Batch read(const Recording& recording, Index clip) const;
+  /// `count` must be the length of a clip, if that is fixed.
+  Batch read(const Recording& recording, Index start, Index count) const;
 
   /// Whether the name ends as those of the files that it reads do.
   bool knows_extension(const fs::path& path) const;
 
  private:
   Instance instance_;
+  std::string probing_;  // its name in a profile
   std::vector<std::string> extensions_ = words_of(instance_.type().extensions);
 };
 

@@ -1,49 +1,32 @@
 #include "engine/runtime/stream.hpp"
 
 #include <deque>
-#include <mutex>
 
 #include "engine/runtime/flow.hpp"
-#include "engine/runtime/pass.hpp"
 
 namespace sonoflow {
 namespace {
 
-// What may be in flight for each thread. One clip is always let in, however large.
+// What may be in flight for each thread. One clip is always let in.
 constexpr Index clips_per_thread = 8;
 constexpr Index bytes_per_thread = Index{256} << 20;
-constexpr std::size_t files_probed_together = 32;
-
-/// The model, prepared for one kind of audio.
-struct Program {
-  Network network;
-  NetworkWeights weights;
-  Route route;
-
-  Program(const Model& model, const Link& output, const sono_layout& layout)
-      : network(model.graph, audio_spec(layout), std::ssize(model.labels), model.graph.upstream({output.node})),
-        weights(model.weights_for(network)),
-        route(network, {network.slot(output)}, NodeSet(network.size(), true)) {}
-
-  bool loaded = false;
-};
+constexpr Index files_probed_per_thread = 16;
 
 class Stream {
  public:
-  Stream(const Model& model, const Link& output, const std::vector<std::string>& paths,
-         const std::function<void(const ClipResult&)>& deliver)
-      : model_(model),
-        output_(output),
+  Stream(Programs& programs, const std::vector<std::string>& paths,
+         const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options)
+      : programs_(programs),
         paths_(paths),
         deliver_(deliver),
-        reader_(model.graph.nodes[0]),
-        flow_(flow_steps(model.graph, false)) {}
+        options_(options),
+        flow_(flow_steps(programs.model().graph, false)) {}
 
   void run() {
     drain(std::unique_lock(mutex_));
     flow_.wait();
     if (error_) std::rethrow_exception(error_);
-    if (!window_.empty() || next_.file != std::ssize(paths_)) throw Error("internal error: the run ended early");
+    if (!window_.empty() || file_.next.file != std::ssize(paths_)) throw Error("internal error: the run ended early");
   }
 
  private:
@@ -51,6 +34,7 @@ class Stream {
     Stream* stream = nullptr;
     ClipResult result;
     const Program* program = nullptr;
+    std::optional<Block> block;
     Index footprint = 0;
     std::unique_ptr<Pass> pass;
     bool done = false;  // guarded by the stream's mutex
@@ -58,9 +42,13 @@ class Stream {
     void run(int step) override {
       if (program == nullptr) return;
       if (step > 0) return pass->forward(step);
+      const Recording& recording = *result.recording;
+      const FileRemarks collecting(recording.path, result.remarks);
       program->network.blame(0, [&] {
+        const Reader& reader = stream->programs_.reader();
         pass = std::make_unique<Pass>(program->route, program->weights);
-        pass->supply({}, stream->reader_.read(*result.recording, result.clip));
+        pass->supply({}, block ? reader.read(recording, block->first_sample, block->sample_count)
+                               : reader.read(recording, result.clip));
       });
     }
 
@@ -68,14 +56,22 @@ class Stream {
       try {
         if (error) std::rethrow_exception(error);
         if (pass) result.value = pass->value(program->route.targets[0]);
+        if (block) result.value = program->blocks.crop(*block, result.value);
       } catch (const std::exception& cause) {
-        result.error = cause.what();
+        result.error = NodeError::from(cause);
       }
       pass.reset();
       std::unique_lock lock(stream->mutex_);
       done = true;
       stream->drain(std::move(lock));
     }
+  };
+
+  /// The file whose clips or blocks are being let in.
+  struct OpenFile {
+    ClipResult next;
+    const Program* program = nullptr;
+    Index part = 0, parts = 1, blocks = 1, footprint = 0;
   };
 
   /// The serial stage. One thread at a time delivers the finished clips at the window's front and
@@ -104,77 +100,96 @@ class Stream {
 
   void admit() {
     const Index threads = current_threads();
-    while (next_.file < std::ssize(paths_) && std::ssize(window_) < threads * clips_per_thread) {
-      if (!next_.recording) open_next_file();
-      if (!window_.empty() && bytes_in_flight_ + footprint_ > threads * bytes_per_thread) return;
+    while (file_.next.file < std::ssize(paths_) && std::ssize(window_) < threads * clips_per_thread) {
+      if (!file_.next.recording) open_next_file();
+      if (!window_.empty() && bytes_in_flight_ + file_.footprint > threads * bytes_per_thread) return;
       ClipJob& job = window_.emplace_back();
       job.stream = this;
-      job.program = program_;
-      job.footprint = footprint_;
-      next_.ends_file = program_ == nullptr || next_.clip + 1 == next_.recording->clip_count();
-      job.result = next_;
-      ++next_.clip;
-      if (next_.ends_file) next_ = {.file = next_.file + 1};
-      bytes_in_flight_ += footprint_;
+      job.program = file_.program;
+      job.footprint = file_.footprint;
+      job.result = file_.next;
+      place(job, file_.part);
+      file_.next.remarks.clear();
+      if (++file_.part == file_.parts) file_ = {{.file = file_.next.file + 1}};
+      bytes_in_flight_ += job.footprint;
       flow_.submit(job);
     }
   }
 
+  void place(ClipJob& job, Index part) const {
+    ClipResult& result = job.result;
+    result.starts_file = part == 0;
+    result.ends_file = part + 1 == file_.parts;
+    if (job.program == nullptr) return;
+    const Recording& recording = *result.recording;
+    if (file_.blocks > 1) {
+      const Block& block = job.block.emplace(job.program->blocks.at(part, recording.layout.length));
+      result.first_step = block.first_step;
+      result.first_sample = block.first_sample;
+      result.end_sample = block.first_sample + block.sample_count;
+    } else {
+      result.clip = part;
+      result.first_sample = recording.clip_start(part);
+      result.end_sample = recording.clip_end(part);
+    }
+  }
+
   void open_next_file() {
-    const std::size_t position = next_.file % files_probed_together;
-    if (position == 0) {
-      probed_ = reader_.probe(
-          std::span(paths_).subspan(next_.file, std::min(files_probed_together, paths_.size() - next_.file)));
+    ClipResult& next = file_.next;
+    if (probed_.empty()) {
+      const Index count = std::min(files_probed_per_thread * current_threads(), std::ssize(paths_) - next.file);
+      std::ranges::move(programs_.reader().probe(std::span(paths_).subspan(next.file, count)),
+                        std::back_inserter(probed_));
     }
-    next_.recording = std::make_shared<Recording>(std::move(probed_[position]));
-    next_.error = next_.recording->error;
-    program_ = nullptr;
-    footprint_ = 0;
-    if (!next_.error.empty()) return;
+    next.recording = std::make_shared<Recording>(std::move(probed_.front()));
+    probed_.pop_front();
+    const Recording& recording = *next.recording;
+    next.remarks = recording.remarks;
     try {
-      Program& program = program_for(next_.recording->layout);
-      footprint_ = program.network.footprint(next_.recording->clip_length());
-      next_.spec = &program.network.spec(program.route.targets[0]);
-      program_ = &program;
+      if (!recording.error.empty()) throw NodeError(programs_.model().graph.nodes[0].name, recording.error);
+      const Program& program = programs_[recording.layout];
+      const Index length = recording.layout.length;
+      file_.blocks = options_.in_blocks ? program.blocks.count(length) : 1;
+      file_.footprint =
+          footprint(program, file_.blocks > 1 ? program.blocks.at(0, length).sample_count : recording.clip_length());
+      if (file_.blocks > 1) next.step_count = program.blocks.steps(length);
+      file_.parts = std::min(std::max(file_.blocks, recording.clip_count()), options_.most_per_file);
+      next.spec = &program.spec();
+      file_.program = &program;
     } catch (const Error& error) {
-      if (programs_.empty() && !fits_usual_audio()) throw;
-      next_.error = error.what();
+      next.error = NodeError::from(error);
     }
-    // Weights that cannot be had are no fault of this file's, so that error ends the run.
-    if (program_ != nullptr && !std::exchange(program_->loaded, true)) model_.load(program_->network);
   }
 
-  Program& program_for(const sono_layout& layout) {
-    return programs_.try_emplace({layout.rate, layout.channels, layout.clip_length}, model_, output_, layout)
-        .first->second;
-  }
-
-  /// Tells a wrong graph from a file that does not suit it.
-  bool fits_usual_audio() {
+  Index footprint(const Program& program, Index samples) const {
+    if (program.network.spec({}).has_fixed_size()) return program.network.footprint(samples);
     try {
-      program_for(reader_.plan("", assumed_media).layout);
-      return true;
-    } catch (const Error&) {
-      return false;
+      const Index bytes = program.network.footprint(samples);
+      if (bytes > max_clip_bytes)
+        throw Error("would take {} GB at once; the limit is {}", bytes >> 30, max_clip_bytes >> 30);
+      return bytes;
+    } catch (const Error& error) {
+      const std::string advice = fmt::format("; set the reader's clip to a length ({})", error.what());
+      const int blocker = program.blocks.blocker;
+      if (blocker < 0) throw Error("is too long for a writer that takes whole files{}", advice);
+      const GraphNode& node = programs_.model().graph.nodes[blocker];
+      throw NodeError(node.name, "is too long for " + node.title() + ", which needs the whole file at once" + advice);
     }
   }
 
-  const Model& model_;
-  const Link& output_;
+  Programs& programs_;
   const std::vector<std::string>& paths_;
   const std::function<void(const ClipResult&)>& deliver_;
-  Reader reader_;
+  StreamOptions options_;
 
   std::mutex mutex_;
   bool draining_ = false;
   std::exception_ptr error_;
 
   // Only the thread that is draining uses these.
-  std::map<std::array<Index, 3>, Program> programs_;
-  std::vector<Recording> probed_;
-  ClipResult next_;
-  Program* program_ = nullptr;
-  Index footprint_ = 0, bytes_in_flight_ = 0;
+  std::deque<Recording> probed_;
+  OpenFile file_;
+  Index bytes_in_flight_ = 0;
   std::deque<ClipJob> window_;
 
   Flow flow_;
@@ -182,9 +197,9 @@ class Stream {
 
 }  // namespace
 
-void stream(const Model& model, const Link& output, const std::vector<std::string>& paths,
-            const std::function<void(const ClipResult&)>& deliver) {
-  Stream(model, output, paths, deliver).run();
+void stream(Programs& programs, const std::vector<std::string>& paths,
+            const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options) {
+  Stream(programs, paths, deliver, options).run();
 }
 
 }  // namespace sonoflow

@@ -3,8 +3,7 @@
 
 #include <functional>
 
-#include "engine/data/model.hpp"
-#include "engine/runtime/reader.hpp"
+#include "engine/runtime/program.hpp"
 
 namespace sonoflow {
 
@@ -12,15 +11,22 @@ struct ClipResult {
   Index file = 0;  // position among the inputs
   std::shared_ptr<const Recording> recording{};
   Index clip = 0;
-  bool ends_file = false;
+  Index first_step = 0, step_count = 0;    // of a block: where it starts, and the whole file's steps
+  Index first_sample = 0, end_sample = 0;  // that it covers
+  bool starts_file = true, ends_file = false;
   const Spec* spec = nullptr;
   Batch value{};
-  std::string error{};  // if set, there is no value; a file that cannot be started gives one such result
+  std::optional<NodeError> error{};    // then there is no value; a file that cannot be started gives one such result
+  std::vector<std::string> remarks{};  // the reader's, on this file
 };
 
-/// Calls `deliver` for every clip of every file, one call at a time, with the tensor at `output`.
-/// An exception from it ends the stream. So does a graph that fits no audio, with a UsageError.
-void stream(const Model& model, const Link& output, const std::vector<std::string>& paths,
-            const std::function<void(const ClipResult&)>& deliver);
+struct StreamOptions {
+  bool in_blocks = false;           // a long whole-file clip may come as several results
+  Index most_per_file = INT64_MAX;  // results; the rest of the file is left out
+};
+
+/// Calls `deliver` for every clip of every file, one call at a time. An exception from it ends the stream.
+void stream(Programs& programs, const std::vector<std::string>& paths,
+            const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options = {});
 
 }  // namespace sonoflow

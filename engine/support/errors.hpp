@@ -19,4 +19,19 @@ struct UsageError : Error {
   using Error::Error;
 };
 
+/// A failure that one node of a graph is the place of.
+struct NodeError : Error {
+  /// `title`, if any, goes before the cause in the message.
+  NodeError(std::string node, std::string cause, const std::string& title = "")
+      : Error("{}{}{}", title, title.empty() ? "" : ": ", cause), node(std::move(node)), cause(std::move(cause)) {}
+
+  /// Any other error gets no node.
+  static NodeError from(const std::exception& error) {
+    const auto* own = dynamic_cast<const NodeError*>(&error);
+    return own != nullptr ? *own : NodeError("", error.what());
+  }
+
+  std::string node, cause;
+};
+
 }  // namespace sonoflow

@@ -12,6 +12,7 @@
 #include <random>
 
 #include "engine/support/errors.hpp"
+#include "engine/support/hash.hpp"
 
 namespace sonoflow {
 
@@ -70,7 +71,25 @@ std::string read_text(const fs::path& path, std::uintmax_t max_bytes) {
   return text;
 }
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+void make_folder_of(const fs::path& path) {
+  if (std::error_code error; path.has_parent_path() && !fs::create_directories(path.parent_path(), error) && error)
+    throw Error("cannot make the folder {}: {}", path.parent_path().string(), error.message());
+}
+
+void fail_to_write(const fs::path& path) {
+  const std::string cause = std::generic_category().message(errno);
+  throw Error("cannot write {}: {}", path.empty() ? "to standard output" : path.string(), cause);
+}
+
+void write_all(int descriptor, std::string_view bytes, const fs::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written < 0) fail_to_write(path);
+    bytes.remove_prefix(written);
+  }
+}
+
+OutputFile::OutputFile(fs::path path, const fs::path& owner) : path_(std::move(path)) {
   std::error_code error;
   const fs::file_status status = fs::status(path_, error);
   if (path_.empty()) {
@@ -79,32 +98,35 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     file_.reset(std::fopen(path_.c_str(), "wb"));
   } else {
     if (fs::exists(status)) path_ = fs::canonical(path_);  // replace a link's target, not the link
-    if (path_.has_parent_path() && !fs::create_directories(path_.parent_path(), error) && error) {
-      throw Error("cannot make the folder {}: {}", path_.parent_path().string(), error.message());
-    }
     static std::atomic<std::uint64_t> serial = std::uint64_t{std::random_device()()} << 32U;
-    temporary_ = path_.parent_path() / fmt::format(".sonoflow-{:x}{}", serial++, partial_extension);
-    file_.reset(std::fopen(temporary_.c_str(), "wbx"));
+    const std::uint64_t number = owner.empty() ? serial++ : hash64((owner.filename() / path_.filename()).string());
+    temporary_ = path_.parent_path() / fmt::format(".sonoflow-{:x}{}", number, partial_extension);
+    make_folder_of(path_);
+    if (!owner.empty()) unlink(temporary_.c_str());
+    file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
   }
-  if (!file_) fail_with_errno();
+  if (!file_) fail_to_write(path_);
 }
 
 OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void OutputFile::fail_with_errno() const {
-  throw Error("cannot write {}: {}", path_.empty() ? "to standard output" : path_.string(),
-              std::generic_category().message(errno));
+void OutputFile::write(std::string_view bytes) {
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) fail_to_write(path_);
 }
 
-void OutputFile::write(std::string_view bytes) {
-  if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) fail_with_errno();
+void OutputFile::seek(std::int64_t offset) {
+  if (fseeko(file_.get(), offset, SEEK_SET) != 0) fail_to_write(path_);
+}
+
+void OutputFile::flush() {
+  if (std::fflush(file_.get()) != 0) fail_to_write(path_);
 }
 
 void OutputFile::commit() {
-  if (file_.get_deleter()(file_.release()) != 0) fail_with_errno();
-  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_with_errno();
+  if (file_.get_deleter()(file_.release()) != 0) fail_to_write(path_);
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_to_write(path_);
   temporary_.clear();
 }
 

@@ -42,7 +42,9 @@ class OutputFile {
   /// Of the hidden file that is written first, and that a killed process leaves behind.
   static constexpr const char* partial_extension = ".partial";
 
-  explicit OutputFile(fs::path path);
+  /// An `owner` names a lock that this process holds. The hidden file's name is then always the same,
+  /// so the next attempt takes over what a kill left.
+  explicit OutputFile(fs::path path, const fs::path& owner = {});
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -50,14 +52,20 @@ class OutputFile {
   /// False for a device or pipe.
   bool is_regular() const { return !temporary_.empty(); }
   void write(std::string_view bytes);
+  void seek(std::int64_t offset);
+  void flush();
   void commit();
 
  private:
-  [[noreturn]] void fail_with_errno() const;
-
   fs::path path_, temporary_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
+
+void make_folder_of(const fs::path& path);
+/// With the cause in errno.
+[[noreturn]] void fail_to_write(const fs::path& path);
+/// `path` is for the error.
+void write_all(int descriptor, std::string_view bytes, const fs::path& path);
 
 void write_file(const fs::path& path, std::string_view bytes);
 

@@ -10,8 +10,8 @@ namespace sonoflow {
 
 using Cells = std::vector<std::vector<std::string>>;
 
-/// On standard output. Columns from `first_number` on are aligned to the right.
-inline void print_table(const Cells& rows, std::size_t first_number = SIZE_MAX) {
+/// Columns from `first_number` on are aligned to the right.
+inline void print_table(const Cells& rows, std::size_t first_number = SIZE_MAX, std::FILE* out = stdout) {
   std::vector<std::size_t> widths(rows.at(0).size());
   for (const auto& row : rows)
     std::ranges::transform(row, widths, widths.begin(),
@@ -22,9 +22,9 @@ inline void print_table(const Cells& rows, std::size_t first_number = SIZE_MAX) 
       line +=
           i < first_number ? fmt::format("{:<{}}  ", row[i], widths[i]) : fmt::format("{:>{}}  ", row[i], widths[i]);
     }
-    fmt::print("{}\n", boost::trim_right_copy(line));
+    fmt::print(out, "{}\n", boost::trim_right_copy(line));
   }
-  std::fflush(stdout);
+  std::fflush(out);
 }
 
 }  // namespace sonoflow

@@ -15,7 +15,14 @@
 
 namespace sonoflow {
 
-int available_threads() { return tbb::info::default_concurrency(); }
+int available_threads() {
+  // Not every Slurm site binds a job to the cores that it was given.
+  for (const char* variable : {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"}) {
+    const long allocated = std::strtol(environment(variable).c_str(), nullptr, 10);
+    if (allocated > 0) return static_cast<int>(std::min<long>(allocated, tbb::info::default_concurrency()));
+  }
+  return tbb::info::default_concurrency();
+}
 
 void with_threads(int threads, const std::function<void()>& work) {
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);

@@ -5,7 +5,10 @@
 
 namespace sonoflow {
 
-void adopt_audio(Graph& graph, const Model& model) {
+void adopt_front(Graph& graph, const Model& model) {
+  for (GraphNode& node : graph.nodes) {
+    if (model.pretrained.contains(node.name)) node.pinned_weights = model.pretrained.at(node.name);
+  }
   GraphNode trained = model.graph.nodes[0];
   for (const char* parameter : {"rate", "channels", "clip"}) {
     Setting *own = graph.nodes[0].setting(parameter), *theirs = trained.setting(parameter);

@@ -5,8 +5,9 @@
 
 namespace sonoflow {
 
-/// Settles the reader's "auto" as the model has it, since its weights suit that audio.
-void adopt_audio(Graph& graph, const Model& model);
+/// Settles the reader's "auto" as the model has it, and holds nodes to its pretrained weights:
+/// its own weights suit only those features.
+void adopt_front(Graph& graph, const Model& model);
 
 /// Replaces `weights` by the model's, for the nodes that it has by the same name, and gives those.
 /// Nodes that score the classes keep their random start unless the labels are the same.

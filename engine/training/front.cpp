@@ -97,12 +97,15 @@ Front::Values Front::fetch(int clip, const std::vector<Slot>& slots, bool store)
   for (const auto& [slot, buffer] : values) computed[slot.node] = !buffer || network[slot.node].outputs.size() > 1;
   const Route route(network, missing, computed);
   const Recording& recording = corpus_->recordings[corpus_->clips[clip].row];
+  const auto read = [&] {
+    const profile::Span span(corpus_->graph.nodes[0].name);
+    return corpus_->reader.read(recording, corpus_->clips[clip].index);
+  };
   Pass pass(route, weights_);
   try {
     for (const Slot slot : route.supplied) {
       const bool at_hand = values.contains(slot) && values[slot];
-      pass.supply(slot, at_hand ? Batch(network.spec(slot), {values[slot]})
-                                : corpus_->reader.read(recording, corpus_->clips[clip].index));
+      pass.supply(slot, at_hand ? Batch(network.spec(slot), {values[slot]}) : read());
     }
     pass.forward();
   } catch (const Error& error) {
@@ -141,7 +144,7 @@ std::vector<Probabilities> Front::predict(const Route& route, const NetworkWeigh
       pass.forward();
       for (std::size_t i = 0; i < posteriors.size(); ++i)
         posteriors[i].add(corpus_->network.spec(route.targets[i]), pass.value(route.targets[i]).contiguous().all());
-    } catch (const Error& error) {
+    } catch (const std::runtime_error& error) {
       throw Error("{}: {}", corpus_->recordings[row].path, error.what());
     }
   }

@@ -2,9 +2,10 @@
 // every epoch and fold from memory, from the cache, or by being computed again, with the same bits.
 #pragma once
 
+#include <sonoflow/posterior.hpp>
+
 #include "engine/data/cache.hpp"
 #include "engine/runtime/pass.hpp"
-#include "engine/runtime/posterior.hpp"
 #include "engine/training/corpus.hpp"
 
 namespace sonoflow {

@@ -18,7 +18,6 @@ Trainer::Trainer(Corpus& corpus, const std::vector<Slot>& outputs, TrainingOptio
   for (Network& network : plan_.stage_networks) network.load();
   initial_ = corpus.network.initial_weights(options_.seed);
   if (options_.start == nullptr) return;
-  options_.start->load(corpus.network);
   adopted_ = adopt_weights(corpus.network, corpus.dataset.labels, *options_.start, initial_);
 }
 
@@ -26,7 +25,7 @@ std::string Trainer::task(const Split& split) const {
   const Network& network = corpus_->network;
   std::string text = fmt::format("{} {}\n{}", options_.seed, adopted_,
                                  make_model(network, initial_, corpus_->dataset.labels).digest());
-  for (int node = 0; node < network.size(); ++node) text += network[node].file_digests + network[node].weights_sha256;
+  text += network.file_digests();
   for (const Rows* rows : {&split.training, &split.held_out}) {
     for (const int row : *rows) {
       const Example& example = corpus_->dataset.examples[row];

@@ -1,11 +1,7 @@
 #include "engine/weights/pretrained.hpp"
 
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
 #include <mutex>
+#include <sonoflow/process.hpp>
 
 #include "engine/data/cache.hpp"
 #include "engine/support/errors.hpp"
@@ -25,15 +21,9 @@ std::string remembered_sha256(const fs::path& path) {
 }
 
 void convert_onnx(const fs::path& from, const fs::path& to) {
-  std::array<std::string, 3> words{installation_folder() / "bin/sonoflow-onnx-weights", from, to};
-  const std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
-  pid_t child = 0;
-  int status = 0;
-  if (const int error = posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environ); error != 0) {
-    throw Error("cannot run {}: {}", words[0], std::generic_category().message(error));
-  }
-  if (waitpid(child, &status, 0) != child || status != 0)
-    throw Error("cannot read {} as safetensors or as ONNX weights", from.string());
+  Process converter({installation_folder() / "bin/sonoflow-onnx-weights", from, to});
+  if (!converter.succeeded())
+    throw Error("cannot read {} as safetensors or as ONNX weights: {}", from.string(), converter.errors());
 }
 
 }  // namespace

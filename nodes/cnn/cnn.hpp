@@ -48,6 +48,7 @@ struct Cnn {
                        {{"channel", last.shape.channels}, {"row", last.shape.rows}, {"column", last.shape.columns}});
     }
     spec.quantity.clear();
+    setup.set_local();
     setup.add_output(spec);
   }
 

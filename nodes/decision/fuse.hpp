@@ -28,6 +28,7 @@ struct Fuse {
       if (input.quantity != "probability") fail("needs probabilities, but got ", input.quantity, " values of ", input);
       if (message(input) != message(setup.input())) fail("cannot combine ", setup.input(), " and ", input);
     }
+    setup.set_local();
     setup.add_output(setup.input());
   }
 

@@ -15,6 +15,7 @@ struct Softmax {
 
   void prepare(Setup& setup) const {
     setup.input().require_last({"class"});
+    setup.set_local();
     setup.add_output({setup.input().axes, log ? "log_probability" : "probability", setup.input().sample_rate});
   }
 

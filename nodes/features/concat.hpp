@@ -27,6 +27,7 @@ struct Concat {
       if (input.quantity != joined.quantity) joined.quantity.clear();
     }
     if (axis == "time" || axis == "segment") joined.axes[position_].step = setup.input().axis(axis).step;
+    setup.set_local();
     setup.add_output(joined);
   }
 

@@ -17,6 +17,7 @@ struct Decibels : Log {
     }
     const float per_decade = in.quantity == "power" ? 10 : 20;
     log_ = {static_cast<float>(floor), static_cast<float>(offset), per_decade * std::numbers::log10e_v<float>};
+    setup.set_local();
     setup.add_output({in.axes, "decibels", in.sample_rate});
   }
 };

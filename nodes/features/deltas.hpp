@@ -27,6 +27,7 @@ struct Deltas {
     rows_ = spec.count(spec.position("channel"), spec.rank() - 1);
     setup.set_macs(spec.size() * order * 2 * reach);
     spec.axis("channel").size *= order + 1;
+    setup.set_local("time", 1, order * reach, order * reach);
     setup.add_output(spec);
   }
 

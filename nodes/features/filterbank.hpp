@@ -53,6 +53,7 @@ struct Filterbank {
     setup.set_macs(spec.size() / bins.size * std::ssize(filters_.weights));
     spec.axes[spec.rank() - 2] = {"frequency", std::ssize(filters_.bands), 0, filters_.centres};
     spec.axes.back() = time;
+    setup.set_local();
     setup.add_output(spec);
   }
 

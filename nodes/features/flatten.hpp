@@ -18,6 +18,7 @@ struct Flatten {
     features_ = kernels::FeatureAxes(spec);
     spec.axes.erase(spec.axes.begin() + features_.first, spec.axes.begin() + features_.last);
     spec.axes.push_back({"feature", features_.count});
+    setup.set_local();
     setup.add_output(spec);
   }
 

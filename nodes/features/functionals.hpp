@@ -21,6 +21,7 @@ struct Functionals {
     spec.axes.pop_back();
     spec.axes.back() = {"feature", spec.count(spec.rank() - 1, spec.rank()) * kernels::functional_count};
     spec.quantity.clear();
+    setup.set_local();
     setup.add_output(spec);
   }
 

@@ -44,6 +44,7 @@ struct Image {
     setup.set_macs(spec.size() * 3 * (shading_.rows * std::ssize(across_.weights) + size * std::ssize(down_.weights)));
     spec.axes.insert(spec.axes.end(), {{"colour", 3}, {"row", size}, {"column", size}});
     spec.quantity = "rgb";
+    setup.set_local();
     setup.add_output(spec);
   }
 

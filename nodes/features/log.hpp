@@ -19,6 +19,7 @@ struct Log {
 
   void prepare(Setup& setup) {
     log_ = {static_cast<float>(floor), static_cast<float>(offset)};
+    setup.set_local();
     setup.add_output({setup.input().axes, "log", setup.input().sample_rate});
   }
 

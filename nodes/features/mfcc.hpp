@@ -42,6 +42,7 @@ struct Mfcc {
     setup.set_macs(spec.size() * count);
     spec.axis("frequency") = {"coefficient", count};
     spec.quantity.clear();
+    setup.set_local();
     setup.add_output(spec);
   }
 

@@ -21,6 +21,7 @@ struct Normalize {
     setup.add_weight("mean", {features_.count}, SONO_STATE);
     setup.add_weight("gain", {features_.count}, SONO_STATE);
     setup.set_statistic_count(2 * features_.count + 1);
+    setup.set_local();
     setup.add_output({setup.input().axes, "", setup.input().sample_rate});
   }
 

@@ -29,6 +29,7 @@ struct StackFrames {
     draws_ = setup.training() && draw > 0;
     if (draws_) spec.axis("time") = {"time", draw};
     spec.axes.back() = {"feature", spec.axes.back().size * (2 * reach + 1)};
+    setup.set_local("time", 1, reach, reach);
     setup.add_output(spec);
   }
 

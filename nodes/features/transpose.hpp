@@ -13,6 +13,7 @@ struct Transpose {
     Spec spec = setup.input();
     if (spec.rank() < 2) fail("needs two axes or more, but got ", spec);
     std::swap(spec.axes[spec.rank() - 2], spec.axes.back());
+    setup.set_local();
     setup.add_output(spec);
   }
 

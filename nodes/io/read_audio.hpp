@@ -3,8 +3,9 @@
 #include <cmath>
 #include <numeric>
 #include <sonoflow/node.hpp>
+#include <span>
 
-#include "nodes/io/audio_file.hpp"
+#include "nodes/io/audio_source.hpp"
 #include "nodes/io/resampling.hpp"
 #include "nodes/kernels/samples.hpp"
 
@@ -15,7 +16,7 @@ struct ReadAudio {
       .name = "read_audio",
       .summary = "Reads audio files as clips of [time], or of [channel, time] unless channels is \"mono\".",
       .role = SONO_SOURCE,
-      .extensions = "wav wave flac ogg oga opus mp3 aif aiff aifc au snd caf w64 rf64 sph m4a aac webm wma"};
+      .extensions = audio_extensions};
 
   NumberOr<Index> rate{"auto"};
   NumberOr<Index> channels{"mono"};
@@ -42,20 +43,21 @@ struct ReadAudio {
   }
 
   sono_media probe(Host host, const char* path) const {
-    AudioFile file(host, path);
-    const auto [frames, cut_off] = file.measure();
-    if (frames == 0) fail("holds no audio");
-    if (cut_off) host.warn(path, " is cut off; using the ", frames, " samples that it holds");
-    if (rate.word.empty() && file.rate() < rate.number) {
-      host.warn("some audio has a sample rate of ", file.rate(), " Hz, below the ", rate.number,
-                " Hz expected; results may suffer, as it holds nothing above ", file.rate() / 2, " Hz");
+    const auto [media, cut_off] = source_.measure(host, path);
+    if (media.length == 0) fail("holds no audio", cut_off ? ": it is cut off before any sample" : "");
+    if (cut_off) host.warn(path, ": is cut off or damaged; using the ", media.length, " samples that it holds");
+    if (rate.word.empty() && media.rate < rate.number) {
+      host.warn("some audio has a sample rate of ", media.rate, " Hz, below the ", rate.number,
+                " Hz expected; results may suffer, as it holds nothing above ", media.rate / 2, " Hz");
     }
-    return {file.rate(), file.channels(), frames};
+    return media;
   }
 
   sono_layout plan(const sono_media& media) const {
     sono_layout layout{};
     layout.rate = rate.word.empty() ? rate.number : media.rate;
+    if (layout.rate / media.rate > max_upsampling)
+      fail("has a sample rate of ", media.rate, " Hz; raising it more than ", max_upsampling, " times is refused");
     const Index available = std::ssize(used_channels(media));
     layout.channels = channels.word.empty() ? channels.number : channels.word == "mono" ? 0 : available;
     layout.length = ceil_div(media.length * layout.rate, media.rate);
@@ -83,6 +85,8 @@ struct ReadAudio {
   }
 
  private:
+  static constexpr Index max_upsampling = 1000;
+
   std::vector<Index> used_channels(const sono_media& media) const {
     for (const Index channel : pick) {
       if (channel >= media.channels)
@@ -109,25 +113,34 @@ struct ReadAudio {
   void decode(Host host, const char* path, const sono_media& media, Index start, Index count, Extents rows,
               float* out) const {
     constexpr float loudest = 1e12F;  // its power spectrum still fits a float
-    AudioFile file(host, path);
-    if (file.rate() != media.rate || file.channels() != media.channels) fail("changed while it was being read");
     const std::vector<float> gains = mixing_gains(media, rows.outer);
-    const auto block = host.scratch(file.block_frames() * media.channels);
-    file.seek(start);
-    for (Index done = 0; done < count; done += file.block_frames()) {
-      const Index frames = std::min(count - done, file.block_frames());
-      if (const Index got = file.read(block.get(), frames); got < frames) {
-        fail("is damaged: decoding stops at sample ", start + done + got, " of ", media.length);
-      }
-      if (!kernels::all_within(block.get(), frames * media.channels, loudest)) {
-        fail("holds samples that are not finite, or are beyond ", loudest);
-      }
+    const bool averages = std::ssize(used_channels(media)) > rows.outer;
+    source_.read(host, path, media, start, count, [&](const float* block, Index frames) {
+      const float peak = kernels::peak(block, frames * media.channels);
+      if (!(peak <= loudest)) fail("holds samples that are not finite, or are beyond ", loudest);
       for (Index row = 0; row < rows.outer; ++row) {
-        kernels::mix_channels(block.get(), frames, media.channels, &gains[row * media.channels],
-                              out + row * rows.size + done);
+        const std::span row_gains(&gains[row * media.channels], media.channels);
+        kernels::mix_channels(block, frames, media.channels, row_gains.data(), out + row * rows.size);
+        if (averages && cancels(block, frames, row_gains, peak, out + row * rows.size))
+          host.warn(path, ": its channels cancel when they are mixed; set the reader's pick to one of them");
       }
-    }
+      out += frames;
+    });
   }
+
+  /// Whether a mix is more than 30 dB below what one of its channels puts in.
+  static bool cancels(const float* block, Index frames, std::span<const float> gains, float peak, const float* mixed) {
+    constexpr Index least_frames = 32;  // fewer may cancel by chance
+    constexpr float dither = 1e-4F, margin = 31.6F;
+    const float limit = std::max(margin * kernels::peak(mixed, frames), dither);
+    if (frames < least_frames || peak <= limit) return false;
+    for (Index i = 0; i < frames * std::ssize(gains); ++i) {
+      if (std::abs(block[i] * gains[i % gains.size()]) > limit) return true;
+    }
+    return false;
+  }
+
+  mutable AudioSource source_;
 };
 
 }  // namespace sonoflow::nodes

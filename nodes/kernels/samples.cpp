@@ -55,11 +55,14 @@ void mix_channels(const float* interleaved, Index frames, Index channels, const 
   for (; frame < frames; ++frame) mix(hn::CappedTag<float, 1>(), frame);
 }
 
-bool all_within(const float* values, Index count, float limit) {
-  auto within = hn::FirstN(floats, lanes);
-  for_each_vector(count,
-                  [&](Index i, auto at) { within = hn::And(within, hn::Abs(at.load(values + i)) <= splat(limit)); });
-  return hn::AllTrue(floats, within);
+float peak(const float* values, Index count) {
+  // As integers, magnitudes keep their order, and NaN comes above them all.
+  static constexpr hn::RebindToSigned<Floats> integers;
+  auto largest = hn::Zero(integers);
+  for_each_vector(count, [&](Index i, auto at) {
+    largest = hn::Max(largest, hn::BitCast(integers, hn::Abs(at.load(values + i))));
+  });
+  return hwy::BitCastScalar<float>(hn::ReduceMax(integers, largest));
 }
 
 }  // namespace
@@ -77,9 +80,9 @@ void mix_channels(const float* interleaved, Index frames, Index channels, const 
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(mix_channels)(interleaved, frames, channels, gains, out);
 }
 
-bool all_within(const float* values, Index count, float limit) {
-  HWY_EXPORT(all_within);
-  return HWY_DYNAMIC_DISPATCH(all_within)(values, count, limit);
+float peak(const float* values, Index count) {
+  HWY_EXPORT(peak);
+  return HWY_DYNAMIC_DISPATCH(peak)(values, count);
 }
 
 }  // namespace sonoflow::kernels

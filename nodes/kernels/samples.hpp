@@ -11,8 +11,8 @@ void decode_pcm(const std::uint8_t* bytes, int bytes_per_sample, Index count, fl
 /// out[frame] = the sum over channels of gains[channel] * interleaved[frame][channel]
 void mix_channels(const float* interleaved, Index frames, Index channels, const float* gains, float* out);
 
-/// False if any value is NaN or has a magnitude above `limit`.
-bool all_within(const float* values, Index count, float limit);
+/// The largest magnitude; NaN if any value is.
+float peak(const float* values, Index count);
 
 /// Fills [used, size) by repeating [0, used).
 inline void repeat_to_fill(float* values, Index used, Index size) {

@@ -24,6 +24,7 @@ struct BatchNorm {
   void prepare(Setup& setup) {
     features_ = kernels::FeatureAxes(setup.input());
     kernels::BatchStatistics::add_weights(setup, features_.count);
+    setup.set_local();
     setup.add_output({setup.input().axes, "", setup.input().sample_rate});
     setup.set_macs(setup.input().size());
   }

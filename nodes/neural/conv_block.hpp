@@ -55,6 +55,7 @@ struct ConvBlock {
     spec.axis("channel") = {"channel", shape_.output_channels};
     spec.axis("frequency") = {"frequency", pooling(0).pooled_bands()};
     spec.quantity.clear();
+    setup.set_local();
     setup.add_output(spec);
   }
 

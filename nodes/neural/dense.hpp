@@ -33,6 +33,7 @@ struct Dense {
     setup.set_macs(spec.size() * layer_.outputs);
     spec.axes.back() = {classes ? "class" : "feature", layer_.outputs};
     spec.quantity = classes ? "logit" : "";
+    setup.set_local();
     setup.add_output(spec);
   }
 

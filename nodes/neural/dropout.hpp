@@ -20,7 +20,10 @@ struct Dropout {
 
   void parameters(Parameters& p) { p.add("rate", rate, "Share of the values to zero.").range(0, 0.99); }
 
-  static void prepare(Setup& setup) { setup.add_output(setup.input()); }
+  static void prepare(Setup& setup) {
+    setup.set_local();
+    setup.add_output(setup.input());
+  }
 
   void forward(const Call& call) const {
     drop(call, rate, 0, call.input().data, call.input().size(), call.output().data);

@@ -20,6 +20,7 @@ struct Highway {
     setup.add_weight("weights", {width_, 2 * width_});
     setup.add_weight("bias", {2 * width_});
     setup.set_macs(setup.input().size() * 2 * width_);
+    setup.set_local();
     setup.add_output({setup.input().axes, "", setup.input().sample_rate});
   }
 

@@ -15,6 +15,7 @@ struct MeanPool {
     spec.require_last({"time", "feature"});
     setup.set_macs(spec.size());
     spec.axes.erase(spec.axes.end() - 2);
+    setup.set_local();
     setup.add_output(spec);
   }
 

@@ -61,6 +61,7 @@ struct Cwt {
     spec.axes.insert(spec.axes.end() - 1, rows);
     if (!pooled) spec.axes.push_back({"part", 2});
     spec.quantity = pooled ? "magnitude" : "complex";
+    setup.set_local();
     setup.add_output(spec);
   }
 

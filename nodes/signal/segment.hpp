@@ -27,12 +27,14 @@ struct Segment {
     spec.require_last({"time"});
     if (spec.find("segment") >= 0) fail("cannot cut ", spec, " into segments a second time");
     const Axis time = spec.axis("time");
+    spec.count(0, spec.rank() - 1);  // refuses any other axis whose length is not fixed
     length_ = std::max<Index>(std::llround(length / time.step), 1);
     hop_ = std::max<Index>(std::llround(hop / time.step), 1);
     if (time.size != any_length) length_ = std::min(length_, time.size);
     spec.axis("time").size = length_;
     const Index count = time.size == any_length ? any_length : output_length(time.size);
     spec.axes.insert(spec.axes.begin(), {"segment", count, static_cast<double>(hop_) * time.step});
+    setup.set_local("time", hop_, 0, std::max<Index>(length_ - hop_, 0));
     setup.add_output(spec);
   }
 

@@ -68,19 +68,16 @@ struct Stft {
     spectrum_ = {size_, scale == "magnitude"};
 
     Axis& time = spec.axis("time");
-    time = {"time", time.size == any_length ? any_length : output_length(time.size), static_cast<double>(hop_) / rate};
+    any_time_ = time.size == any_length;
+    time = {"time", any_time_ ? any_length : frame_count(time.size), static_cast<double>(hop_) / rate};
     spec.axes.push_back({"frequency", spectrum_.bins(), rate / static_cast<double>(size_)});
     spec.quantity = scale == "magnitude" ? "magnitude" : "power";
+    setup.set_local("time", hop_, lead_, std::max<Index>(length - lead_ - hop_, 0));
     setup.add_output(spec);
     setup.set_macs(spec.size() / spectrum_.bins() * size_ * std::bit_width(static_cast<std::uint64_t>(size_)));
   }
 
-  Index output_length(Index samples) const {
-    if (framing == "centred") return 1 + samples / hop_;
-    if (framing == "centred_inside") return ceil_div(samples, hop_);
-    if (framing == "leading") return std::max<Index>(samples / hop_, 1);
-    return 1 + std::max<Index>(samples - std::ssize(taper_), 0) / hop_;
-  }
+  Index output_length(Index length) const { return any_time_ ? frame_count(length) : length; }
 
   void forward(const Call& call) const {
     const Tensor in = call.input(), out = call.output();
@@ -103,6 +100,13 @@ struct Stft {
  private:
   static constexpr Index max_size = Index{1} << 22;
   static constexpr Index samples_per_piece = Index{1} << 18;
+
+  Index frame_count(Index samples) const {
+    if (framing == "centred") return 1 + samples / hop_;
+    if (framing == "centred_inside") return ceil_div(samples, hop_);
+    if (framing == "leading") return std::max<Index>(samples / hop_, 1);
+    return 1 + std::max<Index>(samples - std::ssize(taper_), 0) / hop_;
+  }
 
   void make_taper(Index length, double rate) {
     const double swing = taper == "hann" ? 0.5 : taper == "hamming" ? 0.46 : 0;
@@ -147,6 +151,7 @@ struct Stft {
     kernels::multiply(frame, taper_.data(), frame, length);
   }
 
+  bool any_time_ = false;  // else an axis of any length is another, such as the segments
   Index hop_ = 0, size_ = 0;
   Index lead_ = 0;  // samples of a frame that come before its position
   std::vector<float> taper_;

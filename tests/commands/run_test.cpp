@@ -23,6 +23,15 @@ TEST_CASE("run mirrors a folder as arrays, with the same bits on any number of t
   CHECK(!fs::exists(space / ".cache"));
 }
 
+TEST_CASE("the graphs that cut segments give all of a file's segments") {
+  const Workspace space;
+  space.write_scene("a.wav", {8000, 1, 3});
+  for (const std::string graph : {"spectrogram", "scalogram", "functionals-gru --tap mel_functionals"}) {
+    space.succeed("run " + graph + " a.wav -o a.npy");
+    CHECK_CONTAINS(space.read("a.npy").substr(10, 118), "'shape': (5, ");
+  }
+}
+
 TEST_CASE("digital silence is -100 dB") {
   const Workspace space;
   synthetic::write_audio(space / "silence.wav", std::vector<float>(100), 8000, 1);
@@ -65,7 +74,11 @@ TEST_CASE("a wrong command line or graph gives exit code 2 and the cause") {
            {"", "SUBCOMMANDS"},
            {"run log-mel", "INPUT is required"},
            {"run logmel a.wav", "logmel is not a file or a bundled graph"},
-           {"run log-mel a.wav --format xls", "must be one of csv, npy, png"},
+           {"run log-mel a.wav --format xls", "must be one of arff, audacity, csv, dcase, jsonl, npy, png, raven"},
+           {"run log-mel a.wav -o out --top 2", "--top does not apply to the writer write_npy"},
+           {"run log-mel a.wav --top 0", "--top: write_csv: top is 0"},
+           {"run log-mel a.wav --shard 2/2", "must be I/N"},
+           {"run log-mel -", "such as --pcm"},
            {"run log-mel a.wav --format npy", "name a folder with -o"},
            {"run log-mel a.wav --format csv -o a.wav", "would overwrite the input a.wav"},
            {"run log-mel a.wav --tap mell", "--tap: there is no node \"mell\""},

@@ -120,16 +120,22 @@ void check_graph_gradients(const std::string& name, const std::vector<std::strin
   for (int node = 0; node < network.size(); ++node) {
     if (!route.learns[node]) continue;
     INFO(graph.nodes[node].name);
-    const Index size = network[node].weights[0].size;
-    const float* gradient = optimizer.gradients()[node][0].get();
+    const std::vector<WeightInfo>& infos = network[node].weights;
+    const auto largest = std::ranges::max_element(infos, {}, &WeightInfo::size) - infos.begin();
+    const Index size = infos[largest].size;
+    const float* gradient = optimizer.gradients()[node][largest].get();
     const double square = std::inner_product(gradient, gradient + size, gradient, 0.0);
-    const double change = std::min(1e-4, 2e-3 * std::sqrt(square));  // small, so that few ReLUs switch
+    // Pooling switches between near neighbours within any step that floats can resolve, so a block
+    // gets a smaller step and some slack. The harness checks its gradient in double precision.
+    const bool pools = graph.nodes[node].type->name == std::string("conv_block");
+    const double change = pools ? 2e-4 * std::sqrt(square) : std::min(1e-4, 2e-3 * std::sqrt(square));
     const auto moved = [&](double sign) {
       const NetworkWeights tried = network.copy_weights(weights, route.learns);
-      for (Index i = 0; i < size; ++i) tried[node][0][i] += float(sign * change / square * gradient[i]);
+      for (Index i = 0; i < size; ++i) tried[node][largest][i] += float(sign * change / square * gradient[i]);
       return mean_loss(tried, false);
     };
-    CHECK((moved(1) - moved(-1)) / 2 / change == doctest::Approx(1).epsilon(0.05));
+    CHECK((moved(1) - moved(-1)) / 2 / change ==
+          doctest::Approx(1).epsilon(0.025 + (pools ? 0.015 / std::sqrt(square) : 0)));
   }
 }
 

@@ -88,16 +88,17 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
     }
     synthetic::write_audio(paths.back(), samples, rate, 1);
   }
+  Programs programs(model, model.graph.decision());
   with_threads(8, [&] {
-    stream(model, model.graph.decision(), paths, [&](const ClipResult& result) {
+    stream(programs, paths, [&](const ClipResult& result) {
       const auto level = [&](Index i) { return std::lround(16 * result.value.all()[i]); };
       found.push_back(fmt::format(
           "{}.{}{}: {}", result.file, result.clip, result.ends_file ? " last" : "",
-          result.error.empty() ? fmt::format("{} {}", level(0), level(result.value.size() - 1)) : result.error));
+          result.error ? result.error->what() : fmt::format("{} {}", level(0), level(result.value.size() - 1))));
     });
   });
   CHECK(found == expected);
-  CHECK_FAILS(stream(model, model.graph.decision(), paths,
+  CHECK_FAILS(stream(programs, paths,
                      [](const ClipResult& result) {
                        if (result.file == 20) throw Error("disk full");
                      }),
@@ -108,14 +109,77 @@ TEST_CASE("a stream reads only a bounded way ahead of its output") {
   const Workspace space;
   const Model model{space.graph("[nodes]\naudio = { type = 'read_audio', clip = 0.01 }")};
   const std::string path = space.write_scene("long.wav", {8000, 1, 5});
+  Programs programs(model, model.graph.decision());
   Index read = 0;
   with_threads(2, [&] {
-    stream(model, model.graph.decision(), {path}, [&](const ClipResult& result) {
+    stream(programs, {path}, [&](const ClipResult& result) {
       fs::remove(path);  // from here on, only clips that were in flight can succeed
-      read += result.error.empty() ? 1 : 0;
+      read += result.error ? 0 : 1;
     });
   });
   CHECK((read >= 1 && read <= 16));
+}
+
+/// The output of a whole-file graph as [row][step], and how many results it came in.
+std::pair<std::vector<Doubles>, int> joined_output(Programs& programs, const std::string& path, bool in_blocks) {
+  std::vector<Doubles> rows;
+  int results = 0;
+  const auto add = [&](const ClipResult& result) {
+    REQUIRE_MESSAGE(!result.error, result.error.value_or(NodeError("", "")).cause);
+    const auto axis = std::ranges::find(result.spec->axes, any_length, &Axis::size) - result.spec->axes.begin();
+    const auto [outer, steps, inner] = result.value.all().around(int(axis));
+    rows.resize(outer);
+    CHECK(std::ssize(rows[0]) == result.first_step * inner);
+    for (Index row = 0; row < outer; ++row)
+      std::copy_n(&result.value.all()[row * steps * inner], steps * inner, std::back_inserter(rows[row]));
+    if (result.ends_file && result.step_count > 0) CHECK(std::ssize(rows[0]) == result.step_count * inner);
+    ++results;
+  };
+  with_threads(4, [&] { stream(programs, {path}, add, {in_blocks}); });
+  return {rows, results};
+}
+
+TEST_CASE("a long file gives the same in blocks as whole") {
+  const Workspace space;
+  const std::string path = space.write_scene("long.wav", {8000, 2, 100.0007});
+  const std::string graph = R"([nodes]
+audio = { type = "read_audio", channels = "keep" }
+cut = { type = "identity", input = "audio" }
+stft = { type = "stft", input = "cut", hop = 0.003, padding = "mirror" }
+mel = { type = "filterbank", input = "stft", bands = 5 }
+slopes = { type = "deltas", input = "mel", reach = 3 }
+last = { type = "identity", input = "slopes" }
+)";
+  for (const std::vector<std::string>& settings : std::vector<std::vector<std::string>>{
+           {},
+           {"stft.framing=centred_inside", "stft.window=0.001", "stft.fft=256"},
+           {"stft.framing=leading", "stft.padding=zeros"},
+           {"stft.framing=whole", "flat={type='flatten', input='slopes'}", "last={type='stack_frames', input='flat'}"},
+           {"cut={type='segment', length=0.2, hop=0.13}"},
+           {"cut={type='segment', length=0.1, hop=0.13}"},
+           {"last={type='segment', length=0.2, hop=0.13}"},
+           {"last={type='concat', input=['mel', 'slopes'], axis='channel'}"}}) {
+    INFO(fmt::format("{}", settings));
+    const Model model{space.graph(graph, settings)};
+    Programs programs(model, model.graph.decision());
+    const auto [rows, results] = joined_output(programs, path, true);
+    CHECK(results > 2);
+    CHECK(bool(rows == joined_output(programs, path, false).first));
+  }
+}
+
+TEST_CASE("a file too long for a node that needs all of it is refused, naming that node") {
+  const Workspace space;
+  const Model model{space.graph(R"([nodes]
+audio = { type = "read_audio" }
+stft = { type = "stft", input = "audio", hop = 0.0002, fft = 65536 }
+mean = { type = "test_both_signs", input = "stft" }
+)")};
+  Programs programs(model, model.graph.decision());
+  std::string error;
+  const auto keep = [&](const ClipResult& result) { error = result.error.value_or(NodeError("", "")).what(); };
+  stream(programs, {space.write_scene("long.wav", {8000, 1, 30})}, keep, {true});
+  CHECK_CONTAINS(error, "is too long for node mean (test_both_signs), which needs the whole file");
 }
 
 }  // namespace

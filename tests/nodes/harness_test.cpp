@@ -15,9 +15,9 @@ double largest(const Doubles& values) {
                          [](double a, double b) { return std::isnan(b) ? b : std::max(a, std::abs(b)); });
 }
 
-void check_values(const Case& example, bool training, Index clips, bool any_time) {
-  Subject subject(example.type, example.settings, example.inputs, clips, any_time);
-  if (!any_time) CHECK(message(subject.prepared.outputs[0]) == example.output);
+void check_values(const Case& example, bool training, Index clips, const std::string& open_axis) {
+  Subject subject(example.type, example.settings, example.inputs, clips, open_axis);
+  if (open_axis.empty()) CHECK(message(subject.prepared.outputs[0]) == example.output);
   subject.fit();
   const Given given = subject.given(training, subject.forward(training).call.outputs[0]);
   Doubles errors = example.reference(given);
@@ -107,8 +107,9 @@ int check_computing_node(const NodeType& type) {
       ++count;
       for (const bool training : {false, true}) {
         INFO(example.settings, std::string(training ? " in training" : ""));
-        check_values(example, training, 3, false);
-        if (!example.needs_length) check_values(example, training, 1, true);
+        check_values(example, training, 3, "");
+        if (!example.needs_length) check_values(example, training, 1, "time");
+        if (example.inputs[0].find("segment") >= 0) check_values(example, training, 1, "segment");
         if (type.backward != nullptr) check_gradients(example, training);
         check_edge_inputs(example, training);
         check_threads(example, training);

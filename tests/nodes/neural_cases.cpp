@@ -152,7 +152,7 @@ auto transformer(Index length, Index features) {
       std::complex<double> bin;
       for (Index t = 0; t < length; ++t)
         bin += series[t] * std::polar(1.0, -2 * std::numbers::pi * double(k * t) / double(length));
-      sum += given.weights[0][k * features + n] * std::abs(bin) / double(length);
+      sum += given.weights[0][k * features + n] * std::sqrt(std::norm(bin / double(length)) + 1e-12);
     }
     return sum;
   });

@@ -44,6 +44,29 @@ const std::vector<SourceCase> source_cases{
     {"clip = 1", {8000, 2, 2.5}, wav24, "[time 8000]", {{0.5, 0.5}}, {0, 8000, 12000}, 1e-6},
     {"clip = 1", {8000, 1, 2.5}, flac, "[time 8000]", {{1}}, {0, 8000, 12000}, 1e-6},
     {"clip = 1", {44100, 1, 2.5}, SF_FORMAT_OGG | SF_FORMAT_VORBIS, "[time 44100]", {{1}}, {0, 44100, 66150}, 0.06},
+    {"clip = 1",
+     {48000, 2, 2.5},
+     SF_FORMAT_OGG | SF_FORMAT_OPUS,
+     "[time 48000]",
+     {{0.5, 0.5}},
+     {0, 48000, 72000},
+     0.06},
+    {"clip = 1",
+     {44100, 1, 2.5},
+     SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III,
+     "[time 44100]",
+     {{1}},
+     {0, 44100, 66150},
+     0.06},
+    {"clip = 1",
+     {8000, 2, 2.5},
+     SF_FORMAT_RF64 | SF_FORMAT_PCM_32,
+     "[time 8000]",
+     {{0.5, 0.5}},
+     {0, 8000, 12000},
+     1e-6},
+    {"", {8000, 1, 0.5}, SF_FORMAT_WAVEX | SF_FORMAT_PCM_U8, "[time any]", {{1}}, {0}, 0.02},
+    {"", {8000, 1, 0.5}, SF_FORMAT_WAV | SF_FORMAT_ULAW, "[time any]", {{1}}, {0}, 0.03},
     {"clip = 1", {8000, 1, 0.3}, wav_float, "[time 8000]", {{1}}, {0}, 1e-6},
     {"clip = 0.5, rate = 44100", {48000, 1, 1.3}, wav_float, "[time 22050]", {{1}}, {0, 22050, 35280}, 1e-4},
     {"clip = 0.5, rate = 22050, channels = 2",
@@ -90,11 +113,17 @@ void check_bad_files(const Reader& reader) {
   CHECK_CONTAINS(reader.probe(space.write_scene("empty.wav", {8000, 1, 0})).error, "holds no audio");
   synthetic::write_audio(space / "nan.wav", {0, NAN, 0}, 8000, 1, wav_float);
   CHECK_FAILS(reader.read(reader.probe(space / "nan.wav"), 0), "not finite");
-  for (const int encoding : {wav16, flac}) {
-    synthetic::write_audio(space / "cut", synthetic::make_scene(2, {8000, 1, 4}, 1), 8000, 1, encoding);
+  for (const int encoding :
+       {wav16, wav_float, flac, SF_FORMAT_RF64 | SF_FORMAT_PCM_16, SF_FORMAT_AIFF | SF_FORMAT_PCM_16,
+        SF_FORMAT_AU | SF_FORMAT_PCM_16, SF_FORMAT_W64 | SF_FORMAT_PCM_16, SF_FORMAT_OGG | SF_FORMAT_VORBIS,
+        SF_FORMAT_OGG | SF_FORMAT_OPUS, SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III}) {
+    INFO(fmt::format("encoding {:x}", encoding));
+    synthetic::write_audio(space / "cut", synthetic::make_scene(2, {8000, 1, 20}, 1), 8000, 1, encoding);
+    CHECK(reader.probe(space / "cut").remarks.empty());
     fs::resize_file(space / "cut", fs::file_size(space / "cut") / 2);
     const Recording cut = reader.probe(space / "cut");
-    CHECK(std::abs(cut.layout.length - 16000) < 4096);
+    CHECK(std::abs(cut.layout.length - 80000) < 20000);
+    CHECK_CONTAINS(fmt::format("{}", cut.remarks), "is cut off");
     CHECK(reader.read(cut, 0).size() == cut.layout.length);
   }
 }

@@ -17,7 +17,7 @@ Doubles to_doubles(const float* values, Index count) { return {values, values + 
 Doubles to_doubles(const Batch& batch) { return to_doubles(batch.all().data, batch.size()); }
 
 Subject::Subject(const std::string& type, const std::string& settings, const std::vector<Spec>& specs, Index clips,
-                 bool any_time)
+                 const std::string& open_axis)
     : node(make_node(type, settings)),
       instance(*node.type, node.settings),
       targets({{{"class", case_classes}}}, 0, clips),
@@ -28,7 +28,7 @@ Subject::Subject(const std::string& type, const std::string& settings, const std
     const Tensor input = inputs.emplace_back(spec, 0, clips).all();
     for (Index i = 0; i < input.size(); ++i)
       input[i] = float(positive ? random_.uniform(0.01, 1) : random_.normal() + 0.3);
-    if (any_time && spec.find("time") >= 0) length_ = std::exchange(spec.axis("time").size, any_length);
+    if (spec.find(open_axis) >= 0) length_ = std::exchange(spec.axis(open_axis).size, any_length);
   }
   for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = float(random_.uniform());
   prepared = instance.prepare(declared, case_classes);

@@ -17,9 +17,9 @@ Doubles to_doubles(const Batch& batch);
 
 class Subject {
  public:
-  /// With `any_time`, the node is not told the inputs' length in advance.
+  /// The node is not told in advance the length of the inputs' `open_axis`.
   Subject(const std::string& type, const std::string& settings, const std::vector<Spec>& specs, Index clips = 3,
-          bool any_time = false);
+          const std::string& open_axis = "");
 
   /// Works on its own copy of the weights, since training may change the state among them.
   struct Run {

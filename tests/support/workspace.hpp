@@ -49,7 +49,7 @@ class Workspace {
 
   /// Runs the program in this folder, with a cache of its own; a shell splits the arguments.
   Outcome sonoflow(const std::string& arguments) const;
-  /// Assignments for the shell to put before the program.
+  /// What `env` gets before the program: assignments, or a command that runs it.
   std::string variables;
   /// The same, but it must succeed.
   Outcome succeed(const std::string& arguments) const;

@@ -88,7 +88,8 @@ typedef struct sono_host {
   /* Pooled, uninitialised, aligned to 64 bytes; NULL if memory has run out. */
   void* (*allocate)(size_t bytes);
   void (*release)(void* memory);
-  /* Shows a line to the user; a repeated line is shown once. */
+  /* Shows a line to the user; a repeated line is shown once. A source's line that starts with the
+   * file's path and ": " also goes into the run's failure list, as a warning. */
   void (*warn)(const char* message);
 } sono_host;
 
@@ -129,6 +130,10 @@ typedef struct sono_setup {
   /* To read. A random node is prepared a second time, for training steps, with this set. It may then
    * declare other outputs, such as a crop, but the same weights. */
   int32_t training;
+  /* To write, if the node is local along the inputs' SONO_ANY_LENGTH axis: output step t depends only
+   * on input steps [t * hop - before, (t + 1) * hop + after), and in the same way for every t, apart
+   * from the two ends. Long files can then pass in blocks. A hop of 0 promises nothing. */
+  int64_t hop, before, after;
 } sono_setup;
 
 /* ---- Running ---- */
@@ -176,6 +181,12 @@ typedef struct sono_layout {
   int64_t clip_length; /* or SONO_ANY_LENGTH for the whole file */
 } sono_layout;
 
+typedef enum sono_closing {
+  SONO_NOT_CLOSING,
+  SONO_CLOSES_COMPLETE,  /* the sink got every clip of the file */
+  SONO_CLOSES_INCOMPLETE /* some clips failed */
+} sono_closing;
+
 /* One clip's result, on its way out. */
 typedef struct sono_record {
   const sono_host* host;
@@ -190,6 +201,17 @@ typedef struct sono_record {
 
   void* context;
   void (*write)(void* context, const void* bytes, size_t count);
+
+  /* Since version 2, for a sink with SONO_STREAMS. */
+  /* Of a block: where it starts on the axis of any length, and that axis's whole size. Else both 0. */
+  int64_t first_step, step_count;
+  /* After a file's last clip, the sink gets one record that has no tensor, and this set. */
+  sono_closing closes_file;
+  /* Call it when `opens_output` is set, before `write`, even with no bytes. The host keeps one copy,
+   * and fails a file whose header differs. */
+  void (*write_header)(void* context, const void* bytes, size_t count);
+  /* With SONO_FILE_PER_INPUT: makes the next `write` go to this offset. */
+  void (*seek)(void* context, int64_t offset);
 } sono_record;
 
 /* ---- Node types ---- */
@@ -209,7 +231,10 @@ typedef enum sono_trait {
   /* A sink that writes one file for each input, rather than one for the run. */
   SONO_FILE_PER_INPUT = 4,
   /* It combines classifiers, and takes any subset of them, so a report can score each subset. */
-  SONO_FUSION = 8
+  SONO_FUSION = 8,
+  /* A sink whose bytes for one input file depend on no other. So its output can be resumed and merged.
+   * `opens_output` is then set on each file's first record, and a long file may come in blocks. */
+  SONO_STREAMS = 16
 } sono_trait;
 
 /* Functions that a node does not have are NULL. */

@@ -72,6 +72,16 @@ class Setup : public Host {
   /// False if the weights have none of that name.
   Tensor find_tensor(const std::string& name) const { return raw_->find_tensor(raw_->context, name.c_str()); }
 
+  /// Says that the node is local in time, so that long files can pass through it in blocks. Along
+  /// `axis`, output step t needs input steps [t * hop - before, (t + 1) * hop + after); along any
+  /// other axis whose length is not known, only step t.
+  void set_local(std::string_view axis = "", Index hop = 1, Index before = 0, Index after = 0) {
+    const bool along = input().find(axis) >= 0 && input().axis(axis).size == any_length;
+    raw_->hop = along ? hop : 1;
+    raw_->before = along ? before : 0;
+    raw_->after = along ? after : 0;
+  }
+
   void set_macs(Index per_clip) { raw_->macs = per_clip; }
   /// Makes the node fitted: `observe` gets this many sums.
   void set_statistic_count(Index count) { raw_->statistic_count = count; }
@@ -119,6 +129,7 @@ class Record : public sono_record {
   Host services() const { return host; }
   Tensor values() const { return tensor; }
   void emit(std::string_view bytes) const { write(context, bytes.data(), bytes.size()); }
+  void emit_header(std::string_view bytes) const { write_header(context, bytes.data(), bytes.size()); }
 };
 
 }  // namespace sonoflow

@@ -1,0 +1,218 @@
+#include "engine/cli/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "engine/support/threads.hpp"
+#include "engine/support/version.hpp"
+
+namespace sonoflow::cli {
+namespace {
+
+constexpr const char* graph_or_model = "A model, a graph file or a bundled graph's name";
+constexpr const char* slurm_group = "Slurm";
+
+/// It may stand before the command and after it; a bound vector would keep only one side's.
+CLI::Option* add_repeatable(CLI::App& app, const char* name, std::vector<std::string>& values, const char* type,
+                            const char* description) {
+  return app.add_option(name)
+      ->description(description)
+      ->option_text(type)
+      ->take_all()
+      ->each([&values](const std::string& value) { values.push_back(value); });
+}
+
+void add_common_options(CLI::App& app, Options& options) {
+  const auto add = [&](const char* name, auto& value, const char* type, const char* description) {
+    return app.add_option(name, value, description)->option_text(type);
+  };
+  for (CLI::Option* option :
+       {add_repeatable(app, "--set", options.assignments, "NAME=VALUE",
+                       "Set a parameter, NODE.KEY or train.KEY; repeatable"),
+        add("--threads", options.threads, "N", "Threads to use (default: all cores); results do not depend on it")
+            ->check(CLI::Range(1, 4096)),
+        add("--seed", options.seed, "N", "Seed of all randomness in training (default: 0)")
+            ->check(CLI::Range(0.0, 0x1p63)),
+        add_repeatable(app, "--plugins", options.plugins, "DIR", "Also load these plugins; repeatable"),
+        add("--cache", options.cache, "DIR", "Where training keeps features (default: ~/.cache/sonoflow)"),
+        add("--cache-size", options.cache_gigabytes, "GB", "Cap on that cache; 0 turns it off (default: 8)")
+            ->check(CLI::Range(0.0, 1e6)),
+        add("--memory", options.memory_gigabytes, "GB", "Features that training holds in memory (default: 2)")
+            ->check(CLI::Range(0.0, 1e6)),
+        app.add_flag("--profile", options.profile, "Print the time that each node took"),
+        add("--trace", options.trace, "FILE.json", "Write every node's calls as a Chrome trace")
+            ->check([](const std::string& name) { return name.ends_with(".json") ? "" : "must end in .json"; }),
+        app.add_flag("-q,--quiet", options.quiet, "Show only results, warnings and errors")}) {
+    option->group("Common options");
+  }
+  for (CLI::App* command : app.get_subcommands({})) add_common_options(*command, options);
+}
+
+void add_labelled_data(CLI::App& app, Options& options, const char* first, const char* what, const char* output) {
+  app.add_option(first, options.graph, what)->required();
+  app.add_option("DATA", options.study.data,
+                 "A folder of class folders, a table of files and labels, or a published data set")
+      ->required();
+  app.add_option("-o,--output", options.output, output)->required();
+  const auto add = [&](const char* name, std::string& value, const char* type, const char* description) {
+    app.add_option(name, value, description)->option_text(type)->group("Tables and groups");
+  };
+  DataOptions& data = options.study.reading;
+  add("--file-column", data.file_column, "NAME", "The column of files, by its heading or its number from 1");
+  add("--label-column", data.label_column, "NAME", "The column of labels");
+  add("--fold-column", data.fold_column, "NAME", "The column of folds");
+  add("--group-column", data.group_column, "NAME", "The column that names each file's recording");
+  add("--audio-folder", data.audio_folder, "DIR", "Where the table's paths start from (default: beside it)");
+  add("--group", data.group_pattern, "REGEX", "Take the recording from the file's name: the match, or its first (...)");
+}
+
+void add_training_options(CLI::App& app, Options& options) {
+  app.add_option("--init", options.init, "Fine-tune: start from this model's weights")->option_text("MODEL");
+  app.add_flag("--allow-copies", options.study.allow_copies, "Go on even if the same audio is in training and test");
+}
+
+void add_crossval_options(CLI::App& app, Options& options) {
+  add_labelled_data(app, options, "GRAPH", "A graph file or a bundled graph's name; or several, with commas between",
+                    "Folder for the results");
+  app.add_option("--folds", options.study.folds, "Make this many folds (default: the data's own, or 5)")
+      ->check(CLI::Range(2, 1000));
+  add_repeatable(app, "--sweep", options.sweeps, "NAME=A,B",
+                 "Compare these values of a setting, or of seed; repeatable");
+  app.add_option("--test", options.study.test, "Also train on all of DATA, and score on this set")->option_text("DATA");
+  add_training_options(app, options);
+}
+
+void add_run_options(CLI::App& app, Options& options) {
+  app.add_option("GRAPH", options.graph, graph_or_model)->required();
+  app.add_option("INPUT", options.inputs, "Audio files, folders, or lists of files (.txt, .csv)")->required();
+  app.add_option("-o,--output", options.output,
+                 "A file, or a folder for a file of each input (default: standard output)");
+  app.add_option(
+      "--format", options.format,
+      "csv, jsonl, arff, dcase, npy, png, raven or audacity (default: by the output's name; csv for a model)");
+  app.add_option("--tap", options.tap, "Write this node's output rather than the graph's");
+  const auto set = [&options](const std::string& key) {
+    return [&options, key](const std::string& value) { options.writer_settings.push_back(key + '=' + value); };
+  };
+  for (CLI::Option* option :
+       {app.add_option("--top")->description("Give each row's K best labels")->option_text("K")->each(set("top")),
+        app.add_option("--threshold")
+            ->description("Leave out labels that score less")
+            ->option_text("P")
+            ->each(set("threshold")),
+        app.add_flag("--all-scores")->description("Add every class's score")->each(set("all_scores")),
+        app.add_flag("--per-file")->description("One row for each file, rather than each clip")->each(set("per_file")),
+        app.add_flag("--merge")->description("Join neighbouring rows with the same labels")->each(set("merge"))}) {
+    option->group("Rows");
+  }
+}
+
+void add_shard_option(CLI::App& app, Options& options, const char* description) {
+  app.add_option_function<std::string>(
+         "--shard", [&options](const std::string& text) { options.shard = Shard::parse(text); }, description)
+      ->option_text("I/N");
+}
+
+void add_slurm_options(CLI::App& app, SlurmOptions& slurm, const char* tasks) {
+  for (CLI::Option* option :
+       {app.add_option("--tasks", slurm.tasks, tasks)->option_text("N")->check(CLI::Range(Index{1}, Shard::max_count)),
+        app.add_option("--at-once", slurm.at_once, "Run at most this many at a time")
+            ->option_text("N")
+            ->check(CLI::PositiveNumber),
+        add_repeatable(app, "--sbatch", slurm.sbatch, "OPTION",
+                       "Pass an option on, as in --sbatch=--time=2:00:00; repeatable"),
+        app.add_flag("--print", slurm.print, "Prepare the job and print its script, but submit nothing")}) {
+    option->group(slurm_group);
+  }
+}
+
+/// The options that were given, other than the output and those for Slurm.
+void collect_passed_on(const CLI::App& app, std::vector<std::string>& words) {
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_positional() || option->get_group() == slurm_group || option->get_name() == "--output") continue;
+    for (const std::string& value : option->results()) words.push_back(option->get_name() + '=' + value);
+  }
+  for (const CLI::App* command : app.get_subcommands()) collect_passed_on(*command, words);
+}
+
+void add_commands(CLI::App& app, Options& options, Command& chosen) {
+  const auto add_to = [&](CLI::App& parent, const char* name, Command command, const char* description) -> CLI::App& {
+    return *parent.add_subcommand(name, description)->callback([&chosen, command] { chosen = command; });
+  };
+  const auto add = [&](const char* name, Command command, const char* description) -> CLI::App& {
+    return add_to(app, name, command, description);
+  };
+
+  CLI::App* sub = &add("run", run, "Turn audio into predictions or features; run again, it resumes");
+  add_run_options(*sub, options);
+  add_shard_option(*sub, options, "Do only share I, from 0, of N; `merge` joins them");
+  sub->add_flag("--estimate", options.estimate, "Time a sample, and print the core-hours and output size of the whole");
+  sub->add_option("--pcm", options.pcm, "With the input -: raw samples on standard input, such as s16le:44100:2")
+      ->option_text("TYPE:RATE:CHANNELS");
+
+  sub = &add("merge", merge, "Join the shards of a run");
+  sub->add_option("SHARD", options.inputs, "The shards' outputs")->required();
+  sub->add_option("-o,--output", options.output, "The file or folder to write")->required();
+
+  sub = &add("train", train, "Train a graph on all of a data set");
+  add_labelled_data(*sub, options, "GRAPH", "A graph file or a bundled graph's name", "The model file to write");
+  sub->add_option("--hold-out", options.hold_out, "Leave the first fold out, and list its files in this text file");
+  add_training_options(*sub, options);
+
+  sub = &add("crossval", crossval, "Cross-validate a graph, or compare several");
+  add_crossval_options(*sub, options);
+  add_shard_option(*sub, options, "Train only share I, from 0, of the folds and points, and write no reports");
+
+  add_labelled_data(add("evaluate", evaluate, "Score a trained model on a data set"), options, "MODEL",
+                    "A file from `train`", "Folder for the results");
+
+  CLI::App& slurm =
+      *app.add_subcommand("slurm", "Spread a run or cross-validation over a Slurm cluster")->require_subcommand(1);
+  sub = &add_to(slurm, "run", slurm_run, "Submit a run as a job array, and its merge");
+  add_run_options(*sub, options);
+  add_slurm_options(*sub, options.slurm, "Tasks in the array (default: 100)");
+  sub = &add_to(slurm, "crossval", slurm_crossval, "Submit folds and sweep points as a job array, and their reports");
+  add_crossval_options(*sub, options);
+  add_slurm_options(*sub, options.slurm, "Tasks in the array (default: one for each training)");
+  add_to(slurm, "status", slurm_status, "Show how far a submitted job is")
+      .add_option("OUT", options.output, "What its -o named")
+      ->required();
+
+  sub = &add("check", check, "Check a graph or model, and print its shapes, weights and cost");
+  sub->add_option("GRAPH", options.graph, graph_or_model)->required();
+  sub->add_flag("--dot", options.dot, "Print the graph for Graphviz instead");
+  add("nodes", nodes, "List the node types, or describe one").add_option("TYPE", options.graph, "A node type");
+  add("graphs", graphs, "List the bundled graphs");
+
+  sub = &add("weights", weights, "List, download or verify pretrained weights");
+  sub->add_option("ACTION", options.action, "What to do (default: list)")
+      ->check(CLI::IsMember({"list", "download", "verify"}));
+  sub->add_option("NAME", options.inputs,
+                  "A network, or a model's name on huggingface.co (verify: all that are downloaded)");
+  add("cache", cache, "Show or clear the cache of features")
+      .add_option("ACTION", options.action, "What to do (default: show)")
+      ->check(CLI::IsMember({"show", "clear"}));
+}
+
+}  // namespace
+
+std::optional<ExitCode> CommandLine::parse(int argc, char** argv) {
+  options.threads = available_threads();
+  CLI::App app("Trains and runs sound classifiers on CPUs.", "sonoflow");
+  app.set_version_flag("--version", version_line());
+  app.require_subcommand(0, 1);
+  add_commands(app, options, command);
+  add_common_options(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? all_done : wrong_usage;
+  }
+  if (command == nullptr) {
+    std::cerr << app.help();
+    return wrong_usage;
+  }
+  collect_passed_on(app, options.slurm.passed_on);
+  return std::nullopt;
+}
+
+}  // namespace sonoflow::cli

@@ -1,0 +1,81 @@
+#include "engine/runtime/live.hpp"
+
+#include "engine/support/console.hpp"
+
+namespace sonoflow {
+namespace {
+
+/// The latest samples of a pipe. They start on a whole second, where any two sample grids meet.
+class Window {
+ public:
+  Window(int descriptor, const PcmFormat& format) : descriptor_(descriptor), format_(format) {}
+
+  Index first_second() const { return first_second_; }
+  Index frames() const { return first_second_ * format_.rate + std::ssize(bytes_) / format_.frame_bytes(); }
+  std::string_view samples() const { return {bytes_.data(), bytes_.size() - bytes_.size() % format_.frame_bytes()}; }
+
+  /// False if the input ends first.
+  bool fill_to(Index frame) {
+    const Index wanted = (frame - first_second_ * format_.rate) * format_.frame_bytes();
+    while (std::ssize(bytes_) < wanted) {
+      std::array<char, 65536> block;
+      const ssize_t got = read(descriptor_, block.data(), std::min(std::ssize(block), wanted - std::ssize(bytes_)));
+      if (got < 0) throw Error("cannot read standard input: {}", std::generic_category().message(errno));
+      if (got == 0) return false;
+      bytes_.append(block.data(), got);
+    }
+    return true;
+  }
+
+  void forget_before(Index second) {
+    if (second <= first_second_) return;
+    bytes_.erase(0, (second - first_second_) * format_.rate * format_.frame_bytes());
+    first_second_ = second;
+  }
+
+ private:
+  int descriptor_;
+  PcmFormat format_;
+  std::string bytes_;
+  Index first_second_ = 0;
+};
+
+}  // namespace
+
+void stream_live(Programs& programs, int descriptor, const PcmFormat& format,
+                 const std::function<void(const ClipResult&)>& deliver) {
+  const Reader& reader = programs.reader();
+  const Recording sample = reader.plan("-", {format.rate, format.channels, format.rate});
+  if (sample.is_whole())
+    throw UsageError("standard input needs clips of a fixed length; set the reader's clip to seconds");
+  const Program& program = programs[sample.layout];
+  const Index rate = sample.layout.rate, length = sample.clip_length();
+  const Index look_ahead = rate == format.rate ? 0 : format.rate / 4;  // for the resampler's filter
+
+  Window window(descriptor, format);
+  for (ClipResult result{.spec = &program.spec()}; !result.ends_file; ++result.clip) {
+    const bool more = window.fill_to(ceil_div((result.clip + 1) * length * format.rate, rate) + look_ahead);
+    if (window.frames() == 0) throw Error("standard input holds no audio");
+    const auto recording =
+        std::make_shared<Recording>(reader.plan("-", {format.rate, format.channels, window.frames()}));
+    result = {.recording = recording, .clip = result.clip, .starts_file = result.clip == 0, .spec = result.spec};
+    result.ends_file = !more && result.clip + 1 >= recording->clip_count();
+    if (result.clip < recording->clip_count()) {
+      result.first_sample = recording->clip_start(result.clip);
+      result.end_sample = recording->clip_end(result.clip);
+      try {
+        const MemoryAudio audio(format, window.samples());
+        const FileRemarks collecting(audio.path(), result.remarks);
+        const Recording held = reader.probe(audio.path());
+        if (!held.error.empty()) throw Error("{}", held.error);
+        result.value = program.run(reader.read(held, result.first_sample - window.first_second() * rate, length));
+      } catch (const Error& error) {
+        result.error = NodeError::from(error);
+      }
+    }
+    deliver(result);
+    window.forget_before(result.first_sample / rate - 1);  // the last clip may reach back into this one
+  }
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,14 @@
+// Runs raw samples through a model as they arrive.
+#pragma once
+
+#include "engine/runtime/memory_audio.hpp"
+#include "engine/runtime/stream.hpp"
+
+namespace sonoflow {
+
+/// Delivers each clip as soon as `descriptor` has given it, with the results that a file would have.
+/// If the input ends with a clip, a last result with neither value nor error ends the file.
+void stream_live(Programs& programs, int descriptor, const PcmFormat& format,
+                 const std::function<void(const ClipResult&)>& deliver);
+
+}  // namespace sonoflow

@@ -1,0 +1,32 @@
+// Where the time goes, for --profile and --trace.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "engine/support/files.hpp"
+
+namespace sonoflow::profile {
+
+/// Call before any work starts.
+void start(bool with_trace);
+
+/// Counts the time until its end under `name`, if profiling has started.
+class Span {
+ public:
+  explicit Span(const std::string& name);
+  Span(const Span&) = delete;
+  Span& operator=(const Span&) = delete;
+  ~Span();
+
+ private:
+  const std::string* name_;
+  std::chrono::steady_clock::time_point start_;
+};
+
+/// These two follow the end of all work. The table goes to standard error.
+void print();
+/// In Chrome's trace event format.
+void write_trace(const fs::path& path);
+
+}  // namespace sonoflow::profile

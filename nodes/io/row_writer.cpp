@@ -1,0 +1,130 @@
+#include "nodes/io/row_writer.hpp"
+
+#include <numeric>
+
+#include "nodes/kernels/feature_axes.hpp"
+
+namespace sonoflow::nodes {
+
+void RowWriter::choice_parameters(Parameters& p) {
+  p.add("top", top, "Labels for each row, the best first; each gets a line.").range(1, 1e6);
+  p.add("threshold", threshold, "Leave out labels that score less.").range(-1e30, 1e30).words("none");
+  p.add("per_file", per_file, "One row for a whole file, from its clips' mean log-posterior, or their mean values.");
+  p.add("merge", merge, "Join neighbouring rows that have the same labels, and average their scores.");
+}
+
+void RowWriter::score_parameter(Parameters& p) { p.add("all_scores", all_scores, "Add every class's score."); }
+
+void RowWriter::write(const Record& record) {
+  Text text;
+  if (record.closes_file != SONO_NOT_CLOSING) {
+    close_file(text, record);
+    return record.emit({text.data(), text.size()});
+  }
+  const Spec spec = from_abi(*record.spec);
+  const Tensor values = record.values();
+  auto sequence = std::ranges::find(spec.axes, any_length, &Axis::size);
+  if (sequence == spec.axes.end()) sequence = std::ranges::find_if(spec.axes, kernels::is_sequence);
+  const bool stepped = sequence != spec.axes.end();
+  const Extents steps = stepped ? values.around(static_cast<int>(sequence - spec.axes.begin())) : values.around(0, 0);
+  if (record.opens_output != 0) begin_file(record, spec, steps.outer * steps.inner);
+  if (posterior_) return posterior_->add(spec, values);
+
+  const Index all_steps = record.step_count > 0 ? record.step_count : steps.size;
+  const auto time_of = [&](Index step) {
+    return record.start + (stepped ? static_cast<double>(step) * sequence->step : 0);
+  };
+  std::vector<float> row(columns);
+  for (Index i = 0, step = record.first_step; i < steps.size; ++i, ++step) {
+    if (step > 0 && time_of(step) > record.end) break;  // the rest repeats a file shorter than its clip
+    for (Index outer = 0; outer < steps.outer; ++outer)
+      std::copy_n(&values[(outer * steps.size + i) * steps.inner], steps.inner, &row[outer * steps.inner]);
+    add_row(text, time_of(step), step + 1 < all_steps ? std::min(time_of(step + 1), record.end) : record.end, row);
+  }
+  record.emit({text.data(), text.size()});
+}
+
+void RowWriter::begin_file(const Record& record, const Spec& spec, Index width) {
+  file = record.file;
+  columns = width;
+  sample_rate = spec.sample_rate;
+  rows_written = 0;
+  run_.reset();
+  posterior_.reset();
+  const bool labelled = record.labels != nullptr && spec.ends_with({"class"}) && columns == spec.axes.back().size;
+  labels.assign(record.labels, record.labels + (labelled ? columns : 0));
+  if (!labelled && (top > 1 || threshold.word.empty() || merge || all_scores))
+    fail("top, threshold, merge and all_scores need a model's scores, but got ", spec);
+  if (per_file && labelled && holds_probabilities(spec)) posterior_.emplace();
+  Text header;
+  append_header(header);
+  record.emit_header({header.data(), header.size()});
+}
+
+std::vector<Index> RowWriter::choose(std::span<const float> scores) const {
+  if (std::ranges::any_of(scores, [](float score) { return std::isnan(score); }))
+    fail("the model's scores are not finite");
+  std::vector<Index> chosen(scores.size());
+  std::iota(chosen.begin(), chosen.end(), 0);
+  const auto last = chosen.begin() + std::min(top, std::ssize(chosen));
+  std::partial_sort(chosen.begin(), last, chosen.end(),
+                    [&](Index a, Index b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
+  chosen.erase(last, chosen.end());
+  if (threshold.word.empty()) std::erase_if(chosen, [&](Index label) { return scores[label] < threshold.number; });
+  return chosen;
+}
+
+void RowWriter::add_row(Text& text, double start, double end, std::span<const float> values) {
+  if (labels.empty() && !per_file) {
+    ++rows_written;
+    return append_row(text, {start, end, values});
+  }
+  const std::vector<Index> chosen = labels.empty() || per_file ? std::vector<Index>() : choose(values);
+  if (run_ && !per_file && (start > run_->end + 1e-9 || !std::ranges::is_permutation(chosen, run_->labels)))
+    end_run(text);
+  if (!run_) run_ = {start, end, chosen, std::vector<double>(values.size())};
+  run_->add(end, values);
+  if (!merge && !per_file) end_run(text);
+}
+
+void RowWriter::end_run(Text& text) {
+  if (!run_) return;
+  const std::vector<float> scores = run_->mean();
+  std::ranges::stable_sort(run_->labels, std::greater(), [&](Index label) { return scores[label]; });
+  for (const Index label : run_->labels) {
+    ++rows_written;
+    append_row(text, {run_->start, run_->end, scores, label});
+  }
+  run_.reset();
+}
+
+void RowWriter::close_file(Text& text, const Record& record) {
+  const bool complete = record.closes_file == SONO_CLOSES_COMPLETE;
+  if (per_file && complete && (posterior_ || run_)) {
+    const std::vector<float> values = posterior_ ? posterior_->mean() : run_.value_or(Run()).mean();
+    run_ = {0, record.end, labels.empty() ? std::vector<Index>{-1} : choose(values),
+            std::vector<double>(values.size())};
+    run_->add(record.end, values);
+  }
+  if (!per_file || complete) end_run(text);
+  if (complete && rows_written == 0) append_row(text, {0, record.end, {}});
+}
+
+void RowWriter::Run::add(double until, std::span<const float> values) {
+  end = until;
+  std::ranges::transform(sums, values, sums.begin(), std::plus());
+  ++count;
+}
+
+std::vector<float> RowWriter::Run::mean() const {
+  std::vector<float> means;
+  for (const double sum : sums) means.push_back(static_cast<float>(sum / static_cast<double>(count)));
+  return means;
+}
+
+std::string tab_separated_text(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c == '\t' || c == '\n' || c == '\r'; }, ' ');
+  return text.find_first_of("=+-@\"") == 0 ? '\'' + text : text;
+}
+
+}  // namespace sonoflow::nodes

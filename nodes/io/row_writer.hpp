@@ -1,0 +1,75 @@
+// What the writers of tables share: cutting results into rows, and choosing their labels.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <sonoflow/node.hpp>
+#include <sonoflow/posterior.hpp>
+#include <span>
+
+namespace sonoflow::nodes {
+
+struct Row {
+  double start, end;
+  std::span<const float> values;  // for a decision, each class's score
+  Index label = -1;               // -1 for plain values, and for a file in which nothing was found
+};
+
+/// A format says how its header and one row look. A row is a clip or, if there is such an axis, a
+/// segment or frame; it holds a label, or else all the values.
+class RowWriter {
+ public:
+  RowWriter() = default;
+  RowWriter(const RowWriter&) = delete;
+  RowWriter& operator=(const RowWriter&) = delete;
+  virtual ~RowWriter() = default;
+
+  void write(const Record& record);
+
+ protected:
+  using Text = fmt::memory_buffer;
+
+  void choice_parameters(Parameters& p);
+  void score_parameter(Parameters& p);
+
+  virtual void append_header(Text& /*text*/) const {}
+  virtual void append_row(Text& text, const Row& row) = 0;
+
+  Index top = 1;
+  NumberOr<double> threshold{"none"};
+  bool per_file = false, merge = false, all_scores = false;
+
+  // Of the current file.
+  std::string file;
+  std::vector<std::string> labels;  // empty for plain values
+  Index columns = 0;
+  Index rows_written = 0;
+  double sample_rate = 0;
+
+ private:
+  /// Neighbouring rows with the same labels.
+  struct Run {
+    double start, end;
+    std::vector<Index> labels;
+    std::vector<double> sums;
+    Index count = 0;
+
+    void add(double until, std::span<const float> values);
+    std::vector<float> mean() const;
+  };
+
+  void begin_file(const Record& record, const Spec& spec, Index width);
+  void add_row(Text& text, double start, double end, std::span<const float> values);
+  void end_run(Text& text);
+  void close_file(Text& text, const Record& record);
+  std::vector<Index> choose(std::span<const float> scores) const;
+
+  std::optional<Run> run_;
+  std::optional<Posterior> posterior_;
+};
+
+/// For a cell between tabs: no tab or line break, and no formula.
+std::string tab_separated_text(std::string text);
+
+}  // namespace sonoflow::nodes

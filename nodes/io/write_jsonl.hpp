@@ -1,0 +1,59 @@
+#pragma once
+
+#include <fmt/compile.h>
+
+#include <boost/json/serialize.hpp>
+#include <boost/locale/encoding_utf.hpp>
+
+#include "nodes/io/row_writer.hpp"
+
+namespace sonoflow::nodes {
+
+struct WriteJsonl final : RowWriter {
+  static constexpr Info info{.name = "write_jsonl",
+                             .summary = "Writes the rows of write_csv as JSON Lines: an object on each line.",
+                             .role = SONO_SINK,
+                             .traits = SONO_STREAMS,
+                             .extensions = "jsonl"};
+
+  void parameters(Parameters& p) {
+    choice_parameters(p);
+    score_parameter(p);
+  }
+
+ private:
+  static std::string quoted(const std::string& text) {
+    if (boost::locale::conv::utf_to_utf<char>(text) != text) fail("JSON cannot hold a name that is not UTF-8");
+    return boost::json::serialize(boost::json::string_view(text));
+  }
+
+  static void append_number(Text& text, float value) {
+    std::isfinite(value) ? void(fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), value))
+                         : text.append(std::string_view("null"));
+  }
+
+  void append_row(Text& text, const Row& row) override {
+    const auto out = fmt::appender(text);
+    fmt::format_to(out, R"({{"file":{},"start":{:.6f},"end":{:.6f})", quoted(file), row.start, row.end);
+    if (labels.empty()) {
+      for (const float& value : row.values) {
+        text.append(std::string_view(&value == row.values.data() ? R"(,"values":[)" : ","));
+        append_number(text, value);
+      }
+      text.push_back(']');
+    } else if (row.label < 0) {
+      fmt::format_to(out, R"(,"label":null,"score":null)");
+    } else {
+      fmt::format_to(out, R"(,"label":{},"score":)", quoted(labels[row.label]));
+      append_number(text, row.values[row.label]);
+      for (Index i = 0; all_scores && i < columns; ++i) {
+        fmt::format_to(out, "{}{}:", i == 0 ? R"(,"scores":{)" : ",", quoted(labels[i]));
+        append_number(text, row.values[i]);
+      }
+      if (all_scores) text.push_back('}');
+    }
+    text.append(std::string_view("}\n"));
+  }
+};
+
+}  // namespace sonoflow::nodes
