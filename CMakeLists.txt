@@ -16,6 +16,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Boost 1.84 CONFIG REQUIRED COMPONENTS json)
 find_package(fmt 10 CONFIG REQUIRED)
 find_package(hwy 1.2 CONFIG REQUIRED)
+find_package(TBB 2022.3 CONFIG REQUIRED COMPONENTS tbb tbbmalloc)
 find_package(tomlplusplus 3.3 CONFIG REQUIRED)
 
 # Vector loops are compiled for SSE2, AVX2 and AVX-512; the levels between gain nothing here.
@@ -24,15 +25,18 @@ target_link_libraries(sonoflow_highway INTERFACE hwy::hwy)
 target_compile_definitions(sonoflow_highway INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 
-# The build tree is laid out like an installation: bin/, lib/sonoflow/plugins/, share/sonoflow/graphs/.
+# The build tree is laid out like an installation.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/sonoflow")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/graphs" "${PROJECT_BINARY_DIR}/share/sonoflow/graphs" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/sdk/starter" "${PROJECT_BINARY_DIR}/share/sonoflow/starter" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/sdk/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 add_subdirectory(sdk)
 add_subdirectory(engine)
 add_subdirectory(nodes)
 add_subdirectory(plugins)
+add_subdirectory(packaging)
 
 if(SONOFLOW_FUZZ)
   add_subdirectory(tests/fuzz)

@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $
 CMAKE := build/env/bin/cmake
 CTEST := build/env/bin/ctest
 
-.PHONY: all program demo test test-sanitize test-slurm test-long fuzzer lint lint-all format bench clean
+.PHONY: all program demo install package test test-sdk test-manual test-sanitize test-slurm test-long fuzzer lint lint-all format bench clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -18,12 +18,26 @@ demo: build/build.ninja
 	@$(CMAKE) --build --preset release --target sonoflow make_scenes
 	@examples/demo.sh build/bin build/demo "$$DATA"
 
+install: program
+	$(if $(PREFIX),,$(error Say where, as in: make install PREFIX=~/.local))
+	@$(CMAKE) --install build --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+package: build/packager/installed
+	SONOFLOW_VERSION=$$(sed -n 's/^project(sonoflow VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt) \
+	  build/packager/bin/rattler-build build --recipe packaging/recipe.yaml --channel conda-forge --output-dir build/package
+
 test: all
 	$(CTEST) --preset release
 
 test-sanitize: build/sanitize/build.ninja
 	$(CMAKE) --build --preset sanitize --target unit_tests
 	$(CTEST) --preset sanitize
+
+test-sdk: all
+	tests/sdk/outside.sh "$(CURDIR)"
+
+test-manual: all
+	tests/slurm/cluster.sh tests/manual/pages.sh "$(CURDIR)"
 
 test-slurm: all
 	tests/slurm/cluster.sh tests/slurm/jobs.sh "$(CURDIR)/build"
@@ -58,11 +72,12 @@ build/sanitize/build.ninja: build/env/installed CMakePresets.json
 build/fuzz/build.ninja: build/env/installed build/clang/installed CMakePresets.json
 	$(CMAKE) --preset fuzz --fresh
 
+build/packager/installed: packaging/environment.yml
 build/clang/installed: tests/fuzz/environment.yml
 build/env/installed: environment.yml
 build/peers/installed: benchmarks/environment.yml
 build/linters/installed: .ci/environment.yml
-build/env/installed build/peers/installed build/linters/installed build/clang/installed:
+build/env/installed build/peers/installed build/linters/installed build/clang/installed build/packager/installed:
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda, put it on the PATH, and run make again))
 	rm -rf $(@D)
 	CONDA_CHANNELS=conda-forge "$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/$(@D)" --file $^

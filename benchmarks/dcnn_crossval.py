@@ -7,9 +7,10 @@ than two threads on one fold. It neither calibrates batch norm nor draws learnin
 
 import functools
 import math
+import mmap
 import multiprocessing
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+
 from pathlib import Path
 
 import soundfile
@@ -20,7 +21,12 @@ from dcnn_peer import System
 from harness import THREADS, program, race, report, seconds, sonoflow
 
 FOLDS, CLASSES, BATCH, EPOCHS = 4, 5, 32, 20
-shared: dict[str, Tensor] = {}  # forked workers read these without copying them
+shared: dict[str, Tensor] = {}  # forked workers use these without copying them
+
+
+def shared_tensor(*shape: int) -> Tensor:
+    tensor: Tensor = torch.frombuffer(mmap.mmap(-1, 4 * math.prod(shape)), dtype=torch.float32).view(shape)
+    return tensor
 
 
 def train_stage(system: System, inputs: Tensor, rows: Tensor, joint: bool, epochs: int, rate: float) -> None:
@@ -57,18 +63,22 @@ def correct_in_fold(graph: str, fold: int) -> int:
     return int((scores.argmax(1) == shared["labels"][held_out]).sum())
 
 
-def pytorch_crossval(graph: str, files: list[Path]) -> None:
-    system = System(graph, CLASSES)
-
-    def spectra_of(file: Path) -> Tensor:
-        return system.spectra(torch.from_numpy(soundfile.read(file, dtype="float32")[0]).T)
-
-    with ThreadPoolExecutor(THREADS) as threads, torch.no_grad():
-        shared["spectra"] = torch.stack(list(threads.map(spectra_of, files)))
-        shared["labels"] = torch.arange(len(files)) * CLASSES // len(files)
+def prepare_share(graph: str, files: list[Path], share: int) -> None:
+    system = System(graph, CLASSES).requires_grad_(False)
+    for row in range(share, len(files), THREADS):
+        shared["spectra"][row] = system.spectra(torch.from_numpy(soundfile.read(files[row], dtype="float32")[0]).T)
         if not system.is_mel:
-            shared["features"] = system.features(shared["spectra"])
+            shared["features"][row] = system.features(shared["spectra"][row : row + 1])[0]
+
+
+def pytorch_crossval(graph: str, files: list[Path]) -> None:
+    samples = soundfile.info(files[0]).frames
+    frames, bins = (samples // 882, 1025) if graph == "mel-dcnn" else (math.ceil(samples / 8192), 16385)
+    shared["spectra"] = shared_tensor(len(files), 2, frames, bins)
+    shared["features"] = shared_tensor(len(files), frames, 2 * 92)
+    shared["labels"] = torch.arange(len(files)) * CLASSES // len(files)
     with multiprocessing.get_context("fork").Pool(THREADS) as pool:
+        pool.map(functools.partial(prepare_share, graph, files), range(THREADS), 1)
         correct = sum(pool.map(functools.partial(correct_in_fold, graph), range(FOLDS), 1))
     if correct < 0.7 * len(files):
         raise ValueError(f"the peer did not learn: {correct} of {len(files)}")

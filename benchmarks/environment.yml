@@ -6,6 +6,7 @@ dependencies:
   - python=3.12
   - pytorch-cpu=2.13=cpu_mkl*
   - torchvision=0.28=cpu*
+  - jsonschema
   - librosa=1.0
   - matplotlib-base
   - pysoundfile

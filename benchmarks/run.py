@@ -16,6 +16,7 @@ BENCHMARKS = [
     "scaling",
     "batch",
     "classify",
+    "overhead",
     "cwt",
     "cnn",
     "gru_step",

@@ -1,6 +1,5 @@
 find_package(CLI11 2.3 CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
-find_package(TBB 2022.3 CONFIG REQUIRED COMPONENTS tbb tbbmalloc)
 find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
@@ -22,6 +21,13 @@ target_link_libraries(sonoflow_engine
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sonoflow ${commands})
 target_link_libraries(sonoflow PRIVATE sonoflow_engine CLI11::CLI11)
+
+# The same engine for other programs, with only the Pipeline class exported.
+add_library(sonoflow_pipeline SHARED api/pipeline.cpp)
+target_link_libraries(sonoflow_pipeline PRIVATE sonoflow_engine)
+target_link_options(sonoflow_pipeline PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
+set_target_properties(sonoflow_pipeline PROPERTIES OUTPUT_NAME sonoflow LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+add_dependencies(sonoflow sonoflow_pipeline)
 
 # A program of its own, so that no other command waits for protobuf to load.
 add_executable(sonoflow-onnx-weights onnx/main.cpp)

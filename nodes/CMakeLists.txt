@@ -11,3 +11,7 @@ target_include_directories(sonoflow_nodes PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sonoflow_nodes
   PUBLIC sonoflow::sdk fmt::fmt Boost::json DNNL::dnnl PkgConfig::audio PNG::PNG
   PRIVATE sonoflow_highway tomlplusplus::tomlplusplus PkgConfig::fftw "${FFTW_THREADS}" ${CMAKE_DL_LIBS})
+if(DNNL_CPU_RUNTIME STREQUAL "OMP")
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(sonoflow_nodes PRIVATE OpenMP::OpenMP_CXX)
+endif()

@@ -1,15 +1,22 @@
 find_package(doctest CONFIG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
+find_package(Threads REQUIRED)
 find_program(FFMPEG ffmpeg REQUIRED)
 
 sonoflow_add_plugin(test_nodes plugins/test_nodes.cpp)
 sonoflow_add_plugin(wrong_version plugins/wrong_version.c)
 set_target_properties(wrong_version PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF COMPILE_OPTIONS -pedantic)
+sonoflow_add_plugin(faulty_nodes plugins/faulty_nodes.cpp)
+sonoflow_add_plugin(starter ../sdk/starter/node.cpp)
+add_subdirectory(../sdk/examples sdk_examples)
+add_executable(classify_tones ../examples/embedding/classify_tones.cpp)
+target_link_libraries(classify_tones PRIVATE sonoflow::sdk sonoflow_pipeline Threads::Threads)
 
 add_library(test_support STATIC support/main.cpp support/small_network.cpp support/workspace.cpp)
 target_link_libraries(test_support PUBLIC sonoflow_engine synthetic_scenes doctest::doctest)
 target_compile_definitions(test_support PUBLIC
+  STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored"
   TEST_NODES="$<TARGET_FILE_NAME:test_nodes>" WRONG_VERSION="$<TARGET_FILE_NAME:wrong_version>")
 add_dependencies(test_support sonoflow test_nodes wrong_version)
 
@@ -20,7 +27,8 @@ target_link_libraries(unit_tests PRIVATE test_support rapidcheck PNG::PNG)
 file(GLOB command_sources CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(command_tests ${command_sources})
 target_link_libraries(command_tests PRIVATE test_support)
-target_compile_definitions(command_tests PRIVATE STORED_FILES="${CMAKE_CURRENT_SOURCE_DIR}/stored" FFMPEG="${FFMPEG}")
+add_dependencies(command_tests faulty_nodes pcen peak_normalize read_raw)
+target_compile_definitions(command_tests PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs" FFMPEG="${FFMPEG}")
 
 # Built here too, without libFuzzer, so that it keeps compiling and is linted.
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)

@@ -48,6 +48,17 @@ class DirectStore final : public Store {
   OutputFile file_;
 };
 
+/// In memory, for checking a sink.
+struct TextStore final : Store {
+  bool write_header(std::string_view bytes) override {
+    write(bytes);
+    return true;
+  }
+  void write(std::string_view bytes) override { text += bytes; }
+
+  std::string text;
+};
+
 /// A file for each input. One that has a failed clip gets none, since a gap in it would mislead.
 class FolderStore final : public Store {
  public:

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "engine/cli/completion.hpp"
 #include "engine/support/threads.hpp"
 #include "engine/support/version.hpp"
 
@@ -178,9 +179,19 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
       ->required();
 
   sub = &add("check", check, "Check a graph or model, and print its shapes, weights and cost");
-  sub->add_option("GRAPH", options.graph, graph_or_model)->required();
+  sub->add_option("GRAPH", options.graph, graph_or_model);
   sub->add_flag("--dot", options.dot, "Print the graph for Graphviz instead");
-  add("nodes", nodes, "List the node types, or describe one").add_option("TYPE", options.graph, "A node type");
+  sub->add_option("--plugin", options.plugin,
+                  "Put this library's nodes through the node harness, as GRAPH uses them if it does")
+      ->option_text("LIB");
+  sub->add_option("--sample", options.sample, "A file for that plugin's reader to read")->option_text("FILE");
+  add("new-plugin", new_plugin, "Write a plugin project to start from")
+      .add_option("DIR", options.output, "A new folder")
+      ->required();
+  sub = &add("nodes", nodes, "List the node types, or describe one");
+  sub->add_option("TYPE", options.graph, "A node type");
+  sub->add_flag("--markdown", options.markdown, "Print the reference page of them all");
+  add("schema", schema, "Print a JSON Schema of graph files, for editors");
   add("graphs", graphs, "List the bundled graphs");
 
   sub = &add("weights", weights, "List, download or verify pretrained weights");
@@ -201,11 +212,20 @@ std::optional<ExitCode> CommandLine::parse(int argc, char** argv) {
   app.set_version_flag("--version", version_line());
   app.require_subcommand(0, 1);
   add_commands(app, options, command);
+  std::string shell;
+  app.add_subcommand("completion", "Print a shell's completion script")
+      ->add_option("SHELL", shell, "The shell")
+      ->required()
+      ->check(CLI::IsMember({"bash", "fish", "zsh"}));
   add_common_options(app, options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? all_done : wrong_usage;
+  }
+  if (!shell.empty()) {
+    std::cout << completion_script(app, shell);
+    return all_done;
   }
   if (command == nullptr) {
     std::cerr << app.help();

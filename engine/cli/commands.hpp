@@ -17,10 +17,17 @@ ExitCode train(const Options& options, const Registry& registry);
 ExitCode crossval(const Options& options, const Registry& registry);
 ExitCode evaluate(const Options& options, const Registry& registry);
 ExitCode check(const Options& options, const Registry& registry);
+ExitCode check_plugin(const Options& options, const Registry& installed);
+ExitCode new_plugin(const Options& options, const Registry& registry);
+ExitCode schema(const Options& options, const Registry& registry);
 ExitCode nodes(const Options& options, const Registry& registry);
 ExitCode weights(const Options& options, const Registry& registry);
 ExitCode cache(const Options& options, const Registry& registry);
 ExitCode graphs(const Options& options, const Registry& registry);
+
+void print_node_reference(const Registry& registry);
+/// As TOML, or "(required)".
+std::string default_of(const sono_parameter& parameter);
 
 /// Does the checks and downloads of `crossval`, and gives the number of trainings.
 Index prepare_crossval(const Options& options, const Registry& registry);

@@ -14,16 +14,16 @@ namespace {
 void print_type(const NodeType& type) {
   fmt::print("{}: {}\n", type.name, type.summary);
   for (const sono_parameter& parameter : type.declared()) {
-    const std::string value =
-        parameter.required != 0 ? "(required)" : "= " + to_toml(parameter, Setting(parameter.default_value));
-    fmt::print("\n  {} {}\n      {}\n      Accepts {}.\n", parameter.name, value, parameter.description,
-               accepted_values(parameter));
+    fmt::print("\n  {} = {}\n      {}\n      Accepts {}.\n", parameter.name, default_of(parameter),
+               parameter.description, accepted_values(parameter));
   }
 }
 
 }  // namespace
 
 ExitCode check(const Options& options, const Registry& registry) {
+  if (!options.plugin.empty()) return check_plugin(options, registry);
+  if (options.graph.empty()) throw UsageError("name a graph or model to check, or a plugin with --plugin");
   const Model model = load_model(options.graph, options.assignments, registry);
   const Graph& graph = model.graph;
   const Network network = assumed_network(model);
@@ -47,6 +47,10 @@ ExitCode check(const Options& options, const Registry& registry) {
 }
 
 ExitCode nodes(const Options& options, const Registry& registry) {
+  if (options.markdown) {
+    print_node_reference(registry);
+    return all_done;
+  }
   if (const NodeType* type = registry.find(options.graph)) {
     print_type(*type);
     return all_done;

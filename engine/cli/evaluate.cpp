@@ -1,14 +1,15 @@
+#include "engine/api/engine.hpp"
 #include "engine/cli/commands.hpp"
 #include "engine/data/inputs.hpp"
 #include "engine/report/node_table.hpp"
 #include "engine/report/report.hpp"
-#include "engine/runtime/stream.hpp"
 #include "engine/support/console.hpp"
 
 namespace sonoflow::cli {
 
-ExitCode evaluate(const Options& options, const Registry& registry) {
-  const Model model = load_model(options.graph, options.assignments, registry);
+ExitCode evaluate(const Options& options, const Registry& /*registry*/) {
+  const Pipeline pipeline(options.graph, {options.assignments, options.plugins});
+  const Model& model = pipeline.engine().model;
   if (!model.is_trained()) throw UsageError("{} is a graph, not a model; `sonoflow train` makes one", options.graph);
   const Reader reader(model.graph.nodes[0]);
   const Dataset dataset = load_dataset(options.study.data, reader, options.study.reading);
@@ -22,26 +23,15 @@ ExitCode evaluate(const Options& options, const Registry& registry) {
 
   const Network network(model.graph, audio_spec(recordings[0].layout), std::ssize(model.labels),
                         NodeSet(model.graph.size(), true));
-  const Link decision = model.graph.decision();
-  require_probabilities(network.spec(network.slot(decision)), std::ssize(model.labels),
-                        model.graph.nodes[decision.node].title());
   report.nodes = node_table(network);
   report.graph = model.graph.to_toml();
   report.command = options.reproduce("evaluate", options.graph, options.assignments, 0);
   {
     console::Progress progress("evaluate", std::ssize(dataset.examples), "files");
-    Posterior posterior;
-    Programs programs(model, decision, dataset.paths());
-    stream(programs, dataset.paths(), [&](const ClipResult& result) {
-      for (const std::string& remark : result.remarks) console::warn(result.recording->path + ": " + remark);
-      try {
-        if (result.error) throw NodeError(*result.error);
-        posterior.add(*result.spec, result.value.all());
-      } catch (const std::runtime_error& error) {
-        throw Error("{}: {}", result.recording->path, error.what());
-      }
-      if (!result.ends_file) return;
-      predictions[result.file].probabilities = std::exchange(posterior, {}).mean();
+    auto prediction = predictions.begin();
+    pipeline.classify(dataset.paths(), [&](const Decision& decision) {
+      for (const std::string& warning : decision.warnings) console::warn(prediction->file + ": " + warning);
+      prediction++->probabilities = decision.scores;
       progress.advance();
     });
   }

@@ -17,8 +17,7 @@ int main(int argc, char** argv) {
   const Options& options = line.options;
 
   console::set_quiet(options.quiet);
-  Registry registry;
-  for (const std::string& plugins : options.plugins) registry.load(plugins);
+  const Registry registry = Registry::with(options.plugins);
   if (options.profile || !options.trace.empty()) profile::start(!options.trace.empty());
   ExitCode code = failed;
   with_threads(options.threads, [&] { code = line.command(options, registry); });

@@ -27,7 +27,8 @@ struct Options {
   std::vector<std::string> sweeps;
   std::string init, hold_out;
   std::string action = "list";  // of `weights` and `cache`
-  bool dot = false;
+  std::string plugin, sample;   // of `check`
+  bool dot = false, markdown = false;
 
   std::vector<std::string> assignments, plugins;
   int threads = 1;

@@ -12,23 +12,6 @@
 namespace sonoflow::cli {
 namespace {
 
-Link choose_output(const Options& options, const Model& model) {
-  const Graph& graph = model.graph;
-  if (!options.tap.empty()) {
-    const Link link = graph.find(options.tap, "--tap");
-    if (graph.nodes[link.node].type->role == SONO_LOSS)
-      throw UsageError("--tap: a loss needs labels; use `sonoflow evaluate`");
-    return link;
-  }
-  if (graph.sink) return graph.sink->inputs[0];
-  std::vector<std::string> names;
-  for (const int node : graph.outputs()) names.push_back(graph.nodes[node].name);
-  if (names.size() > 1 && !model.is_trained()) {
-    throw UsageError("{} has several outputs; choose one with --tap: {}", options.graph, fmt::join(names, ", "));
-  }
-  return model.graph.decision();
-}
-
 const NodeType* choose_writer(const Options& options, const Model& model, const Registry& registry) {
   std::map<std::string, const NodeType*> formats;
   std::string format = lower_case(options.format);
@@ -84,7 +67,7 @@ ExitCode run_live(const Options& options, const RunSetup& setup) {
   if (!type.has(SONO_STREAMS) || type.has(SONO_FILE_PER_INPUT))
     throw UsageError("{} cannot write results as they arrive; csv and jsonl can", type.name);
   const PcmFormat format = PcmFormat::parse(options.pcm);
-  Programs programs(setup.model, setup.output);
+  Programs& programs = setup.programs();
   Sink sink(setup.sink, setup.model.labels);
   DirectStore store(options.output);
   std::vector<JournalEntry> entries{{0, "-"}};
@@ -115,19 +98,19 @@ std::string format_of(const NodeType& type) {
   return type.role == SONO_SINK && name.starts_with(prefix) ? name.substr(prefix.size()) : "";
 }
 
-RunSetup::RunSetup(const Options& options, const Registry& registry)
-    : model(load_model(options.graph, options.assignments, registry)),
-      output(choose_output(options, model)),
-      sink(choose_sink(options, model, registry)) {
+RunSetup::RunSetup(const Options& options)
+    : pipeline(options.graph, {options.assignments, options.plugins, options.tap}),
+      model(pipeline.engine().model),
+      sink(choose_sink(options, model, pipeline.engine().registry)) {
   refuse_to_overwrite({options.output}, {options.graph});
 }
 
-ExitCode run(const Options& options, const Registry& registry) {
-  const RunSetup setup(options, registry);
+ExitCode run(const Options& options, const Registry& /*registry*/) {
+  const RunSetup setup(options);
   if (contains(options.inputs, "-") || !options.pcm.empty()) return run_live(options, setup);
   const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
   if (!options.estimate) Run::place_of(setup.sink, inputs, options.output, options.shard);  // before any download
-  Programs programs(setup.model, setup.output, inputs.paths);
+  Programs& programs = setup.programs(inputs.paths);
   if (options.estimate) {
     print_estimate({programs, setup.sink, inputs}, inputs);
     return all_done;

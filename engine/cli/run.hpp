@@ -1,6 +1,7 @@
 // What `run` and `slurm run` both take from the command line.
 #pragma once
 
+#include "engine/api/engine.hpp"
 #include "engine/batch/run.hpp"
 #include "engine/cli/commands.hpp"
 
@@ -10,10 +11,12 @@ namespace sonoflow::cli {
 std::string format_of(const NodeType& type);
 
 struct RunSetup {
-  RunSetup(const Options& options, const Registry& registry);
+  explicit RunSetup(const Options& options);
 
-  Model model;
-  Link output;
+  Programs& programs(std::span<const std::string> paths = {}) const { return pipeline.engine().programs(paths); }
+
+  Pipeline pipeline;
+  const Model& model;
   GraphNode sink;
 };
 

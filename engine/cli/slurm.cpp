@@ -108,12 +108,12 @@ ExitCode submit(const Options& options, const JobFolder& job, Index tasks, const
 
 }  // namespace
 
-ExitCode slurm_run(const Options& options, const Registry& registry) {
+ExitCode slurm_run(const Options& options, const Registry& /*registry*/) {
   constexpr Index usual_tasks = 100;
   const JobFolder job(options.output);
-  const RunSetup setup(options, registry);
+  const RunSetup setup(options);
   const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
-  const Programs downloading(setup.model, setup.output, inputs.paths);
+  setup.programs(inputs.paths);  // downloads any weights, since compute nodes are often offline
   const Index tasks = std::min(options.slurm.tasks > 0 ? options.slurm.tasks : usual_tasks, std::ssize(inputs.paths));
   const bool is_folder = Run::place_of(setup.sink, inputs, options.output, {0, 2}).is_folder;
   inputs.refuse_to_overwrite({options.output});

@@ -32,6 +32,14 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
       metadata["checksum"] != checksum(content)) {
     throw Error("{} is damaged: its content does not match its checksum", path);
   }
+  const auto plugins = json::try_value_to<std::map<std::string, std::string>>(json::parse(metadata["plugins"], error));
+  for (const auto& [type, plugin] : plugins ? *plugins : std::map<std::string, std::string>()) {
+    if (registry.find(type) == nullptr) {
+      throw UsageError(
+          "{} needs the node {} from the plugin {}; name its folder with --plugins or in SONOFLOW_PLUGIN_PATH", path,
+          type, plugin);
+    }
+  }
   Graph graph(parse_flat_document(metadata["graph"], path, assignments), registry);
   for (GraphNode& node : graph.nodes)
     node.pinned_weights = pretrained->contains(node.name) ? pretrained->at(node.name) : "";
@@ -92,6 +100,11 @@ void save_model(const Model& model, OutputFile& file) {
                       {"labels", json::serialize(json::value_from(model.labels))},
                       {"pretrained", json::serialize(json::value_from(model.pretrained))}},
                      model.tensors};
+  json::object plugins;
+  for (const GraphNode& node : model.graph.nodes) {
+    if (!node.type->is_bundled) plugins[node.type->name] = node.type->library.filename().string();
+  }
+  if (!plugins.empty()) content.metadata["plugins"] = json::serialize(plugins);
   content.metadata["checksum"] = checksum(content);
   write_tensor_file(content, file);
   file.commit();

@@ -52,8 +52,12 @@ bool Prepared::learns() const {
   return std::ranges::any_of(weights, [](const WeightInfo& weight) { return weight.kind != SONO_STATE; });
 }
 
-Instance::Instance(const NodeType& type, const Settings& settings, fs::path folder)
-    : type_(&type), folder_(std::move(folder)), node_(nullptr, type.destroy) {
+Instance::Instance(const NodeType& type, const Settings& settings, fs::path folder,
+                   std::optional<std::string> pinned_weights)
+    : type_(&type),
+      folder_(std::move(folder)),
+      pinned_weights_(std::move(pinned_weights)),
+      node_(nullptr, type.destroy) {
   void* node = nullptr;
   if (const sono_error error = type.create(raw_values(settings).data(), &node)) throw Error("{}", error);
   node_.reset(node);
@@ -65,7 +69,7 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count, b
   std::ranges::transform(views, specs.begin(), &SpecView::raw);
 
   Prepared prepared;
-  SetupServices services(prepared, folder_);
+  SetupServices services(prepared, folder_, pinned_weights_);
   sono_setup setup = services.table();
   setup.inputs = specs.data();
   setup.input_count = static_cast<int>(specs.size());
@@ -89,9 +93,9 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count, b
   return prepared;
 }
 
-void Instance::load(Prepared& prepared, const std::optional<std::string>& pinned_weights) {
+void Instance::load(Prepared& prepared) {
   if (loaded_) return;
-  SetupServices services(prepared, folder_, pinned_weights);
+  SetupServices services(prepared, folder_, pinned_weights_);
   sono_setup setup = services.table();
   call(&sono_node_type::load, &setup);
   loaded_ = true;

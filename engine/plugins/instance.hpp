@@ -69,12 +69,13 @@ struct Prepared {
 class Instance {
  public:
   /// Files that the settings name are looked for in the current folder, then in `folder`.
-  Instance(const NodeType& type, const Settings& settings, fs::path folder = {});
+  Instance(const NodeType& type, const Settings& settings, fs::path folder = {},
+           std::optional<std::string> pinned_weights = {});
 
   const NodeType& type() const { return *type_; }
   Prepared prepare(const std::vector<Spec>& inputs, Index class_count, bool training = false);
   /// Makes a prepared node ready to run, unless it is; this may download weights.
-  void load(Prepared& prepared, const std::optional<std::string>& pinned_weights = std::nullopt);
+  void load(Prepared& prepared);
 
   /// Calls one of the node's functions, if it has it, and throws its error.
   template <class Function, class... Arguments>
@@ -87,6 +88,7 @@ class Instance {
  private:
   const NodeType* type_;
   fs::path folder_;
+  std::optional<std::string> pinned_weights_;
   std::unique_ptr<void, void (*)(void*)> node_;
   bool loaded_ = false;
 };

@@ -1,9 +1,13 @@
 #include "engine/plugins/registry.hpp"
 
 #include <boost/dll/shared_library.hpp>
+#include <mutex>
 #include <set>
+#include <sstream>
 #include <vector>
 
+#include "engine/support/console.hpp"
+#include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
 
@@ -13,6 +17,12 @@ namespace {
 bool is_complete(const sono_node_type& type) {
   if (type.name == nullptr || type.summary == nullptr || type.extensions == nullptr) return false;
   if (type.create == nullptr || type.destroy == nullptr) return false;
+  for (const sono_parameter& parameter : std::span(type.parameters, type.parameter_count)) {
+    if (parameter.name == nullptr || parameter.description == nullptr || parameter.unit == nullptr ||
+        parameter.words == nullptr)
+      return false;
+  }
+  if ((type.observe == nullptr) != (type.fit == nullptr)) return false;
   if (type.role == SONO_SOURCE) return type.probe != nullptr && type.plan != nullptr && type.read != nullptr;
   if (type.role == SONO_SINK) return type.write != nullptr && *type.extensions != '\0';
   return type.prepare != nullptr && type.forward != nullptr;
@@ -36,6 +46,8 @@ const sono_plugin& open_plugin(const fs::path& path) {
   }
   // Not even unloaded at exit: TBB's workers outlive main, and hold thread-locals of the plugin's.
   static auto* const loaded = new std::vector<boost::dll::shared_library>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   loaded->push_back(std::move(library));
   return *plugin;
 }
@@ -52,6 +64,21 @@ std::string NodeType::build() const {
 Registry::Registry() {
   load(installation_folder() / "lib/sonoflow/plugins");
   for (auto& [name, type] : types_) type.is_bundled = true;
+}
+
+Registry Registry::with(const std::vector<std::string>& plugins) {
+  Registry registry;
+  // Unlike in PATH, an empty entry is not the current folder.
+  std::istringstream entries(environment("SONOFLOW_PLUGIN_PATH"));
+  for (std::string entry; std::getline(entries, entry, ':');) {
+    if (std::error_code error; fs::exists(entry, error)) {
+      registry.load(entry);
+    } else if (!entry.empty()) {
+      console::warn(fmt::format("SONOFLOW_PLUGIN_PATH names {}, which does not exist", entry));
+    }
+  }
+  for (const std::string& plugin : plugins) registry.load(plugin);
+  return registry;
 }
 
 void Registry::load(const fs::path& path) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "engine/support/files.hpp"
 
@@ -27,6 +28,9 @@ class Registry {
  public:
   /// Loads the installation's own plugins.
   Registry();
+
+  /// Those, the ones in SONOFLOW_PLUGIN_PATH, and these.
+  static Registry with(const std::vector<std::string>& plugins);
 
   /// Loads a plugin, or every *.so in a folder. Plugins are never unloaded.
   void load(const fs::path& path);

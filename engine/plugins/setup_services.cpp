@@ -4,7 +4,6 @@
 
 #include "engine/graph/document.hpp"
 #include "engine/support/hash.hpp"
-#include "engine/weights/pretrained.hpp"
 
 namespace sonoflow {
 
@@ -32,13 +31,18 @@ std::string SetupServices::find_file(const std::string& bundled_folder, const st
   throw Error("\"{}\" is neither a file nor one of {}", name, fmt::join(names, ", "));
 }
 
-std::string SetupServices::open_weights(const std::string& name) {
+PretrainedFile SetupServices::find_weights(const std::string& name) {
   if (pinned_weights_ == "") throw Error("was trained without pretrained weights");
   const PretrainedFile file = find_pretrained(name, folder_);
   if (pinned_weights_ && file.sha256 != *pinned_weights_)
     throw Error("was trained with pretrained weights of SHA-256 {}, but got others", *pinned_weights_);
-  weights_ = read_pretrained(file);
-  return prepared_->weights_sha256 = file.sha256;
+  prepared_->weights_sha256 = file.sha256;
+  return file;
+}
+
+std::string SetupServices::open_weights(const std::string& name) {
+  weights_ = read_pretrained(find_weights(name));
+  return prepared_->weights_sha256;
 }
 
 sono_setup SetupServices::table() {
@@ -58,6 +62,9 @@ sono_setup SetupServices::table() {
   };
   setup.open_weights = [](void* context, const char* name, const char** sha256) {
     return answer(context, sha256, [&](SetupServices& self) { return self.open_weights(name); });
+  };
+  setup.find_weights = [](void* context, const char* name, const char** path) {
+    return answer(context, path, [&](SetupServices& self) { return self.find_weights(name).path.string(); });
   };
   setup.find_tensor = [](void* context, const char* name) {
     const auto& tensors = static_cast<const SetupServices*>(context)->weights_.tensors;

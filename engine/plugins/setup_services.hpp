@@ -5,13 +5,14 @@
 
 #include "engine/data/safetensors.hpp"
 #include "engine/plugins/instance.hpp"
+#include "engine/weights/pretrained.hpp"
 
 namespace sonoflow {
 
 /// Records what the node declares and uses in `prepared`.
 class SetupServices {
  public:
-  SetupServices(Prepared& prepared, fs::path folder, std::optional<std::string> pinned_weights = std::nullopt)
+  SetupServices(Prepared& prepared, fs::path folder, std::optional<std::string> pinned_weights)
       : prepared_(&prepared), folder_(std::move(folder)), pinned_weights_(std::move(pinned_weights)) {}
 
   /// With the host's functions filled in. It refers to this object.
@@ -21,6 +22,7 @@ class SetupServices {
   template <class Work>
   static sono_error answer(void* context, const char** result, const Work& work);
   std::string find_file(const std::string& bundled_folder, const std::string& name);
+  PretrainedFile find_weights(const std::string& name);
   std::string open_weights(const std::string& name);
 
   Prepared* prepared_;

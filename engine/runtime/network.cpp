@@ -23,7 +23,8 @@ void Network::prepare(int node, bool training) {
   try {
     std::vector<Spec> inputs;
     for (const Link& link : described.inputs) inputs.push_back(spec(prepared.inputs.emplace_back(slot(link))));
-    prepared.instance = std::make_shared<Instance>(*described.type, described.settings, described.folder);
+    prepared.instance =
+        std::make_shared<Instance>(*described.type, described.settings, described.folder, described.pinned_weights);
     static_cast<Prepared&>(prepared) = prepared.instance->prepare(inputs, class_count_, training);
   } catch (const Error& error) {
     throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
@@ -50,7 +51,7 @@ Network Network::for_training(const NodeSet& frozen) const {
 
 void Network::load() {
   for (int i = 0; i < size(); ++i) {
-    if (nodes_[i].instance) blame(i, [&] { nodes_[i].instance->load(nodes_[i], graph_->nodes[i].pinned_weights); });
+    if (nodes_[i].instance) blame(i, [&] { nodes_[i].instance->load(nodes_[i]); });
   }
 }
 

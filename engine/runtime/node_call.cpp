@@ -72,6 +72,8 @@ void NodeCall::forward(Index length) {
   if (whole) std::ranges::transform(inputs, inputs.begin(), &Batch::contiguous);
   outputs.clear();
   for (const Spec& spec : prepared->outputs) outputs.emplace_back(spec, length, clips);
+  for (std::size_t i = 0; poisons_outputs && i < outputs.size(); ++i)
+    std::fill_n(outputs[i].all().data, outputs[i].size(), NAN);
   kept.assign(whole ? 1 : clips, nullptr);
   parallel_for(std::ssize(kept),
                [&](Index part) { instance->call(&sono_node_type::forward, Arguments(*this, part).raw()); });

@@ -16,6 +16,7 @@ struct NodeCall {
   bool training = false;
   std::uint64_t random_key = 0;
   int calibration_batch = 0;
+  bool poisons_outputs = false;  // fills them with NaN first, to show what a node leaves unwritten
 
   std::vector<Batch> outputs{};
   std::vector<Buffer> kept{};  // for each clip, or one for the whole batch

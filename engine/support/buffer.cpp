@@ -1,11 +1,14 @@
 #include "engine/support/buffer.hpp"
 
 #include <oneapi/tbb/scalable_allocator.h>
+#include <oneapi/tbb/spin_mutex.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 #include <new>
+#include <shared_mutex>
 #include <vector>
 
 namespace sonoflow {
@@ -20,28 +23,39 @@ constexpr std::size_t header_bytes = 64;  // holds the block's size
 constexpr std::size_t page_bytes = 4096;
 constexpr std::size_t small_bytes = 2 * page_bytes;
 
+thread_local bool thread_has_ended = false;  // static objects may still free their tensors then
+
 /// A thread's latest large blocks. TBB's allocator hands those back to the system between
 /// minibatches, and faulting them in again cost an eighth of a training step.
 class RecentBlocks {
  public:
-  RecentBlocks() { blocks_.reserve(most_blocks + 1); }
+  RecentBlocks() {
+    blocks_.reserve(most_blocks + 1);
+    const std::unique_lock lock(all().mutex);
+    all().threads.push_back(this);
+  }
   RecentBlocks(const RecentBlocks&) = delete;
   RecentBlocks& operator=(const RecentBlocks&) = delete;
   ~RecentBlocks() {
+    thread_has_ended = true;
+    const std::unique_lock lock(all().mutex);
+    std::erase(all().threads, this);
     for (const auto& [size, block] : blocks_) scalable_aligned_free(block);
   }
 
-  /// The latest of this size, since it is the likeliest to be in cache; or null.
+  /// One of this size, or null. Results are often freed by another thread than made them, and would
+  /// pile up there, so it also looks in the other threads' lists.
   void* take(std::size_t size) {
-    const auto found = std::ranges::find(blocks_.rbegin(), blocks_.rend(), size, &Block::first);
-    if (found == blocks_.rend()) return nullptr;
-    void* block = found->second;
-    blocks_.erase(std::next(found).base());
-    bytes_ -= size;
-    return block;
+    if (void* block = take_own(size)) return block;
+    const std::shared_lock lock(all().mutex);
+    for (RecentBlocks* other : all().threads) {
+      if (void* block = other != this ? other->take_own(size) : nullptr) return block;
+    }
+    return nullptr;
   }
 
   void keep(std::size_t size, void* block) {
+    const std::scoped_lock lock(mutex_);
     blocks_.emplace_back(size, block);
     for (bytes_ += size; bytes_ > most_bytes || blocks_.size() > most_blocks; blocks_.erase(blocks_.begin())) {
       bytes_ -= blocks_[0].first;
@@ -53,6 +67,27 @@ class RecentBlocks {
   using Block = std::pair<std::size_t, void*>;
   static constexpr std::size_t most_blocks = 256, most_bytes = std::size_t{96} << 20U;
 
+  struct All {
+    std::shared_mutex mutex;
+    std::vector<RecentBlocks*> threads;
+  };
+  static All& all() {
+    static All& never_destroyed = *new All;  // TBB's workers outlive main
+    return never_destroyed;
+  }
+
+  /// The latest, since it is the likeliest to be in cache.
+  void* take_own(std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find(blocks_.rbegin(), blocks_.rend(), size, &Block::first);
+    if (found == blocks_.rend()) return nullptr;
+    void* block = found->second;
+    blocks_.erase(std::next(found).base());
+    bytes_ -= size;
+    return block;
+  }
+
+  tbb::spin_mutex mutex_;
   std::vector<Block> blocks_;  // the oldest first
   std::size_t bytes_ = 0;
 };
@@ -73,7 +108,7 @@ void* pool_allocate(std::size_t bytes) noexcept {
   // Eight sizes to an octave, so that clips of similar lengths share blocks.
   const std::size_t step = std::bit_floor(bytes + header_bytes) / 8;
   const std::size_t size = (bytes + header_bytes + step - 1) / step * step;
-  void* block = size > small_bytes ? recent.take(size) : nullptr;
+  void* block = size > small_bytes && !thread_has_ended ? recent.take(size) : nullptr;
   if (block == nullptr) block = new_block(size);
   if (block == nullptr) return nullptr;
   *static_cast<std::size_t*>(block) = size;
@@ -84,7 +119,7 @@ void pool_release(void* memory) noexcept {
   if (memory == nullptr) return;
   void* block = static_cast<char*>(memory) - header_bytes;
   const std::size_t size = *static_cast<std::size_t*>(block);
-  size > small_bytes ? recent.keep(size, block) : scalable_aligned_free(block);
+  size > small_bytes && !thread_has_ended ? recent.keep(size, block) : scalable_aligned_free(block);
 }
 #endif
 

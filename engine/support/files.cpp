@@ -1,5 +1,7 @@
 #include "engine/support/files.hpp"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +18,16 @@
 
 namespace sonoflow {
 
-fs::path installation_folder() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+fs::path installation_folder() {
+  // This code is in bin/sonoflow, whose name the loader leaves empty, or in lib/libsonoflow.so.
+  static const fs::path folder = [] {
+    Dl_info symbol{};
+    link_map* file = nullptr;
+    dladdr1(reinterpret_cast<void*>(&installation_folder), &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP);
+    return fs::canonical(*file->l_name == '\0' ? "/proc/self/exe" : file->l_name).parent_path().parent_path();
+  }();
+  return folder;
+}
 
 std::string read_file(const fs::path& path, std::uintmax_t max_bytes) {
   std::error_code error;

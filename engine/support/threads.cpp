@@ -8,6 +8,7 @@
 #include <pmmintrin.h>
 
 #include <cstdlib>
+#include <optional>
 
 #include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
@@ -25,7 +26,9 @@ int available_threads() {
 }
 
 void with_threads(int threads, const std::function<void()>& work) {
-  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
+  std::optional<tbb::global_control> more_than_cores;  // it holds for the whole process, so only if needed
+  if (threads > tbb::info::default_concurrency())
+    more_than_cores.emplace(tbb::global_control::max_allowed_parallelism, threads);
   tbb::task_arena(threads).execute(work);
 }
 

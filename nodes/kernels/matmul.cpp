@@ -2,13 +2,14 @@
 
 #include <oneapi/dnnl/dnnl.h>
 
-static_assert(DNNL_CPU_RUNTIME == DNNL_RUNTIME_THREADPOOL, "oneDNN must not start threads of its own");
+#include "nodes/kernels/one_thread.hpp"
 
 namespace sonoflow::kernels {
 namespace {
 
 // sgemm reaches the FMA limit at our sizes and, unlike the matmul primitive, compiles nothing per shape.
 void product(const Matmul& size, Operand left, Operand right, float kept_share, float* out, Index out_stride) {
+  hold_onednn_to_this_thread();
   const dnnl_status_t status =
       dnnl_sgemm(left.transposed ? 'T' : 'N', right.transposed ? 'T' : 'N', size.rows, size.columns, size.depth, 1,
                  left.data, left.stride, right.data, right.stride, kept_share, out, out_stride);

@@ -1,14 +1,13 @@
 #include "nodes/kernels/primitives.hpp"
 
-#include <oneapi/dnnl/dnnl_threadpool.h>
-
+#include "nodes/kernels/one_thread.hpp"
 #include "nodes/kernels/pointwise.hpp"
 #include "nodes/kernels/transpose.hpp"
 
 namespace sonoflow::kernels {
 
 const dnnl::engine& cpu_engine() {
-  dnnl_threadpool_interop_set_max_concurrency(1);  // a thread-local setting
+  hold_onednn_to_this_thread();
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   return engine;
 }

@@ -55,6 +55,8 @@ def test_every_sample_file_is_read_right_or_refused_with_its_cause(data, tmp_pat
             )
         )
         theirs = reference(path, len(ours))
+        if path.suffix == ".mp3" and theirs.shape[1] == ours.shape[1] + 529:
+            theirs = theirs[:, 529:]  # the decoder's own delay, which ffmpeg leaves in if the file has no LAME tag
         length = min(ours.shape[1], theirs.shape[1])
         error = np.abs(ours[:, :length] - theirs[:, :length]).max()
         if error > 1e-6 or ours.shape != theirs.shape:

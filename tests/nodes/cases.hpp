@@ -6,20 +6,12 @@
 #include <string>
 #include <vector>
 
+#include "engine/check/subject.hpp"
+
 namespace sonoflow::testing {
 
-using Doubles = std::vector<double>;
-
-/// What a reference gets. Tensors hold all clips, one after another.
-struct Given {
-  Index clips = 0;
-  std::vector<Doubles> inputs, weights;
-  Doubles targets;
-  bool training = false;
-  Doubles actual;  // the node's own output, only to learn which values dropout chose
-
-  const Doubles& x() const { return inputs[0]; }
-};
+using check::Doubles;
+using check::Given;
 
 inline constexpr Index case_classes = 5;
 
@@ -31,7 +23,6 @@ struct Case {
   std::function<Doubles(const Given&)> reference;
   bool needs_length = false;  // it refuses a length that is not known in advance, or adapts to a known one
   double tolerance = 1e-5;    // as a share of the largest output
-  Index least_length = 1;
 };
 
 std::vector<Case> signal_cases();

@@ -24,11 +24,13 @@ const Spec frames{{{"time", 200}, {"feature", 3}}};
 TEST_CASE("a spectrum of any size holds its frame's energy") {
   CHECK(rc::check([] {
     const Index size = *rc::gen::resize(100, rc::gen::inRange<Index>(2, 3000));
-    const Subject stft("stft",
-                       fmt::format("unit = 'samples', window = {0}, fft = {0}, hop = 1, taper = 'rectangle', framing = "
-                                   "'whole', scale = 'density'",
-                                   size),
-                       {{{{"time", size, 1}}, "samples", 1}}, 1);
+    const Subject stft(
+        trial("stft",
+              fmt::format("unit = 'samples', window = {0}, fft = {0}, hop = 1, taper = 'rectangle', framing = "
+                          "'whole', scale = 'density'",
+                          size),
+              {{{{"time", size, 1}}, "samples", 1}}),
+        1);
     const Doubles x = to_doubles(stft.inputs[0]), density = to_doubles(stft.forward(false).call.outputs[0]);
     const double energy = std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
     RC_ASSERT(std::abs(std::accumulate(density.begin(), density.end(), 0.0) - energy) < 1e-5 * energy);
@@ -36,8 +38,8 @@ TEST_CASE("a spectrum of any size holds its frame's energy") {
 }
 
 TEST_CASE("the wavelet bank at 44.1 kHz is Chen's") {
-  const Subject bank("filterbank", "filters = 'wavelet', weights = 'tuned'",
-                     {{{{"time", 1}, {"frequency", 16385, 44100.0 / 32768}}, "power", 44100}});
+  const Subject bank(trial("filterbank", "filters = 'wavelet', weights = 'tuned'",
+                           {{{{"time", 1}, {"frequency", 16385, 44100.0 / 32768}}, "power", 44100}}));
   const Doubles& centres = bank.prepared.outputs[0].axis("frequency").centres;
   REQUIRE(centres.size() == 92);
   CHECK(bank.prepared.weights[0].size == 74366);
@@ -50,7 +52,7 @@ TEST_CASE("the wavelet bank at 44.1 kHz is Chen's") {
 }
 
 TEST_CASE("dropout zeroes its share, and neighbours and clips independently") {
-  const Subject dropout("dropout", "rate = 0.3", {{{{"feature", 50000}}}}, 2);
+  const Subject dropout(trial("dropout", "rate = 0.3", {{{{"feature", 50000}}}}), 2);
   const Doubles y = to_doubles(dropout.forward(true).call.outputs[0]);
   for (const std::size_t lag : {0, 1, 16, 64, 50000}) {
     double both = 0;
@@ -61,7 +63,7 @@ TEST_CASE("dropout zeroes its share, and neighbours and clips independently") {
 
 TEST_CASE("the fused nodes drop their share too") {
   for (const std::string type : {"batch_norm", "conv_block"}) {
-    const Subject node(type, "dropout = 0.4", {{{{"channel", 2}, {"frequency", 40}, {"time", 100}}}});
+    const Subject node(trial(type, "dropout = 0.4", {{{{"channel", 2}, {"frequency", 40}, {"time", 100}}}}));
     std::fill_n(node.weights[1].get(), node.prepared.weights[1].size, 50.0F);  // so that ReLU zeroes nothing
     const Doubles y = to_doubles(node.forward(true).call.outputs[0]);
     CHECK(std::abs(double(std::ranges::count(y, 0)) / double(y.size()) - 0.4) < 0.015);
@@ -69,7 +71,7 @@ TEST_CASE("the fused nodes drop their share too") {
 }
 
 TEST_CASE("normalize standardises what it was fitted on, however far from zero") {
-  Subject normalize("normalize", "", {frames});
+  Subject normalize(trial("normalize", "", {frames}));
   for (Index i = 0; i < normalize.inputs[0].size(); ++i) normalize.inputs[0].all()[i] += 1000;
   normalize.fit();
   const auto [mean, variance] = moments(to_doubles(normalize.forward(false).call.outputs[0]), 1, 3);
@@ -79,7 +81,7 @@ TEST_CASE("normalize standardises what it was fitted on, however far from zero")
 
 TEST_CASE("batch norm's statistics move by a tenth in training, and to an even mean in calibration") {
   for (const auto& [batch, share] : {std::pair(0, 0.1), {1, 1.0}, {4, 0.25}}) {
-    const Subject norm("batch_norm", "", {frames});
+    const Subject norm(trial("batch_norm", "", {frames}));
     const auto [mean, variance] = moments(to_doubles(norm.inputs[0]), 2, 3);
     const Subject::Run run = norm.forward(batch == 0, batch);
     CHECK(run.weights[2][2] == doctest::Approx((1 - share) * norm.weights[2][2] + share * mean));

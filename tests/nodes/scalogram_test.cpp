@@ -50,8 +50,8 @@ TEST_CASE("a pooled scalogram has MATLAB's scales, and is within 1 % of the full
   for (const auto& [wavelet, scales, top] :
        {std::tuple("bump", 121, 20041.8), {"morse", 135, 19144.9}, {"morlet", 130, 21056.2}}) {
     INFO(std::string(wavelet));
-    const Subject pooled("cwt", fmt::format("wavelet = '{}'", wavelet), {second}, 1);
-    const Subject full("cwt", fmt::format("wavelet = '{}', columns = 'all'", wavelet), {second}, 1);
+    const Subject pooled(trial("cwt", fmt::format("wavelet = '{}'", wavelet), {second}), 1);
+    const Subject full(trial("cwt", fmt::format("wavelet = '{}', columns = 'all'", wavelet), {second}), 1);
     const Axis& rows = pooled.prepared.outputs[0].axis("frequency");
     CHECK(rows.size == scales);
     CHECK(rows.centres.back() == doctest::Approx(top));
@@ -64,7 +64,7 @@ TEST_CASE("a pooled scalogram has MATLAB's scales, and is within 1 % of the full
 }
 
 TEST_CASE("a click weighs the same wherever it falls") {
-  const Subject cwt("cwt", "wavelet = 'morse', low = 100", {second}, 1);
+  const Subject cwt(trial("cwt", "wavelet = 'morse', low = 100", {second}), 1);
   const auto energies = [&](Index at) {
     return by_rows(to_doubles(transform(cwt, click(at))), columns, [](const Doubles& row) {
       return Doubles{std::inner_product(row.begin(), row.end(), row.begin(), 0.0)};

@@ -17,12 +17,6 @@ struct SinkCase {
   std::string settings{};
 };
 
-struct TextStore final : Store {
-  void write(std::string_view bytes) override { text += bytes; }
-
-  std::string text;
-};
-
 std::array values{0.25F, 0.75F, 0.5F, 0.5F, 1e-20F, -3.0F, 7.0F, 8.0F};
 
 std::string npy(const std::string& shape, std::size_t count) {

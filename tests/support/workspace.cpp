@@ -70,7 +70,8 @@ Graph Workspace::graph(const std::string& text, const std::vector<std::string>& 
 
 std::string Workspace::command(const std::string& arguments, const std::string& log) const {
   return fmt::format(
-      "cd '{0}' && exec env SONOFLOW_CACHE=.cache HF_HUB_CACHE= HF_HOME=.hub {1} '{2}' {3} >{4}.out 2>{4}.err",
+      "cd '{0}' && exec env SONOFLOW_PLUGIN_PATH= SONOFLOW_CACHE=.cache HF_HUB_CACHE= HF_HOME=.hub {1} '{2}' {3} "
+      ">{4}.out 2>{4}.err",
       root_.string(), variables, (installation_folder() / "bin/sonoflow").string(), arguments, log);
 }
 

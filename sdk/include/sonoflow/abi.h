@@ -134,6 +134,8 @@ typedef struct sono_setup {
    * on input steps [t * hop - before, (t + 1) * hop + after), and in the same way for every t, apart
    * from the two ends. Long files can then pass in blocks. A hop of 0 promises nothing. */
   int64_t hop, before, after;
+  /* Like `open_weights`, for a file that the node reads itself; also in `prepare`. */
+  sono_error (*find_weights)(void* context, const char* name, const char** path);
 } sono_setup;
 
 /* ---- Running ---- */
@@ -234,7 +236,9 @@ typedef enum sono_trait {
   SONO_FUSION = 8,
   /* A sink whose bytes for one input file depend on no other. So its output can be resumed and merged.
    * `opens_output` is then set on each file's first record, and a long file may come in blocks. */
-  SONO_STREAMS = 16
+  SONO_STREAMS = 16,
+  /* A loss that takes any number of labels for a clip: each class's target is 0 or 1 on its own. */
+  SONO_SEVERAL_LABELS = 32
 } sono_trait;
 
 /* Functions that a node does not have are NULL. */

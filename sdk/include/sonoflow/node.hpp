@@ -69,6 +69,13 @@ class Setup : public Host {
     return hash;
   }
 
+  /// The path of pretrained weights that the node reads itself. A model accepts only the same ones.
+  std::string find_weights(const std::string& name) const {
+    const char* path = nullptr;
+    if (const sono_error error = raw_->find_weights(raw_->context, name.c_str(), &path)) fail(error);
+    return path;
+  }
+
   /// False if the weights have none of that name.
   Tensor find_tensor(const std::string& name) const { return raw_->find_tensor(raw_->context, name.c_str()); }
 

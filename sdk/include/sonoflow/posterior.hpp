@@ -12,13 +12,28 @@ namespace sonoflow {
 /// For each class.
 using Probabilities = std::vector<float>;
 
+/// The quantity of a sigmoid: each class's own probability, as several may be heard at once.
+inline constexpr const char* presence = "presence";
+inline constexpr float present_from = 0.5;
+
 inline bool holds_probabilities(const Spec& spec) {
-  return spec.ends_with({"class"}) && (spec.quantity == "probability" || spec.quantity == "log_probability");
+  return spec.ends_with({"class"}) &&
+         (spec.quantity == "probability" || spec.quantity == "log_probability" || spec.quantity == presence);
 }
 
 /// Ties go to the first.
 inline int best_label(const Probabilities& probabilities) {
   return static_cast<int>(std::ranges::max_element(probabilities) - probabilities.begin());
+}
+
+/// The labels that count as predicted, in order: the best or, with `several`, all that are present.
+inline std::vector<int> predicted_labels(const Probabilities& probabilities, bool several) {
+  if (!several) return {best_label(probabilities)};
+  std::vector<int> labels;
+  for (int label = 0; label < std::ssize(probabilities); ++label) {
+    if (probabilities[label] >= present_from) labels.push_back(label);
+  }
+  return labels;
 }
 
 class Posterior {
@@ -28,16 +43,19 @@ class Posterior {
     const Extents rows = probabilities.around(-1);
     const bool logs = spec.quantity == "log_probability";
     log_sums_.resize(rows.size);
+    highest_.resize(spec.quantity == presence ? rows.size : 0);
     for (Index i = 0; i < rows.total(); ++i) {
       if (std::isnan(probabilities[i])) fail("the model's scores are not finite");
+      if (!highest_.empty()) highest_[i % rows.size] = std::max(highest_[i % rows.size], probabilities[i]);
       log_sums_[i % rows.size] +=
           logs ? probabilities[i] : std::log(std::max(probabilities[i], std::numeric_limits<float>::min()));
     }
     count_ += rows.outer;
   }
 
-  /// The mean log-posterior, scaled to sum to 1.
+  /// The mean log-posterior, scaled to sum to 1. A presence is the highest of any clip.
   Probabilities mean() const {
+    if (!highest_.empty()) return highest_;
     const double best = std::ranges::max(log_sums_);
     const auto relative = [&](double sum) { return std::exp((sum - best) / static_cast<double>(count_)); };
     double total = 0;
@@ -49,6 +67,7 @@ class Posterior {
 
  private:
   std::vector<double> log_sums_;
+  Probabilities highest_;
   Index count_ = 0;
 };
 

@@ -1,0 +1,26 @@
+// What lies behind a Pipeline.
+#pragma once
+
+#include <sonoflow/pipeline.hpp>
+
+#include "engine/runtime/program.hpp"
+
+namespace sonoflow {
+
+struct Pipeline::Engine {
+  Engine(const std::string& name, const PipelineOptions& options);
+
+  /// The first call loads them; `paths` help if the graph does not suit usual audio.
+  Programs& programs(std::span<const std::string> paths = {});
+
+  const Registry registry;
+  const Model model;
+  const Link output;
+  const int threads;
+
+ private:
+  std::mutex mutex_;
+  std::optional<Programs> programs_;
+};
+
+}  // namespace sonoflow

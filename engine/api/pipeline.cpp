@@ -1,0 +1,123 @@
+#include "engine/api/engine.hpp"
+#include "engine/report/scores.hpp"
+#include "engine/runtime/memory_audio.hpp"
+#include "engine/runtime/stream.hpp"
+#include "engine/support/console.hpp"
+#include "engine/support/hash.hpp"
+
+namespace sonoflow {
+namespace {
+
+Link choose_output(const std::string& name, const std::string& tap, const Model& model) {
+  const Graph& graph = model.graph;
+  if (!tap.empty()) {
+    const Link link = graph.find(tap, "--tap");
+    if (graph.nodes[link.node].type->role == SONO_LOSS)
+      throw UsageError("--tap: a loss needs labels; use `sonoflow evaluate`");
+    return link;
+  }
+  if (graph.sink) return graph.sink->inputs[0];
+  std::vector<std::string> names;
+  for (const int node : graph.outputs()) names.push_back(graph.nodes[node].name);
+  if (names.size() > 1 && !model.is_trained())
+    throw UsageError("{} has several outputs; choose one with --tap: {}", name, fmt::join(names, ", "));
+  return graph.decision();
+}
+
+MemoryAudio in_memory(const Samples& samples) {
+  if (samples.rate < 1 || samples.rate > INT32_MAX || samples.channels < 1 || samples.channels > 1024 ||
+      std::ssize(samples.interleaved) % samples.channels != 0) {
+    throw UsageError("{} values are not whole frames of {} channel(s) at {} Hz", samples.interleaved.size(),
+                     samples.channels, samples.rate);
+  }
+  return {{samples.rate, samples.channels}, bytes_of(samples.interleaved.data(), samples.interleaved.size())};
+}
+
+/// The first failure ends it. In messages, `name` stands for the files if it is not empty.
+void for_each_clip(Pipeline::Engine& engine, const std::vector<std::string>& files, const std::string& name,
+                   const std::function<void(const ClipResult&, const std::string&)>& take) {
+  const auto work = [&] {
+    stream(engine.programs(files), files, [&](const ClipResult& result) {
+      const std::string& shown = name.empty() ? result.recording->path : name;
+      if (result.error) throw Error("{}: {}", shown, result.error->what());
+      take(result, shown);
+    });
+  };
+  engine.threads > 0 ? with_threads(engine.threads, work) : work();
+}
+
+std::vector<Output> outputs_of(Pipeline::Engine& engine, const std::string& file, const std::string& name) {
+  std::vector<Output> outputs;
+  for_each_clip(engine, {file}, name, [&](const ClipResult& result, const std::string& shown) {
+    for (const std::string& remark : result.remarks) console::warn(shown + ": " + remark);
+    const auto rate = static_cast<double>(result.recording->layout.rate);
+    const Tensor values = result.value.all();
+    Output& output = outputs.emplace_back(static_cast<double>(result.first_sample) / rate,
+                                          static_cast<double>(result.end_sample) / rate, *result.spec,
+                                          std::vector(values.data, values.data + values.size()));
+    for (int axis = 0; axis < values.rank; ++axis) output.spec.axes[axis].size = values.dim(axis);
+  });
+  return outputs;
+}
+
+void decide(Pipeline::Engine& engine, const std::vector<std::string>& files, const std::string& name,
+            const std::function<void(const Decision&)>& take) {
+  const Model& model = engine.model;
+  if (!model.is_trained()) throw UsageError("a graph has no labels until `sonoflow train` makes a model of it");
+  Posterior posterior;
+  Decision decision;
+  for_each_clip(engine, files, name, [&](const ClipResult& result, const std::string& shown) {
+    require_probabilities(*result.spec, std::ssize(model.labels), model.graph.nodes[engine.output.node].title());
+    for (const std::string& remark : result.remarks) {
+      if (!contains(decision.warnings, remark)) decision.warnings.push_back(remark);
+    }
+    try {
+      posterior.add(*result.spec, result.value.all());
+    } catch (const std::runtime_error& error) {
+      throw Error("{}: {}", shown, error.what());
+    }
+    if (!result.ends_file) return;
+    decision.scores = std::exchange(posterior, {}).mean();
+    decision.label = model.labels[best_label(decision.scores)];
+    decision.score = std::ranges::max(decision.scores);
+    take(std::exchange(decision, {}));
+  });
+}
+
+constexpr const char* memory_name = "the samples";
+
+}  // namespace
+
+Pipeline::Engine::Engine(const std::string& name, const PipelineOptions& options)
+    : registry(Registry::with(options.plugins)),
+      model(load_model(name, options.settings, registry)),
+      output(choose_output(name, options.tap, model)),
+      threads(options.threads) {}
+
+Programs& Pipeline::Engine::programs(std::span<const std::string> paths) {
+  const std::scoped_lock lock(mutex_);
+  return programs_ ? *programs_ : programs_.emplace(model, output, paths);
+}
+
+Pipeline::Pipeline(const std::string& name, const PipelineOptions& options)
+    : engine_(std::make_shared<Engine>(name, options)) {}
+
+const std::vector<std::string>& Pipeline::labels() const { return engine_->model.labels; }
+
+std::vector<Output> Pipeline::run(const Samples& samples) const {
+  return outputs_of(*engine_, in_memory(samples).path(), memory_name);
+}
+
+std::vector<Output> Pipeline::run(const std::string& file) const { return outputs_of(*engine_, file, ""); }
+
+Decision Pipeline::classify(const Samples& samples) const {
+  Decision decision;
+  decide(*engine_, {in_memory(samples).path()}, memory_name, [&](const Decision& only) { decision = only; });
+  return decision;
+}
+
+void Pipeline::classify(const std::vector<std::string>& files, const std::function<void(const Decision&)>& take) const {
+  decide(*engine_, files, "", take);
+}
+
+}  // namespace sonoflow

@@ -1,0 +1,210 @@
+#include "engine/check/harness.hpp"
+
+#include <algorithm>
+#include <future>
+#include <numeric>
+
+namespace sonoflow::check {
+namespace {
+
+bool has_gradient(const Subject& subject) { return subject.instance.type().backward != nullptr; }
+
+/// The output, then the gradients if the node has them.
+std::vector<Doubles> results_of(const Subject& subject, bool training, const std::vector<Batch>& direction) {
+  Subject::Run run = subject.forward(training);
+  std::vector<Doubles> results{to_doubles(run.call.outputs)};
+  if (has_gradient(subject)) std::ranges::copy(subject.backward(run, direction), std::back_inserter(results));
+  return results;
+}
+
+bool is_close(Doubles values, const Doubles& expected) {
+  if (values.size() != expected.size()) return false;
+  std::ranges::transform(values, expected, values.begin(), std::minus());
+  return largest(values) <= 1e-2 * largest(expected);  // wide enough for bf16
+}
+
+std::string name_of(const Subject& subject, std::size_t gradient) {
+  const std::size_t inputs = subject.inputs.size();
+  return gradient < inputs ? fmt::format("input {}", gradient)
+                           : "the weight " + subject.prepared.weights[gradient - inputs].name;
+}
+
+/// With the shortest time axis that it accepts.
+Trial shortened(const Trial& trial) {
+  for (Index length = 1; length <= 4096; length *= 2) {
+    Trial shorter = trial;
+    for (Spec& spec : shorter.inputs) {
+      if (spec.find("time") >= 0) spec.axis("time").size = std::min(spec.axis("time").size, length);
+    }
+    try {
+      Instance(*trial.node.type, trial.node.settings, trial.node.folder).prepare(shorter.inputs, trial.classes);
+      return shorter;
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): try a longer one
+    }
+  }
+  return trial;
+}
+
+}  // namespace
+
+double largest(const Doubles& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0,
+                         [](double a, double b) { return std::isnan(b) ? b : std::max(a, std::abs(b)); });
+}
+
+void check_outputs(const Trial& trial, bool training) {
+  Subject subject(trial);
+  subject.fit();
+  Given given = subject.given(training, {});
+  const std::vector<Batch> outputs = subject.forward(training).call.outputs;
+  if (std::isnan(largest(to_doubles(outputs)))) throw Violation("it leaves part of an output unwritten, or gives NaN");
+  if (subject.given(training, {}).inputs != given.inputs) throw Violation("it changes its input");
+  if (training) return;
+
+  Doubles first_clip;
+  for (const Batch& output : outputs)
+    std::copy_n(output.all().data, output.size() / output.clips(), std::back_inserter(first_clip));
+  for (Doubles& input : given.inputs) input.resize(input.size() / given.clips);
+  for (const std::string axis : {"", "time", "segment"}) {
+    if (!axis.empty() && trial.inputs[0].find(axis) < 0) continue;
+    std::optional<Subject> alone;
+    try {
+      alone.emplace(trial, 1, axis);
+    } catch (const Error&) {
+      continue;  // it may need to know the length
+    }
+    if (alone->prepared.weights != subject.prepared.weights || trial.node.type->role == SONO_LOSS) continue;
+    alone->assign(given);
+    if (is_close(to_doubles(alone->forward(false).call.outputs), first_clip)) continue;
+    if (axis.empty()) throw Violation("outside training, a clip's result depends on the others in its batch");
+    throw Violation("its result differs if the {} axis has any length; see output_length", axis);
+  }
+}
+
+void check_gradients(const Trial& trial, bool training, const Differences& differences) {
+  Subject subject(trial), probe(trial);
+  Subject::Run run = subject.forward(training);
+  const std::vector<Batch> directions = subject.random_like(run.call.outputs);
+  const Doubles direction = to_doubles(directions);
+  const std::vector<Doubles> gradients = subject.backward(run, directions);
+  Given given = subject.given(training, run.call.outputs);
+  const auto evaluate = [&] {
+    if (differences.reference) return differences.reference(given);
+    probe.assign(given);
+    return to_doubles(probe.forward(training).call.outputs);
+  };
+  const Doubles level = evaluate();
+  // The objective's slope over one step, and how far rounding to float may have moved that.
+  const auto slope = [&](double& value, double step) {
+    const double original = std::exchange(value, value + step);
+    const Doubles output = evaluate();
+    value = original;
+    double change = 0, squares = 0;
+    for (std::size_t i = 0; i < output.size(); ++i) {
+      change += direction[i] * (output[i] - level[i]);
+      squares += output[i] == level[i] ? 0 : level[i] * level[i];
+    }
+    return std::pair(change / step, differences.reference ? 1e-7 : (5e-7 * std::sqrt(squares) + 1e-7) / std::abs(step));
+  };
+
+  Random random(3);
+  for (std::size_t which = 0; which < gradients.size(); ++which) {
+    const Doubles& gradient = gradients[which];
+    if (std::isnan(largest(gradient)))
+      throw Violation("it leaves part of the gradient of {} unwritten, or gives NaN", name_of(subject, which));
+    Doubles& values = which < given.inputs.size() ? given.inputs[which] : given.weights[which - given.inputs.size()];
+    for (int attempt = 0; attempt < 12 && !gradient.empty(); ++attempt) {
+      const Index last = std::ssize(values) - 1, at = attempt < 2 ? attempt * last : random.below(last + 1);
+      const double step = differences.reference ? 1e-6 : 5e-3 * std::max(std::abs(values[at]), 0.1);
+      // The two slopes differ by the curvature, or where a ReLU or a maximum switches within the step.
+      const auto [below, below_noise] = slope(values[at], -step);
+      const auto [above, above_noise] = slope(values[at], step);
+      const double nearest = std::clamp(gradient[at], std::fmin(below, above), std::fmax(below, above));
+      if (std::abs(gradient[at] - nearest) <=
+          differences.tolerance * largest(gradient) + std::fmax(below_noise, above_noise))
+        continue;
+      throw Violation("the gradient of {} is {:.6g} at position {}, but finite differences give {:.6g}",
+                      name_of(subject, which), gradient[at], at, (below + above) / 2);
+    }
+  }
+  if (!subject.prepared.learns()) return;
+  if (subject.backward(run, directions, true, false).front() != gradients.front() ||
+      subject.backward(run, directions, false, true).back() != gradients.back()) {
+    throw Violation("a gradient changes if another is not wanted");
+  }
+}
+
+void check_edge_inputs(const Trial& trial, bool training, bool may_refuse) {
+  const Trial shortest = shortened(trial);
+  for (const float value : {0.0F, 1e-42F, 1e-30F, 1e9F, -1e9F}) {
+    for (const bool short_clip : {false, true}) {
+      Subject subject(short_clip ? shortest : trial, short_clip ? 1 : 3);
+      for (std::size_t i = 0; i < subject.inputs.size(); ++i)
+        std::fill_n(subject.inputs[i].all().data, subject.inputs[i].size(),
+                    is_positive(trial.inputs[i]) ? std::abs(value) : value);
+      std::vector<Doubles> results;
+      try {
+        subject.fit();
+        results = results_of(subject, training, subject.random_like(subject.forward(training).call.outputs));
+      } catch (const Error&) {
+        if (!may_refuse) throw;
+      }
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        if (std::isfinite(largest(results[i]))) continue;
+        throw Violation("{} is not finite if every input is {}{}",
+                        i == 0 ? "the output" : "the gradient of " + name_of(subject, i - 1), value,
+                        short_clip ? ", in the shortest clip" : "");
+      }
+    }
+  }
+}
+
+void check_repeatability(const Trial& trial, bool training) {
+  Subject subject(trial, 19);
+  const std::vector<Batch> direction = subject.random_like(subject.forward(training).call.outputs);
+  const auto results = [&] { return results_of(subject, training, direction); };
+  std::vector<Doubles> alone;
+  with_threads(1, [&] {
+    alone = results();
+    if (results() != alone)
+      throw Violation("the same call gives other results the second time; take randomness from random_key");
+  });
+  with_threads(8, [&] {
+    if (results() != alone) throw Violation("its results on 8 threads differ from those on 1");
+  });
+  std::vector<std::future<bool>> callers(4);
+  for (auto& caller : callers) caller = std::async(std::launch::async, [&] { return results() == alone; });
+  if (!std::ranges::all_of(callers, &std::future<bool>::get))
+    throw Violation("calls at the same time disturb each other");
+}
+
+std::pair<double, double> time_calls(const Trial& trial) {
+  using Clock = std::chrono::steady_clock;
+  constexpr Index clips = 8;
+  Subject subject(trial, clips);
+  Subject::Run run = subject.forward(has_gradient(subject));
+  run.call.poisons_outputs = false;
+  const std::vector<Batch> direction = subject.random_like(run.call.outputs),
+                           inputs = subject.random_like(subject.inputs);
+  std::vector<Buffer> sums;
+  for (const WeightInfo& weight : subject.prepared.weights)
+    sums.push_back(weight.kind == SONO_STATE ? nullptr : make_zeros(weight.size));
+  const auto best_of = [](const auto& work) {
+    Clock::duration best = Clock::duration::max();
+    for (const auto end = Clock::now() + std::chrono::milliseconds(20); Clock::now() < end;) {
+      const auto start = Clock::now();
+      work();
+      best = std::min(best, Clock::now() - start);
+    }
+    return std::chrono::duration<double>(best).count() / clips;
+  };
+  std::pair<double, double> seconds;
+  with_threads(1, [&] {
+    seconds.first = best_of([&] { run.call.forward(0); });
+    if (has_gradient(subject))
+      seconds.second = best_of([&] { run.call.backward(direction, inputs, pointers_to(sums)); });
+  });
+  return seconds;
+}
+
+}  // namespace sonoflow::check

@@ -1,0 +1,6 @@
+# What `make package` builds with. Installed into build/packager.
+name: sonoflow-packager
+channels:
+  - conda-forge
+dependencies:
+  - rattler-build
