@@ -16,6 +16,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Boost 1.84 CONFIG REQUIRED COMPONENTS json)
 find_package(fmt 10 CONFIG REQUIRED)
 find_package(hwy 1.2 CONFIG REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX CONFIG REQUIRED)
 find_package(TBB 2022.3 CONFIG REQUIRED COMPONENTS tbb tbbmalloc)
 find_package(tomlplusplus 3.3 CONFIG REQUIRED)
 
@@ -29,6 +31,7 @@ target_compile_definitions(sonoflow_highway INTERFACE
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/sonoflow")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/graphs" "${PROJECT_BINARY_DIR}/share/sonoflow/graphs" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/sdk/starter" "${PROJECT_BINARY_DIR}/share/sonoflow/starter" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/examples/embedding" "${PROJECT_BINARY_DIR}/share/sonoflow/embedding" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/sdk/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 

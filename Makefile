@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $
 CMAKE := build/env/bin/cmake
 CTEST := build/env/bin/ctest
 
-.PHONY: all program demo install package test test-sdk test-manual test-sanitize test-slurm test-long fuzzer lint lint-all format bench clean
+.PHONY: all program demo install package onnx esc10 test test-sdk test-manual test-sanitize test-slurm test-long fuzzer lint lint-all format bench clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -17,6 +17,14 @@ all: build/build.ninja
 demo: build/build.ninja
 	@$(CMAKE) --build --preset release --target sonoflow make_scenes
 	@examples/demo.sh build/bin build/demo "$$DATA"
+
+onnx: build/onnxruntime/installed build/build.ninja
+	@$(CMAKE) --preset release >/dev/null
+	@$(CMAKE) --build --preset release --target sonoflow
+
+esc10: program
+	$(if $(DATA),,$(error Name ESC-10's table or its folder of classes, as in: make esc10 DATA=esc10/index.csv))
+	build/bin/sonoflow train compact-cnn "$$DATA" -o graphs/models/esc10.safetensors
 
 install: program
 	$(if $(PREFIX),,$(error Say where, as in: make install PREFIX=~/.local))
@@ -45,19 +53,19 @@ test-slurm: all
 fuzzer: program build/fuzz/build.ninja
 	$(CMAKE) --build --preset fuzz
 
-test-long: all build/peers/installed lint-all fuzzer
+test-long: onnx all build/peers/installed lint-all fuzzer
 	build/peers/bin/python -m pytest -q -s -p no:cacheprovider -o pythonpath=benchmarks tests/long $(if $(ONLY),-k "$(ONLY)")
 
-lint: build/build.ninja build/linters/installed
+lint: onnx build/linters/installed
 	build/linters/bin/python .ci/lint.py
 
-lint-all: build/build.ninja build/linters/installed
+lint-all: onnx build/linters/installed
 	build/linters/bin/python .ci/lint.py --all
 
 format: build/linters/installed
 	build/linters/bin/python .ci/lint.py --format
 
-bench: all build/peers/installed
+bench: onnx all build/peers/installed
 	build/peers/bin/python -W ignore benchmarks/run.py $(ONLY)
 
 clean: build/build.ninja
@@ -73,11 +81,12 @@ build/fuzz/build.ninja: build/env/installed build/clang/installed CMakePresets.j
 	$(CMAKE) --preset fuzz --fresh
 
 build/packager/installed: packaging/environment.yml
+build/onnxruntime/installed: plugins/onnx/environment.yml
 build/clang/installed: tests/fuzz/environment.yml
 build/env/installed: environment.yml
 build/peers/installed: benchmarks/environment.yml
 build/linters/installed: .ci/environment.yml
-build/env/installed build/peers/installed build/linters/installed build/clang/installed build/packager/installed:
+$(patsubst %,build/%/installed,env peers linters clang packager onnxruntime):
 	$(if $(CONDA),,$(error Install micromamba, mamba or conda, put it on the PATH, and run make again))
 	rm -rf $(@D)
 	CONDA_CHANNELS=conda-forge "$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/$(@D)" --file $^

@@ -25,11 +25,13 @@ def mel_filters(rate: float) -> npt.NDArray[np.float32]:
     return np.asarray(librosa.filters.mel(sr=rate, n_fft=2048))
 
 
-def convert(source: Path, out: Path) -> None:
+def log_mel_of(samples: npt.NDArray[np.float32], rate: float) -> npt.NDArray[np.float32]:
     """melspectrogram without building the filters for every file, which would flatter us."""
-    samples, rate = librosa.load(source, sr=None)
-    power = mel_filters(rate) @ np.abs(librosa.stft(samples)) ** 2
-    np.save(out / f"{source.parent.name}-{source.stem}.npy", librosa.power_to_db(power, top_db=None))
+    return np.asarray(librosa.power_to_db(mel_filters(rate) @ np.abs(librosa.stft(samples)) ** 2, top_db=None))
+
+
+def convert(source: Path, out: Path) -> None:
+    np.save(out / f"{source.parent.name}-{source.stem}.npy", log_mel_of(*librosa.load(source, sr=None)))
 
 
 def worst_error(source: Path, ours: Path) -> float:

@@ -19,8 +19,8 @@ if [[ -z $data ]]; then
   echo "and far easier than real ones. For your own recordings: make demo DATA=folder"
 fi
 
-step crossval wavelet-dcnn "$data" -o "$out/crossval"
-step train wavelet-dcnn "$data" -o "$out/model.safetensors" --hold-out "$out/unseen.txt"
+step crossval compact-cnn "$data" -o "$out/crossval"
+step train compact-cnn "$data" -o "$out/model.safetensors" --hold-out "$out/unseen.txt"
 step run "$out/model.safetensors" "$out/unseen.txt" -o "$out/unseen.csv"
 printf '\nPredictions for files that training never saw:\n'
 head -n 21 "$out/unseen.csv"

@@ -1,6 +1,10 @@
-foreach(name IN ITEMS cnn decision features io neural signal)
+set(plugins augment cnn decision features io neural signal)
+set(plugins ${plugins} PARENT_SCOPE)
+foreach(name IN LISTS plugins)
   sonoflow_add_plugin(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE sonoflow_nodes)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/sonoflow/plugins")
   add_dependencies(sonoflow ${name})
 endforeach()
+
+add_subdirectory(onnx)

@@ -1,10 +1,12 @@
 #include <sonoflow/plugin.hpp>
 
 #include "nodes/decision/aggregate.hpp"
+#include "nodes/decision/binary_cross_entropy.hpp"
 #include "nodes/decision/cross_entropy.hpp"
 #include "nodes/decision/fuse.hpp"
+#include "nodes/decision/sigmoid.hpp"
 #include "nodes/decision/softmax.hpp"
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(Aggregate, CrossEntropy, Fuse, Softmax)
+SONOFLOW_PLUGIN(Aggregate, BinaryCrossEntropy, CrossEntropy, Fuse, Sigmoid, Softmax)

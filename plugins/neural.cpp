@@ -2,9 +2,11 @@
 
 #include "nodes/neural/batch_norm.hpp"
 #include "nodes/neural/conv_block.hpp"
+#include "nodes/neural/conv_block_2d.hpp"
 #include "nodes/neural/dct_temporal.hpp"
 #include "nodes/neural/dense.hpp"
 #include "nodes/neural/dropout.hpp"
+#include "nodes/neural/global_pool.hpp"
 #include "nodes/neural/gru.hpp"
 #include "nodes/neural/highway.hpp"
 #include "nodes/neural/mean_pool.hpp"
@@ -13,4 +15,5 @@
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(BatchNorm, ConvBlock, DctTemporal, Dense, Dropout, Gru, Highway, MeanPool, Relu, TemporalTransformer)
+SONOFLOW_PLUGIN(BatchNorm, ConvBlock, ConvBlock2d, DctTemporal, Dense, Dropout, GlobalPool, Gru, Highway, MeanPool,
+                Relu, TemporalTransformer)

@@ -26,7 +26,7 @@ target_link_libraries(unit_tests PRIVATE test_support rapidcheck PNG::PNG)
 
 file(GLOB command_sources CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(command_tests ${command_sources})
-target_link_libraries(command_tests PRIVATE test_support)
+target_link_libraries(command_tests PRIVATE test_support ONNX::onnx_proto protobuf::libprotobuf)
 add_dependencies(command_tests faulty_nodes pcen peak_normalize read_raw)
 target_compile_definitions(command_tests PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs" FFMPEG="${FFMPEG}")
 

@@ -13,6 +13,9 @@ struct Pipeline::Engine {
   /// The first call loads them; `paths` help if the graph does not suit usual audio.
   Programs& programs(std::span<const std::string> paths = {});
 
+  /// As Pipeline::classify, for files or stretches that have been probed.
+  void classify(const std::vector<Recording>& recordings, const std::function<void(const Decision&)>& take);
+
   const Registry registry;
   const Model model;
   const Link output;

@@ -35,13 +35,16 @@ MemoryAudio in_memory(const Samples& samples) {
 
 /// The first failure ends it. In messages, `name` stands for the files if it is not empty.
 void for_each_clip(Pipeline::Engine& engine, const std::vector<std::string>& files, const std::string& name,
-                   const std::function<void(const ClipResult&, const std::string&)>& take) {
+                   const std::function<void(const ClipResult&, const std::string&)>& take,
+                   std::span<const Recording> probed = {}) {
   const auto work = [&] {
-    stream(engine.programs(files), files, [&](const ClipResult& result) {
-      const std::string& shown = name.empty() ? result.recording->path : name;
-      if (result.error) throw Error("{}: {}", shown, result.error->what());
-      take(result, shown);
-    });
+    stream(engine.programs(files), files,
+           [&](const ClipResult& result) {
+             const std::string& shown = name.empty() ? result.recording->path : name;
+             if (result.error) throw Error("{}: {}", shown, result.error->what());
+             take(result, shown);
+           },
+           {.probed = probed});
   };
   engine.threads > 0 ? with_threads(engine.threads, work) : work();
 }
@@ -61,27 +64,30 @@ std::vector<Output> outputs_of(Pipeline::Engine& engine, const std::string& file
 }
 
 void decide(Pipeline::Engine& engine, const std::vector<std::string>& files, const std::string& name,
-            const std::function<void(const Decision&)>& take) {
+            const std::function<void(const Decision&)>& take, std::span<const Recording> probed = {}) {
   const Model& model = engine.model;
   if (!model.is_trained()) throw UsageError("a graph has no labels until `sonoflow train` makes a model of it");
   Posterior posterior;
   Decision decision;
-  for_each_clip(engine, files, name, [&](const ClipResult& result, const std::string& shown) {
-    require_probabilities(*result.spec, std::ssize(model.labels), model.graph.nodes[engine.output.node].title());
-    for (const std::string& remark : result.remarks) {
-      if (!contains(decision.warnings, remark)) decision.warnings.push_back(remark);
-    }
-    try {
-      posterior.add(*result.spec, result.value.all());
-    } catch (const std::runtime_error& error) {
-      throw Error("{}: {}", shown, error.what());
-    }
-    if (!result.ends_file) return;
-    decision.scores = std::exchange(posterior, {}).mean();
-    decision.label = model.labels[best_label(decision.scores)];
-    decision.score = std::ranges::max(decision.scores);
-    take(std::exchange(decision, {}));
-  });
+  for_each_clip(
+      engine, files, name,
+      [&](const ClipResult& result, const std::string& shown) {
+        require_probabilities(*result.spec, std::ssize(model.labels), model.graph.nodes[engine.output.node].title());
+        for (const std::string& remark : result.remarks) {
+          if (!contains(decision.warnings, remark)) decision.warnings.push_back(remark);
+        }
+        try {
+          posterior.add(*result.spec, result.value.all());
+        } catch (const std::runtime_error& error) {
+          throw Error("{}: {}", shown, error.what());
+        }
+        if (!result.ends_file) return;
+        decision.scores = std::exchange(posterior, {}).mean();
+        decision.label = model.labels[best_label(decision.scores)];
+        decision.score = std::ranges::max(decision.scores);
+        take(std::exchange(decision, {}));
+      },
+      probed);
 }
 
 constexpr const char* memory_name = "the samples";
@@ -97,6 +103,13 @@ Pipeline::Engine::Engine(const std::string& name, const PipelineOptions& options
 Programs& Pipeline::Engine::programs(std::span<const std::string> paths) {
   const std::scoped_lock lock(mutex_);
   return programs_ ? *programs_ : programs_.emplace(model, output, paths);
+}
+
+void Pipeline::Engine::classify(const std::vector<Recording>& recordings,
+                                const std::function<void(const Decision&)>& take) {
+  std::vector<std::string> files(recordings.size());
+  std::ranges::transform(recordings, files.begin(), &Recording::path);
+  decide(*this, files, "", take, recordings);
 }
 
 Pipeline::Pipeline(const std::string& name, const PipelineOptions& options)

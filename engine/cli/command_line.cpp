@@ -64,6 +64,8 @@ void add_labelled_data(CLI::App& app, Options& options, const char* first, const
   add("--group-column", data.group_column, "NAME", "The column that names each file's recording");
   add("--audio-folder", data.audio_folder, "DIR", "Where the table's paths start from (default: beside it)");
   add("--group", data.group_pattern, "REGEX", "Take the recording from the file's name: the match, or its first (...)");
+  app.add_flag("--ignore-times", data.ignore_times, "The table's start and end are not positions in its files")
+      ->group("Tables and groups");
 }
 
 void add_training_options(CLI::App& app, Options& options) {

@@ -61,8 +61,9 @@ class Crossval {
     std::vector<Graph> graphs;
     for (const SweepPoint& point : sweep_.points) {
       graphs.push_back(command_.graph(point.graph, point.assignments));
-      if (graphs.back().nodes[0].type != graphs[0].nodes[0].type)
-        throw UsageError("all points of a sweep must have the same type of reader");
+      if (graphs.back().nodes[0].type != graphs[0].nodes[0].type ||
+          graphs.back().takes_several_labels() != graphs[0].takes_several_labels())
+        throw UsageError("all points of a sweep must have the same type of reader, and take one label or all several");
     }
     return graphs;
   }

@@ -1,5 +1,6 @@
 #include "engine/api/engine.hpp"
 #include "engine/cli/commands.hpp"
+#include "engine/data/examples.hpp"
 #include "engine/data/inputs.hpp"
 #include "engine/report/node_table.hpp"
 #include "engine/report/report.hpp"
@@ -12,13 +13,15 @@ ExitCode evaluate(const Options& options, const Registry& /*registry*/) {
   const Model& model = pipeline.engine().model;
   if (!model.is_trained()) throw UsageError("{} is a graph, not a model; `sonoflow train` makes one", options.graph);
   const Reader reader(model.graph.nodes[0]);
-  const Dataset dataset = load_dataset(options.study.data, reader, options.study.reading);
+  DataOptions reading = options.study.reading;
+  reading.several_labels = model.graph.takes_several_labels();
+  const auto [dataset, recordings, window] = probe_examples(load_dataset(options.study.data, reader, reading), reader);
   refuse_to_overwrite(report_paths(options.output), {options.graph, options.study.data});
   Report report{fmt::format("{} on {}", options.graph, options.study.data), "all of the data", model.labels};
   std::vector<Prediction>& predictions = report.systems.emplace_back().predictions;
   const std::vector<int> positions = label_positions(dataset.labels, model.labels, "the model");
-  for (const Example& example : dataset.examples) predictions.push_back({example.path, "", positions[example.label]});
-  const std::vector<Recording> recordings = probe_all(dataset, reader);
+  for (const Example& example : dataset.examples)
+    predictions.push_back({relabelled(example, positions), "", {}, dataset.several_labels});
   const OutputFile trial(report_paths(options.output)[0]);  // fail now rather than after the work
 
   const Network network(model.graph, audio_spec(recordings[0].layout), std::ssize(model.labels),
@@ -29,8 +32,8 @@ ExitCode evaluate(const Options& options, const Registry& /*registry*/) {
   {
     console::Progress progress("evaluate", std::ssize(dataset.examples), "files");
     auto prediction = predictions.begin();
-    pipeline.classify(dataset.paths(), [&](const Decision& decision) {
-      for (const std::string& warning : decision.warnings) console::warn(prediction->file + ": " + warning);
+    pipeline.engine().classify(recordings, [&](const Decision& decision) {
+      for (const std::string& warning : decision.warnings) console::warn(prediction->example.path + ": " + warning);
       prediction++->probabilities = decision.scores;
       progress.advance();
     });

@@ -22,6 +22,7 @@ std::string Options::reproduce(const std::string& command, const std::string& na
   add("--group-column", study.reading.group_column);
   add("--audio-folder", study.reading.audio_folder);
   add("--group", study.reading.group_pattern);
+  if (study.reading.ignore_times) words.emplace_back("--ignore-times");
   if (study.allow_copies) words.emplace_back("--allow-copies");
   return shell_line(words);
 }

@@ -23,7 +23,7 @@ Graph TrainingCommand::graph(const std::string& name, const std::vector<std::str
 
 Study TrainingCommand::study(const Graph& graph, const std::vector<fs::path>& outputs) const {
   refuse_to_overwrite(outputs, {options_->graph, options_->study.data, options_->study.test, options_->init});
-  Study study(options_->study, Reader(graph.nodes[0]));
+  Study study(options_->study, graph);
   refuse_to_overwrite(outputs, study.dataset.paths());
   return study;
 }

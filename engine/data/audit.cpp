@@ -74,14 +74,21 @@ std::vector<std::string> find_leaks(const Dataset& dataset, const Split& split, 
 
 std::set<std::string> absent_labels(const Dataset& dataset, const Rows& rows) {
   std::set<std::string> absent(dataset.labels.begin(), dataset.labels.end());
-  for (const int row : rows) absent.erase(dataset.labels[dataset.examples[row].label]);
+  for (const int row : rows) {
+    for (const int label : dataset.examples[row].labels) absent.erase(dataset.labels[label]);
+  }
   return absent;
 }
 
 }  // namespace
 
 std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader) {
-  std::vector<Recording> recordings = reader.probe(dataset.paths());
+  std::vector<std::string> paths;
+  std::map<std::string, std::size_t> positions;
+  for (const Example& example : dataset.examples) {
+    if (positions.try_emplace(example.path, paths.size()).second) paths.push_back(example.path);
+  }
+  const std::vector<Recording> recordings = reader.probe(paths);
   std::vector<std::string> failures;
   for (const Recording& recording : recordings) {
     if (!recording.error.empty()) failures.push_back(recording.path + ": " + recording.error);
@@ -89,7 +96,9 @@ std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader) {
   }
   if (!failures.empty())
     throw Error("{} of {} files cannot be read:{}", failures.size(), recordings.size(), listing(failures));
-  return recordings;
+  std::vector<Recording> by_row;
+  for (const Example& example : dataset.examples) by_row.push_back(recordings[positions[example.path]]);
+  return by_row;
 }
 
 std::vector<Rows> find_copies(const std::vector<Recording>& recordings, const Reader& reader) {

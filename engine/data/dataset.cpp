@@ -1,5 +1,6 @@
 #include "engine/data/dataset.hpp"
 
+#include <boost/algorithm/string/split.hpp>
 #include <boost/regex.hpp>
 #include <charconv>
 #include <cmath>
@@ -7,6 +8,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "engine/data/annotations.hpp"
 #include "engine/data/inputs.hpp"
 #include "engine/data/published.hpp"
 #include "engine/data/splits.hpp"
@@ -16,13 +18,20 @@
 namespace sonoflow {
 namespace {
 
-const ColumnNames label_column{"label", "category", "scene_label", "class", "class_name", "scene", "target"};
+const ColumnNames label_column{"label", "category", "scene_label", "class", "class_name",
+                               "scene", "target",   "labels",      "tags",  "event_label"};
+const ColumnNames start_column{"start", "start_time", "onset"}, end_column{"end", "end_time", "offset"};
+constexpr const char* several_hint = "compact-cnn takes more with --set labels=several";
 const ColumnNames fold_column{"fold"};
 const ColumnNames group_column{"group", "src_file", "identifier", "fsid", "recording", "location"};
 
-/// Numbers the labels, which are given for each example.
-void assign_labels(Dataset& dataset, const std::vector<std::string>& labels, const fs::path& source) {
-  const std::set<std::string> distinct(labels.begin(), labels.end());
+/// Numbers the labels.
+Dataset from_annotations(const std::vector<Annotation>& rows, const fs::path& source) {
+  Dataset dataset;
+  std::set<std::string> distinct;
+  for (const Annotation& row : rows)
+    std::ranges::transform(row.labels, std::inserter(distinct, distinct.end()), composed);
+  if (distinct.empty()) throw Error("{}: has no labels", source.string());
   std::map<std::string, std::string> spellings;
   for (const std::string& label : distinct) {
     if (!is_utf8(label)) throw Error("{}: the label \"{}\" is not UTF-8", source.string(), label);
@@ -33,28 +42,57 @@ void assign_labels(Dataset& dataset, const std::vector<std::string>& labels, con
     }
   }
   dataset.labels.assign(distinct.begin(), distinct.end());
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    dataset.examples[i].label =
-        static_cast<int>(std::ranges::lower_bound(dataset.labels, labels[i]) - dataset.labels.begin());
+  for (const Annotation& row : rows) {
+    Example& example = dataset.examples.emplace_back(row.example);
+    for (const std::string& label : row.labels)
+      example.labels.push_back(
+          static_cast<int>(std::ranges::lower_bound(dataset.labels, composed(label)) - dataset.labels.begin()));
+    dataset.has_groups = dataset.has_groups || example.span.has_value();  // the stretches of one file
+  }
+  return dataset;
+}
+
+/// Raven repeats a selection for each view. A file with nothing in it teaches only a graph that takes several labels.
+std::vector<Annotation> tidied(std::vector<Annotation> rows, bool several_labels) {
+  std::set<std::tuple<std::string, double, double, std::vector<std::string>>> seen;
+  std::erase_if(rows, [&](const Annotation& row) {
+    const Span span = row.example.span.value_or(Span());
+    return (row.labels.empty() && !several_labels) ||
+           !seen.emplace(row.example.path, span.start, span.end, row.labels).second;
+  });
+  return rows;
+}
+
+std::vector<std::string> labels_in(const std::string& cell) {
+  std::vector<std::string> labels;
+  boost::split(labels, cell, boost::is_any_of(";,|"));
+  std::ranges::transform(labels, labels.begin(), trimmed);
+  std::erase(labels, "");
+  return labels;
+}
+
+/// "dog;cat" beside "dog" and "cat" is hardly a class of its own.
+void refuse_lists(const Dataset& dataset) {
+  for (const std::string& label : dataset.labels) {
+    const std::vector<std::string> parts = labels_in(label);
+    if (parts.size() > 1 &&
+        std::ranges::all_of(parts, [&](const std::string& part) { return contains(dataset.labels, part); }))
+      throw Error("\"{}\" is a list of labels, but the graph takes one; {}", label, several_hint);
   }
 }
 
 Dataset from_folders(const fs::path& root, const Reader& reader) {
-  Dataset dataset;
-  std::vector<std::string> labels;
+  std::vector<Annotation> rows;
   for (const std::string& path : find_audio(root, reader).paths) {
     const fs::path relative = fs::path(path).lexically_relative(root);
     if (relative.has_parent_path()) {
-      dataset.examples.push_back({.path = path, .group = path});
-      labels.push_back(composed(trimmed(relative.begin()->string())));
+      rows.push_back({{.path = path, .group = path}, {trimmed(relative.begin()->string())}});
     } else {
       console::warn(fmt::format("audio directly in {} has no class folder, and is passed over", root.string()));
     }
   }
-  if (labels.empty())
-    throw Error("{} has no folders of audio; make one for each class, or name a table", root.string());
-  assign_labels(dataset, labels, root);
-  return dataset;
+  if (rows.empty()) throw Error("{} has no folders of audio; make one for each class, or name a table", root.string());
+  return from_annotations(rows, root);
 }
 
 /// A fold's or group's name, which a spreadsheet may have turned from 1 into 1.0 or 01.
@@ -112,9 +150,15 @@ struct LabelTable {
 Dataset from_table(const fs::path& path, const Reader& reader, const DataOptions& options,
                    const std::optional<PublishedSet>& published) {
   const auto [table, file, label, fold, group] = LabelTable(path, reader, options, published && published->is_dcase);
-  Dataset dataset;
-  dataset.has_groups = group.has_value();
-  std::vector<std::string> labels, folds;
+  // UrbanSound8K's times are those of its slices in other recordings.
+  const bool has_times = !options.ignore_times && !published && !table.find({"slice_file_name"});
+  const auto start = has_times ? table.find(start_column) : std::nullopt,
+             end = has_times ? table.find(end_column) : std::nullopt;
+  if (start && end)
+    console::note(
+        fmt::format("each row is the stretch from \"{}\" to \"{}\"", table.heading(*start), table.heading(*end)));
+  std::vector<Annotation> rows;
+  std::vector<std::string> folds;
   std::unordered_map<std::string, int> lines;
   std::map<std::string, fs::path> bases;  // by fold
   for (const TableRow& row : table.rows()) {
@@ -124,13 +168,24 @@ Dataset from_table(const fs::path& path, const Reader& reader, const DataOptions
                          : published                   ? published->audio_folder(fold_name)
                                                        : base_of_list(path);
     }
-    Example& example = dataset.examples.emplace_back(listed_path(bases[fold_name], table.cell(row, file)));
-    const auto [earlier, is_new] = lines.try_emplace(fs::path(example.path).lexically_normal().string(), row.line);
-    if (!is_new) throw Error("{}: {} is listed on line {} too", table.origin(row), row.cells[file], earlier->second);
-    labels.push_back(composed(table.cell(row, label)));
+    Example& example = rows.emplace_back(Example{listed_path(bases[fold_name], table.cell(row, file))}).example;
+    rows.back().labels = options.several_labels ? labels_in(row.cells[label]) : std::vector{table.cell(row, label)};
+    std::string key = fs::path(example.path).lexically_normal().string();
+    if (start && end && !(row.cells[*start].empty() && row.cells[*end].empty())) {
+      const std::string origin = table.origin(row);
+      example.span =
+          make_span(parse_seconds(row.cells[*start], origin), parse_seconds(row.cells[*end], origin), origin);
+      key += fmt::format("\n{} {}", example.span->start, example.span->end);
+    }
+    if (const auto [earlier, is_new] = lines.try_emplace(key, row.line); !is_new && !options.several_labels) {
+      throw Error("{}: {} is listed on line {} too. The graph takes one label; {}", table.origin(row), row.cells[file],
+                  earlier->second, several_hint);
+    }
     example.group = group && !row.cells[*group].empty() ? plain_name(row.cells[*group]) : example.path;
   }
-  assign_labels(dataset, labels, path);
+  Dataset dataset = from_annotations(rows, path);
+  dataset.has_groups = dataset.has_groups || group;
+  refuse_lists(dataset);
   if (fold) dataset.folds = folds_named(folds);
   if (published) published->complete(dataset, reader);
   return dataset;
@@ -169,7 +224,7 @@ Split Dataset::add_test(const Dataset& test) {
   Split split{"test", development_rows(), {}, true};
   for (const Example& example : test.examples) {
     split.held_out.push_back(static_cast<int>(examples.size()));
-    examples.push_back({example.path, positions[example.label], example.group});
+    examples.push_back(relabelled(example, positions));
     ++test_count;
   }
   return split;
@@ -177,17 +232,32 @@ Split Dataset::add_test(const Dataset& test) {
 
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptions& options) {
   const std::optional<PublishedSet> published = PublishedSet::find(path);
-  const bool is_table = published || !fs::is_directory(path);
-  if (!is_table && !(options.file_column + options.label_column + options.fold_column + options.group_column).empty())
+  Dataset dataset;
+  if (const auto annotations = published ? std::nullopt : read_annotations(path, reader, options)) {
+    dataset = from_annotations(tidied(*annotations, options.several_labels), path);
+  } else if (published || !fs::is_directory(path)) {
+    dataset = from_table(published ? published->table : path, reader, options, published);
+  } else if ((options.file_column + options.label_column + options.fold_column + options.group_column).empty()) {
+    dataset = from_folders(path, reader);
+  } else {
     throw UsageError("{} is a folder of classes, so it has no columns to name", path.string());
-  Dataset dataset = is_table ? from_table(published ? published->table : path, reader, options, published)
-                             : from_folders(path, reader);
+  }
+  dataset.several_labels = options.several_labels;
   if (!options.group_pattern.empty()) group_by_name(dataset, options.group_pattern);
-  std::set<std::string> groups;
-  for (const Example& example : dataset.examples) groups.insert(example.group);
-  console::note(fmt::format("{} files in {} classes{}", dataset.examples.size(), dataset.labels.size(),
+  std::set<std::string> files, groups;
+  for (const Example& example : dataset.examples) {
+    files.insert(example.path);
+    groups.insert(example.group);
+  }
+  console::note(fmt::format("{} files in {} classes{}", files.size(), dataset.labels.size(),
                             dataset.has_groups ? fmt::format(" and {} groups", groups.size()) : ""));
   return dataset;
+}
+
+Example relabelled(Example example, const std::vector<int>& positions) {
+  for (int& label : example.labels) label = positions[label];
+  std::ranges::sort(example.labels);
+  return example;
 }
 
 std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,

@@ -5,10 +5,20 @@
 
 namespace sonoflow {
 
+/// Seconds in a file.
+struct Span {
+  double start = 0, end = 0;
+  std::string origin{};  // the line of a table
+};
+
 struct Example {
   std::string path;
-  int label = 0;        // among the data set's
-  std::string group{};  // examples of one recording share it; else the path
+  std::vector<int> labels{};  // among the data set's, in order; just one unless it has `several_labels`
+  std::string group{};        // examples of one recording share it; else the path
+  std::optional<Span> span{};
+
+  /// What folds are balanced by.
+  int first_label() const { return labels.empty() ? 0 : labels[0]; }
 };
 
 /// Positions in a data set's examples, in order.
@@ -26,7 +36,7 @@ struct Dataset {
   std::vector<Example> examples;
   std::vector<std::string> labels;  // sorted
   std::vector<Split> folds{};       // its own, which need not partition it
-  bool has_groups = false;
+  bool has_groups = false, several_labels = false;
   int test_count = 0;  // the last examples, which nothing may learn from
 
   std::vector<std::string> paths() const;
@@ -41,6 +51,8 @@ struct DataOptions {
   std::string file_column{}, label_column{}, fold_column{}, group_column{};  // a heading, or a position from 1
   std::string audio_folder{};                                                // that a table's paths start from
   std::string group_pattern{};                                               // a regular expression
+  bool ignore_times = false;
+  bool several_labels = false;  // the graph takes them
 };
 
 /// Says on the console what it found, and which columns it chose.
@@ -49,5 +61,6 @@ Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptio
 /// Where another set's labels stand among `known`, which are those of `owner`.
 std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,
                                  const std::string& owner);
+Example relabelled(Example example, const std::vector<int>& positions);
 
 }  // namespace sonoflow

@@ -91,6 +91,10 @@ Model make_model(const Network& network, const NetworkWeights& weights, std::vec
 
 Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry) {
   if (is_tensor_file(name)) return read_model(name, assignments, registry);
+  const fs::path bundled = bundled_graphs_folder() / "models" / (name + ".safetensors");
+  if (std::error_code error;
+      !fs::is_regular_file(name, error) && name.find('/') == std::string::npos && is_tensor_file(bundled))
+    return read_model(bundled.string(), assignments, registry);
   return {Graph(load_document(name, assignments), registry)};
 }
 

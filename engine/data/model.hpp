@@ -25,7 +25,7 @@ struct Model {
 
 Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels);
 
-/// `name` is a model file, a graph file or a bundled graph's name; `assignments` are those of --set.
+/// `name` is a model file, a graph file or a bundled one's name; `assignments` are those of --set.
 Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry);
 void save_model(const Model& model, OutputFile& file);
 

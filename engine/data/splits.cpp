@@ -28,12 +28,12 @@ std::vector<std::vector<Rows>> deal(const Dataset& dataset, const std::vector<Ro
     std::vector<std::pair<Index, Index>> loads(count);
     for (std::size_t part = 0; part < count; ++part) {
       loads[part].second = sizes[part];
-      for (const int row : group) loads[part].first += by_class[part][dataset.examples[row].label];
+      for (const int row : group) loads[part].first += by_class[part][dataset.examples[row].first_label()];
     }
     const auto part = std::ranges::min_element(loads) - loads.begin();
     parts[part].push_back(group);
     sizes[part] += std::ssize(group);
-    for (const int row : group) ++by_class[part][dataset.examples[row].label];
+    for (const int row : group) ++by_class[part][dataset.examples[row].first_label()];
   }
   return parts;
 }
@@ -78,13 +78,14 @@ std::vector<Split> make_folds(const Dataset& dataset, int count) {
 Split make_validation(const Dataset& dataset, const Rows& rows, double share, std::uint64_t seed) {
   if (share == 0) return {"", rows, {}};
   std::vector<Index> left(dataset.labels.size());
-  for (const int row : rows) ++left[dataset.examples[row].label];
+  for (const int row : rows) ++left[dataset.examples[row].first_label()];
   const auto count = static_cast<std::size_t>(std::min(std::round(1 / share), static_cast<double>(rows.size())));
   Rows held_out;
   for (const std::vector<Rows>& part : deal(dataset, shuffled_groups(dataset, rows, seed), count)) {
     for (const Rows& group : part) {
       std::vector<Index> after = left;
-      if (std::ranges::any_of(group, [&](int row) { return --after[dataset.examples[row].label] == 0; })) continue;
+      if (std::ranges::any_of(group, [&](int row) { return --after[dataset.examples[row].first_label()] == 0; }))
+        continue;
       left = after;
       held_out.insert(held_out.end(), group.begin(), group.end());
     }

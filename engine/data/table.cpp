@@ -79,7 +79,9 @@ std::optional<std::size_t> column_number(const std::string& name) {
   return number - 1;
 }
 
-Table::Table(const fs::path& path, const std::vector<ColumnNames>& required, const FirstRow& first_row) : path_(path) {
+Table::Table(const fs::path& path, const std::vector<ColumnNames>& required, const FirstRow& first_row,
+             bool may_be_empty)
+    : path_(path) {
   const std::string text = read_text(path, max_table_bytes);
   for (const char separator : separators) {
     RowParser parser(text, separator);
@@ -87,6 +89,7 @@ Table::Table(const fs::path& path, const std::vector<ColumnNames>& required, con
       header_ = parser.next().value_or(TableRow{});
       if (std::ranges::all_of(required, [&](const ColumnNames& names) { return find(names).has_value(); })) {
         read_rows(parser);
+        if (rows_.empty() && !may_be_empty) throw Error("{}: has no rows below its header", path_.string());
         return;
       }
     }
@@ -135,7 +138,6 @@ void Table::read_rows(RowParser& parser) {
     row->cells.resize(header_.cells.size());
     rows_.push_back(std::move(*row));
   }
-  if (rows_.empty()) throw Error("{}: has no rows below its header", path_.string());
 }
 
 std::optional<std::size_t> Table::find(const ColumnNames& names) const {

@@ -38,7 +38,8 @@ class Table {
  public:
   /// The header is the first row that has all `required` columns; that also settles the separator.
   /// If there is none but there is a `first_row`, the columns are named by their numbers.
-  Table(const fs::path& path, const std::vector<ColumnNames>& required, const FirstRow& first_row = {});
+  Table(const fs::path& path, const std::vector<ColumnNames>& required, const FirstRow& first_row = {},
+        bool may_be_empty = false);
 
   bool has_header() const { return header_.line > 0; }
   std::size_t width() const { return header_.cells.size(); }

@@ -13,6 +13,9 @@ Experiment::Experiment(Graph graph, const Study& study)
     const Slot slot = outputs_.emplace_back(corpus_.network.slot(system.output));
     require_probabilities(corpus_.network.spec(slot), std::ssize(study.dataset.labels),
                           corpus_.graph.nodes[slot.node].title());
+    if ((corpus_.network.spec(slot).quantity == presence) != study.dataset.several_labels)
+      throw UsageError("{}: a sigmoid goes with a loss for several labels, and a softmax with one for one",
+                       corpus_.graph.nodes[slot.node].origin);
   }
   const TrainingPlan trial(corpus_.network);
 }
@@ -84,10 +87,10 @@ Report Experiment::report(const std::vector<Split>& splits) const {
     SystemResult& system = report.systems.emplace_back(systems_[s].name);
     for (const auto& [row, result] : by_row) {
       const float* values = result.second + s * dataset.labels.size();
-      system.predictions.push_back({dataset.examples[row].path,
+      system.predictions.push_back({dataset.examples[row],
                                     result.first->name,
-                                    dataset.examples[row].label,
-                                    {values, values + dataset.labels.size()}});
+                                    {values, values + dataset.labels.size()},
+                                    dataset.several_labels});
     }
   }
   for (const int node : learning_filters(network)) {

@@ -1,18 +1,26 @@
 #include "engine/experiment/study.hpp"
 
+#include "engine/data/examples.hpp"
 #include "engine/data/splits.hpp"
 #include "engine/support/console.hpp"
 
 namespace sonoflow {
 
-Study::Study(const StudyOptions& options, const Reader& reader)
-    : options(options), dataset(load_dataset(options.data, reader, options.reading)) {
+Study::Study(const StudyOptions& options, const Graph& graph) : options(options) {
+  const Reader reader(graph.nodes[0]);
+  DataOptions reading = options.reading;
+  reading.several_labels = graph.takes_several_labels();
+  ProbedDataset development = probe_examples(load_dataset(options.data, reader, reading), reader);
+  dataset = std::move(development.dataset);
+  recordings = std::move(development.recordings);
   if (!options.test.empty()) {
-    const DataOptions columns{options.reading.file_column, options.reading.label_column};
-    test =
-        dataset.add_test(load_dataset(options.test, reader, fs::is_directory(options.test) ? DataOptions() : columns));
+    DataOptions columns{.ignore_times = reading.ignore_times, .several_labels = reading.several_labels};
+    if (!fs::is_directory(options.test))
+      std::tie(columns.file_column, columns.label_column) = std::tie(reading.file_column, reading.label_column);
+    const ProbedDataset held = probe_examples(load_dataset(options.test, reader, columns), reader, development.window);
+    test = dataset.add_test(held.dataset);
+    recordings.insert(recordings.end(), held.recordings.begin(), held.recordings.end());
   }
-  recordings = probe_all(dataset, reader);
   copies = find_copies(recordings, reader);
 }
 

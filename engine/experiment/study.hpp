@@ -14,7 +14,7 @@ struct StudyOptions {
 
 struct Study {
   /// Throws, before any training, if a file cannot be read.
-  Study(const StudyOptions& options, const Reader& reader);
+  Study(const StudyOptions& options, const Graph& graph);
 
   /// Makes the first `count` folds ready, and the test set if there is one. Throws if audio is on both sides.
   void divide(std::size_t count = SIZE_MAX);

@@ -156,6 +156,10 @@ std::vector<int> Graph::outputs() const {
   return unread;
 }
 
+bool Graph::takes_several_labels() const {
+  return std::ranges::any_of(nodes, [](const GraphNode& node) { return node.type->has(SONO_SEVERAL_LABELS); });
+}
+
 NodeSet Graph::upstream(const std::vector<int>& targets) const {
   NodeSet marked(size());
   for (const int target : targets) marked[target] = true;

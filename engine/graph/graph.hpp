@@ -53,6 +53,8 @@ class Graph {
   std::vector<int> outputs() const;
   /// The output that a classifier is judged by: its last.
   Link decision() const { return {outputs().back()}; }
+  /// Whether a loss lets a clip have any number of labels.
+  bool takes_several_labels() const;
   /// `targets` and all that they depend on.
   NodeSet upstream(const std::vector<int>& targets) const;
   /// `marked` and all that depends on it.

@@ -30,11 +30,14 @@ void Stage::parameters(Parameters& p) {
   p.add("epochs", epochs, "Passes over the training clips, at most.").range(1, 1e6);
   p.add("epochs_scale", epochs_scale, "Multiplies epochs; 0 skips a stage.").range(0, 100);
   p.add("repeats", repeats, "Times that an epoch uses each clip.").range(1, 10000);
+  p.add("min_clips", min_clips, "Clips in an epoch, at least; a smaller set is repeated.").range(1, 1e6);
   p.add("batch", batch, "Clips in a step, at most; an epoch's batches are of even size.").range(1, 65536);
   p.add("min_batches", min_batches, "Steps in an epoch, at least; batches shrink to give them.").range(1, 65536);
-  p.add("optimizer", optimizer, "").words("adam rmsprop");
+  p.add("optimizer", optimizer, "").words("adam adamw rmsprop");
   p.add("learning_rate", learning_rate, "At the start of a stage.").range(0, 1e30);
   p.add("learning_rate_scale", learning_rate_scale, "Multiplies learning_rate.").range(0, 100);
+  p.add("weight_decay", weight_decay, "Of adamw, on weights with two axes or more.").range(0, 100);
+  p.add("warmup", warmup, "Share of the steps over which the rate rises from 0.").range(0, 0.9);
   p.add("clip_norm", clip_norm, "Largest norm of the whole gradient; 0 for no limit.").range(0, 1e30);
   p.add("schedule", schedule, "").words("cosine plateau constant");
   p.add("plateau_patience", plateau_patience, "Epochs without a better validation loss that halve the rate.")

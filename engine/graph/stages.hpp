@@ -16,11 +16,14 @@ struct Stage {
   Index epochs = 60;
   double epochs_scale = 1;
   Index repeats = 1;
+  Index min_clips = 1;
   Index batch = 32;
   Index min_batches = 1;
   std::string optimizer = "adam";
   double learning_rate = 1e-3;
   double learning_rate_scale = 1;
+  double weight_decay = 0.01;
+  double warmup = 0;
   double clip_norm = 0;
   std::string schedule = "cosine";
   Index plateau_patience = 3;
@@ -34,6 +37,8 @@ struct Stage {
   void parameters(Parameters& p);
 
   Index epoch_count() const;
+  /// Times that an epoch uses each of this many clips.
+  Index repeats_of(Index clips) const { return std::max(repeats, ceil_div(min_clips, clips)); }
   double starting_rate() const { return learning_rate * learning_rate_scale; }
   /// 0 for none.
   double validation_share() const;

@@ -110,7 +110,14 @@ void Registry::load_library(const fs::path& path) {
 
 const NodeType* Registry::find(const std::string& name) const {
   const auto found = types_.find(name);
-  return found == types_.end() ? nullptr : &found->second;
+  if (found != types_.end()) return &found->second;
+  const fs::path optional = installation_folder() / "lib/sonoflow/optional" / (name + ".so");
+  if (std::error_code error; name.find('/') != std::string::npos || !fs::exists(optional, error)) return nullptr;
+  static std::mutex mutex;
+  static Registry& loaded = *new Registry;  // its types must last as long as their plugins
+  const std::scoped_lock lock(mutex);
+  loaded.load(optional);
+  return loaded.types_.contains(name) ? &loaded.types_.at(name) : nullptr;
 }
 
 }  // namespace sonoflow

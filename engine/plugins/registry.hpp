@@ -35,7 +35,8 @@ class Registry {
   /// Loads a plugin, or every *.so in a folder. Plugins are never unloaded.
   void load(const fs::path& path);
 
-  /// Null if there is none.
+  /// Null if there is none. A name that is not loaded may be that of one of the installation's
+  /// optional plugins, which would slow every start; that one is loaded now.
   const NodeType* find(const std::string& name) const;
   const std::map<std::string, NodeType>& types() const { return types_; }
 

@@ -26,6 +26,10 @@ void Comparison::add(const std::vector<std::string>& values, const std::string& 
       Accuracies& set = row->sets[report == &development ? 0 : 1];
       set.plain.push_back(scores.all.accuracy());
       set.balanced.push_back(scores.balanced_accuracy());
+      if (!scores.detections.empty()) {
+        set.map.push_back(scores.mean_average_precision());
+        set.f1.push_back(scores.macro_f1());
+      }
       set.count = scores.all.count;
       balanced_ = balanced_ && scores.is_balanced();
       for (const std::string& remark : report->audit.remarks) {
@@ -60,8 +64,12 @@ Cells Comparison::cells(bool exact) const {
         return seeds > 1 ? shown(std::sqrt(sample_variance(row.sets[set].plain))) : "";
       });
     }
-    if (exact || !balanced_)
+    if (!best->sets[set].map.empty()) {
+      add_column(prefix + "map", [&](const Row& row) { return shown(mean(row.sets[set].map)); });
+      add_column(prefix + "macro_f1", [&](const Row& row) { return shown(mean(row.sets[set].f1)); });
+    } else if (exact || !balanced_) {
       add_column(prefix + "balanced", [&](const Row& row) { return shown(mean(row.sets[set].balanced)); });
+    }
     add_column(prefix + "p", [&](const Row& row) -> std::string {
       if (&row == best) return exact ? "" : "best";
       const double p = z_test(accuracy(*best), accuracy(row), row.sets[set].count);

@@ -23,7 +23,8 @@ class Comparison {
   /// One row's accuracies on one set, for each seed.
   struct Accuracies {
     std::vector<double> plain, balanced;
-    Index count = 0;  // of files
+    std::vector<double> map, f1;  // with several labels
+    Index count = 0;              // of files
   };
   struct Row {
     std::vector<std::string> values;

@@ -13,7 +13,7 @@ using page::percent;
 std::string summary(const Report& report, const Scores& scores) {
   const auto [low, high] = scores.all.interval();
   std::string html = fmt::format(
-      "<p><span class=headline>{} %</span> accuracy; 95 % interval {:.1f} to {:.1f}\n<p>{} of {} files, on {}{}.{}\n"
+      "<p><span class=headline>{} %</span> accuracy; 95 % interval {:.1f} to {:.1f}\n<p>{} of {} examples, on {}{}.{}\n"
       "<p class=aside>Intervals are Wilson's. They take the files to be independent, so they are too narrow where many "
       "come from one recording.\n",
       percent(scores.all.accuracy()), 100 * low, 100 * high, scores.all.correct, scores.all.count,
@@ -21,6 +21,14 @@ std::string summary(const Report& report, const Scores& scores) {
       scores.is_balanced() ? ""
                            : fmt::format(" The classes differ in size: <strong>balanced accuracy is {} %</strong>.",
                                          percent(scores.balanced_accuracy())));
+  if (!scores.detections.empty()) {
+    html = fmt::format(
+               "<p><span class=headline>{} %</span> mAP; F1 is {} % macro and {} % micro, from a probability of {}\n"
+               "<p class=aside>Below, an example counts as right only if all its labels are.\n",
+               percent(scores.mean_average_precision()), percent(scores.macro_f1()), percent(scores.micro_f1()),
+               present_from) +
+           html;
+  }
   std::string remarks;
   for (const std::string& remark : report.audit.remarks) remarks += "<li>" + escaped(remark) + '\n';
   return remarks.empty() ? html : html + "<ul class=remarks>\n" + remarks + "</ul>\n";
@@ -40,7 +48,19 @@ std::string tally_table(const std::vector<Tally>& tallies) {
   return rows.empty() ? "" : "<div class=wide><table>\n" + rows + "</table></div>\n";
 }
 
+std::string detection_table(const Report& report, const Scores& scores) {
+  Cells rows{{"class", "present", "predicted", "both", "F1, %", "average precision, %"}};
+  for (std::size_t i = 0; i < scores.detections.size(); ++i) {
+    const Detection& each = scores.detections[i];
+    rows.push_back({report.labels[i], std::to_string(each.present), std::to_string(each.predicted),
+                    std::to_string(each.found), percent(each.f1()),
+                    each.present > 0 ? percent(each.average_precision) : ""});
+  }
+  return rows.size() > 1 ? page::table(rows, 1) : "";
+}
+
 std::string confusion_table(const Scores& scores) {
+  if (scores.confusion.empty()) return "";
   std::string html =
       "<p class=aside>A row is the true class, and a column the predicted one.\n"
       "<div class=wide><table class=matrix>\n<tr><th>";
@@ -62,15 +82,17 @@ std::string mistakes(const Report& report) {
   constexpr std::size_t most_shown = 20;
   std::vector<const Prediction*> wrong;
   for (const Prediction& each : report.systems.back().predictions) {
-    if (each.label() != each.truth) wrong.push_back(&each);
+    if (!each.is_right()) wrong.push_back(&each);
   }
   if (wrong.empty()) return "<p>There are none.\n";
   std::ranges::stable_sort(wrong, std::greater(), &Prediction::score);
   wrong.resize(std::min(wrong.size(), most_shown));
   Cells rows{{"file", "label", "predicted", "probability"}};
   for (const Prediction* each : wrong) {
-    rows.push_back(
-        {each->file, report.labels[each->truth], report.labels[each->label()], fmt::format("{:.3f}", each->score())});
+    const std::optional<Span>& span = each->example.span;
+    rows.push_back({each->example.path + (span ? fmt::format(", {:.2f} to {:.2f} s", span->start, span->end) : ""),
+                    report.names_of(each->example.labels), report.names_of(each->labels()),
+                    fmt::format("{:.3f}", each->score())});
   }
   return page::table(rows, 3);
 }
@@ -90,7 +112,7 @@ std::string to_html(const Report& report) {
   return page::document(
       report.title, summary(report, scores) + section("Branches and their fusion", tally_table(report.by_system())) +
                         section("By fold", report.folds.size() > 1 ? tally_table(scores.by_fold) : "") +
-                        section("By class", tally_table(scores.by_class)) +
+                        section("By class", tally_table(scores.by_class) + detection_table(report, scores)) +
                         section("Confusion", confusion_table(scores)) + training_html(report) +
                         section("Most confident mistakes", mistakes(report)) +
                         section("Graph", graph + page::table(report.nodes, first_count_column)) +

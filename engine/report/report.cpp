@@ -24,6 +24,15 @@ std::string metrics_json(const Report& report, const Scores& scores) {
     folds.push_back(fold);
   }
   for (const Tally& tally : scores.by_class) classes.push_back(to_json(tally, "label"));
+  for (std::size_t i = 0; i < scores.detections.size(); ++i) {
+    const Detection& each = scores.detections[i];
+    classes.push_back({{"label", report.labels[i]},
+                       {"average_precision", each.present > 0 ? json::value(each.average_precision) : json::value()},
+                       {"f1", each.f1()},
+                       {"count", each.present},
+                       {"predicted", each.predicted},
+                       {"correct", each.found}});
+  }
   json::object metrics{{"format", 1},
                        {"accuracy", scores.all.accuracy()},
                        {"interval", json::value_from(scores.all.interval())},
@@ -38,20 +47,41 @@ std::string metrics_json(const Report& report, const Scores& scores) {
                        {"confusion", json::value_from(scores.confusion)},
                        {"systems", systems},
                        {"folds", folds}};
+  if (!scores.detections.empty()) {
+    metrics.erase("balanced_accuracy");
+    metrics.insert(
+        {{"map", scores.mean_average_precision()}, {"macro_f1", scores.macro_f1()}, {"micro_f1", scores.micro_f1()}});
+  }
   if (report.seed) metrics["seed"] = *report.seed;
   return json::serialize(metrics) + '\n';
 }
 
 std::string predictions_csv(const Report& report) {
-  std::string text = "file,fold,label,predicted,score\n";
-  for (const Prediction& each : report.systems.back().predictions) {
-    text += fmt::format("{},{},{},{},{:.6f}\n", csv_path(each.file), csv_text(each.fold),
-                        csv_text(report.labels[each.truth]), csv_text(report.labels[each.label()]), each.score());
+  const std::vector<Prediction>& predictions = report.systems.back().predictions;
+  const bool has_times =
+      std::ranges::any_of(predictions, [](const Prediction& each) { return each.example.span.has_value(); });
+  const bool several = predictions[0].several_labels;
+  std::string text = fmt::format("file,fold,label,predicted,score{}", has_times ? ",start,end" : "");
+  for (std::size_t i = 0; several && i < report.labels.size(); ++i) text += ',' + csv_text("score_" + report.labels[i]);
+  text += '\n';
+  for (const Prediction& each : predictions) {
+    const std::optional<Span>& span = each.example.span;
+    text += fmt::format("{},{},{},{},{:.6f}", csv_path(each.example.path), csv_text(each.fold),
+                        csv_text(report.names_of(each.example.labels)), csv_text(report.names_of(each.labels())),
+                        each.score());
+    if (has_times) text += span ? fmt::format(",{:.6f},{:.6f}", span->start, span->end) : ",,";
+    text += several ? fmt::format(",{:.6f}\n", fmt::join(each.probabilities, ",")) : "\n";
   }
   return text;
 }
 
 }  // namespace
+
+std::string Report::names_of(const std::vector<int>& chosen) const {
+  std::string names;
+  for (const int label : chosen) names += (names.empty() ? "" : ";") + labels[label];
+  return names;
+}
 
 std::vector<Tally> Report::by_system() const {
   std::vector<Tally> tallies;
@@ -87,6 +117,12 @@ void print_report(const Report& report, const std::string& total) {
   const auto [low, high] = scores.all.interval();
   add(total, scores.all.accuracy(),
       fmt::format("{}  95 % interval {:.1f} to {:.1f}", counted(scores.all), 100 * low, 100 * high));
+  if (!scores.detections.empty()) {
+    rows.back()[0] += ", all labels right";
+    add("mAP", scores.mean_average_precision(), "");
+    add("F1, macro", scores.macro_f1(), "");
+    add("F1, micro", scores.micro_f1(), "");
+  }
   print_table(rows);
 }
 

@@ -29,6 +29,8 @@ struct Report {
   std::optional<std::uint64_t> seed{};
 
   Scores scores() const { return {systems.back().predictions, labels, folds}; }
+  /// With semicolons between.
+  std::string names_of(const std::vector<int>& chosen) const;
   /// Empty unless there are several.
   std::vector<Tally> by_system() const;
 };

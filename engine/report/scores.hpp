@@ -3,18 +3,33 @@
 
 #include <sonoflow/posterior.hpp>
 
+#include "engine/data/dataset.hpp"
+
 namespace sonoflow {
 
 /// Throws a UsageError unless `spec` holds probabilities of `classes` labels. `owner` gave it.
 void require_probabilities(const Spec& spec, Index classes, const std::string& owner);
 
 struct Prediction {
-  std::string file, fold;
-  int truth = 0;
+  Example example;
+  std::string fold;
   Probabilities probabilities{};
+  bool several_labels = false;
 
-  int label() const { return best_label(probabilities); }
-  float score() const { return probabilities[label()]; }
+  std::vector<int> labels() const { return predicted_labels(probabilities, several_labels); }
+  bool is_right() const { return labels() == example.labels; }
+  /// The probability of its label; with several, that of the decision which it is least sure of.
+  float score() const;
+};
+
+/// How well one class is found among others that may sound with it.
+struct Detection {
+  Index present = 0, predicted = 0, found = 0;
+  double average_precision = 0;
+
+  double f1() const {
+    return 2 * static_cast<double>(found) / static_cast<double>(std::max<Index>(present + predicted, 1));
+  }
 };
 
 struct Tally {
@@ -34,6 +49,13 @@ struct Scores {
   Tally all;
   std::vector<Tally> by_fold, by_class;
   std::vector<std::vector<Index>> confusion;  // [true][predicted]
+  /// With several labels, these replace `by_class` and `confusion`, and `all` counts exact matches.
+  std::vector<Detection> detections;
+
+  /// Over the classes that are present.
+  double mean_average_precision() const;
+  double macro_f1() const;
+  double micro_f1() const;
 
   /// The mean accuracy of the classes that have files.
   double balanced_accuracy() const;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cmath>
 
 #include "engine/support/profile.hpp"
 
@@ -17,6 +18,17 @@ Recording Reader::plan(const std::string& path, const sono_media& media) const {
   instance_.call(&sono_node_type::plan, &media, &recording.layout);
   if (recording.layout.rate < 1 || recording.layout.length < 1 || recording.clip_length() < 1)
     throw Error("holds no audio");
+  return recording;
+}
+
+Recording Reader::replan(const Recording& probed) const {
+  Recording recording = plan(probed.path, probed.media);
+  if (!probed.stretch) return recording;
+  const auto [start, end] = recording.stretch.emplace(*probed.stretch);
+  const auto rate = static_cast<double>(recording.layout.rate);
+  const Index length = std::clamp<Index>(std::llround((end - start) * rate), 1, recording.layout.length);
+  recording.offset = std::min<Index>(std::llround(start * rate), recording.layout.length - length);
+  recording.layout.length = length;
   return recording;
 }
 
@@ -49,8 +61,14 @@ Batch Reader::read(const Recording& recording, Index clip) const {
 
 Batch Reader::read(const Recording& recording, Index start, Index count) const {
   Batch batch(audio_spec(recording.layout), count, 1);
-  const sono_tensor samples = batch.all();
-  instance_.call(&sono_node_type::read, host_services(), recording.path.c_str(), &recording.media, start, &samples);
+  const Tensor whole = batch.all();
+  // A reader repeats a short file to fill a clip, but would go on past the end of a short stretch.
+  const Index held = recording.stretch ? std::min(count, recording.layout.length) : count;
+  Tensor samples = whole;
+  samples.shape[samples.rank - 1] = held;
+  instance_.call(&sono_node_type::read, host_services(), recording.path.c_str(), &recording.media,
+                 recording.offset + start, &samples);
+  for (Index i = whole.size() - 1; held < count && i >= 0; --i) whole[i] = whole[i / count * held + i % count % held];
   return batch;
 }
 

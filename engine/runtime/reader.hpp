@@ -15,6 +15,9 @@ struct Recording {
   std::string error{};                 // why it cannot be used; the rest is then unset
   std::vector<std::string> remarks{};  // the reader's warnings about it
 
+  std::optional<std::pair<double, double>> stretch{};  // seconds; if set, only that part of the file counts
+  Index offset = 0;                                    // of that, in samples; `layout` has its length
+
   bool is_whole() const { return layout.clip_length == any_length; }
   Index clip_length() const { return is_whole() ? layout.length : layout.clip_length; }
   Index clip_count() const { return ceil_div(layout.length, clip_length()); }
@@ -33,6 +36,8 @@ class Reader {
   std::vector<Recording> probe(std::span<const std::string> paths) const;
   /// For a file that need not exist.
   Recording plan(const std::string& path, const sono_media& media) const;
+  /// The same file or stretch, as this reader delivers it.
+  Recording replan(const Recording& probed) const;
   Batch read(const Recording& recording, Index clip) const;
   /// `count` must be the length of a clip, if that is fixed.
   Batch read(const Recording& recording, Index start, Index count) const;

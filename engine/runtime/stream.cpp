@@ -136,6 +136,7 @@ class Stream {
 
   void open_next_file() {
     ClipResult& next = file_.next;
+    if (!options_.probed.empty()) probed_.push_back(options_.probed[next.file]);
     if (probed_.empty()) {
       const Index count = std::min(files_probed_per_thread * current_threads(), std::ssize(paths_) - next.file);
       std::ranges::move(programs_.reader().probe(std::span(paths_).subspan(next.file, count)),

@@ -21,8 +21,9 @@ struct ClipResult {
 };
 
 struct StreamOptions {
-  bool in_blocks = false;           // a long whole-file clip may come as several results
-  Index most_per_file = INT64_MAX;  // results; the rest of the file is left out
+  bool in_blocks = false;               // a long whole-file clip may come as several results
+  Index most_per_file = INT64_MAX;      // results; the rest of the file is left out
+  std::span<const Recording> probed{};  // one for each path, if the caller has them
 };
 
 /// Calls `deliver` for every clip of every file, one call at a time. An exception from it ends the stream.

@@ -29,7 +29,7 @@ double usual_seconds(const std::vector<Recording>& recordings, double rate) {
 Graph settle(Graph graph, std::vector<Recording> recordings, int test_count) {
   const Reader reader(graph.nodes[0]);
   recordings.resize(recordings.size() - test_count);
-  for (Recording& recording : recordings) recording = reader.plan(recording.path, recording.media);
+  for (Recording& recording : recordings) recording = reader.replan(recording);
   const auto replace_auto = [&](const char* parameter, double value) {
     Setting* setting = graph.nodes[0].setting(parameter);
     if (setting == nullptr || setting->text != "auto") return;
@@ -51,7 +51,9 @@ Corpus::Corpus(Graph unsettled, Dataset data, std::vector<Recording> probed)
       graph(settle(std::move(unsettled), recordings, dataset.test_count)),
       reader(graph.nodes[0]),
       network(graph, replan(), std::ssize(dataset.labels), NodeSet(graph.size(), true)) {
-  if (dataset.labels.size() < 2)
+  const bool balances = std::ranges::count(graph.stages, "balanced", &Stage::class_weights) > 0;
+  if (dataset.several_labels && balances) throw UsageError("train.class_weights needs one label for each clip");
+  if (dataset.labels.size() < 2 && !dataset.several_labels)
     throw Error("the data has only one class, \"{}\"; training needs two or more", dataset.labels[0]);
   first_clips_.push_back(0);
   for (int row = 0; row < std::ssize(recordings); ++row) {
@@ -59,7 +61,10 @@ Corpus::Corpus(Graph unsettled, Dataset data, std::vector<Recording> probed)
     first_clips_.push_back(static_cast<int>(clips.size()));
   }
   file_versions.resize(recordings.size());
-  parallel_for(std::ssize(recordings), [&](Index row) { file_versions[row] = file_version(recordings[row].path); });
+  parallel_for(std::ssize(recordings), [&](Index row) {
+    const Recording& each = recordings[row];
+    file_versions[row] = file_version(each.path) + (each.stretch ? fmt::format("\n{}", *each.stretch) : "");
+  });
 }
 
 std::string Corpus::summary() const {
@@ -74,7 +79,7 @@ std::string Corpus::summary() const {
 Spec Corpus::replan() {
   Index slower = 0;
   for (Recording& recording : recordings) {
-    recording = reader.plan(recording.path, recording.media);
+    recording = reader.replan(recording);
     slower += recording.media.rate < recording.layout.rate ? 1 : 0;
     if (audio_spec(recording.layout) != audio_spec(recordings[0].layout)) {
       throw Error("{} gives {}, but {} gives {}; set the reader's channels to a number", recordings[0].path,
@@ -100,15 +105,15 @@ Batch Corpus::targets(std::span<const int> chosen, std::span<const float> class_
   Batch batch({{{"class", std::ssize(dataset.labels)}}}, 0, std::ssize(chosen));
   std::fill_n(batch.all().data, batch.size(), 0.0F);
   for (Index i = 0; i < batch.clips(); ++i) {
-    const int label = dataset.examples[clips[chosen[i]].row].label;
-    batch.view(i, 1)[label] = class_weights.empty() ? 1 : class_weights[label];
+    for (const int label : dataset.examples[clips[chosen[i]].row].labels)
+      batch.view(i, 1)[label] = class_weights.empty() ? 1 : class_weights[label];
   }
   return batch;
 }
 
 std::vector<float> Corpus::balancing_weights(const std::vector<int>& chosen) const {
   std::vector<Index> counts(dataset.labels.size());
-  for (const int clip : chosen) ++counts[dataset.examples[clips[clip].row].label];
+  for (const int clip : chosen) ++counts[dataset.examples[clips[clip].row].first_label()];
   const Index present = std::ssize(counts) - std::ranges::count(counts, 0);
   std::vector<float> weights;
   for (const Index count : counts)

@@ -36,7 +36,8 @@ Learner::Learner(TrainingContext& context, const Branch& branch, LearnerTask tas
 
 Index Learner::work(const Branch& branch, Index clips) {
   Index passes = 0;
-  for (const BranchStage& stage : branch.stages) passes += stage.settings->epoch_count() * stage.settings->repeats;
+  for (const BranchStage& stage : branch.stages)
+    passes += stage.settings->epoch_count() * stage.settings->repeats_of(clips);
   return passes * clips;
 }
 
@@ -60,7 +61,7 @@ std::uint64_t Learner::epoch_key() const {
 
 void Learner::shuffle() {
   order_.clear();
-  for (Index i = 0; i < stage_->plan.settings->repeats; ++i)
+  for (Index i = 0; i < stage_->plan.settings->repeats_of(std::ssize(task_.training)); ++i)
     order_.insert(order_.end(), task_.training.begin(), task_.training.end());
   Random(epoch_key()).shuffle(order_);
 }
@@ -180,7 +181,9 @@ void Learner::score_held_out(bool calibrated) {
   std::atomic<Index> correct = 0;
   parallel_for(std::ssize(task_.held_out), [&](Index i) {
     const int row = task_.held_out[i];
-    if (best_label(context_->front.predict(*route, weights, row)[0]) == corpus.dataset.examples[row].label) ++correct;
+    const Probabilities probabilities = context_->front.predict(*route, weights, row)[0];
+    if (predicted_labels(probabilities, corpus.dataset.several_labels) == corpus.dataset.examples[row].labels)
+      ++correct;
   });
   history_.back().held_out_accuracy = static_cast<double>(correct) / static_cast<double>(task_.held_out.size());
 }

@@ -9,7 +9,7 @@ namespace sonoflow {
 
 Optimizer::Optimizer(const Network& network, const NetworkWeights& weights, const NodeSet& learning, const Stage& stage)
     : network_(&network),
-      adam_(stage.optimizer == "adam"),
+      adam_(stage.optimizer != "rmsprop"),
       clip_norm_(stage.clip_norm),
       weights_(weights),
       gradients_(network.size()) {
@@ -17,9 +17,11 @@ Optimizer::Optimizer(const Network& network, const NetworkWeights& weights, cons
     for (std::size_t i = 0; learning[node] && i < weights[node].size(); ++i) {
       const WeightInfo& info = network[node].weights[i];
       const Buffer& gradient = gradients_[node].emplace_back(info.kind == SONO_STATE ? nullptr : make_zeros(info.size));
+      const auto decay =
+          static_cast<float>(stage.optimizer == "adamw" && info.shape.size() > 1 ? stage.weight_decay : 0);
       for (Index first = 0; gradient && first < info.size; first += chunk_size) {
         const Index count = std::min(chunk_size, info.size - first);
-        chunks_.push_back({&weights[node][i][first], &gradient[first], size_, count});
+        chunks_.push_back({&weights[node][i][first], &gradient[first], size_, count, decay});
         size_ += ceil_div(count, 16) * 16;
       }
     }
@@ -46,6 +48,8 @@ bool Optimizer::step(double rate) {
   }
   parallel_for(std::ssize(chunks_), [&](Index i) {
     const Chunk& chunk = chunks_[i];
+    const float kept = 1 - static_cast<float>(rate) * chunk.decay;
+    for (float& weight : std::span(chunk.weight, chunk.decay > 0 ? chunk.count : 0)) weight *= kept;
     update.apply(chunk.gradient, &moments_[chunk.first_moment], &moments_[size_ + chunk.first_moment], chunk.weight,
                  chunk.count);
   });

@@ -4,7 +4,8 @@
 
 namespace sonoflow {
 
-/// Adam (0.9, 0.999, 1e-8), or RMSProp as TensorFlow 1 has it (0.9, 1e-10 under the root, starting from 1).
+/// Adam (0.9, 0.999, 1e-8), with decoupled weight decay if asked, or RMSProp as TensorFlow 1 has it (0.9, 1e-10 under
+/// the root, starting from 1).
 class Optimizer {
  public:
   /// Changes `weights` of the `learning` nodes in place.
@@ -26,6 +27,7 @@ class Optimizer {
     float *weight, *gradient;
     Index first_moment;
     Index count;
+    float decay;
   };
 
   const Network* network_;

@@ -24,6 +24,8 @@ class Schedule {
 
   /// `progress` is the share of the stage's steps that are done.
   double rate(double progress) const {
+    if (progress < stage_->warmup) return position.rate * progress / stage_->warmup;
+    progress = (progress - stage_->warmup) / (1 - stage_->warmup);
     return stage_->schedule == "cosine" ? position.rate * (1 + std::cos(std::numbers::pi * progress)) / 2
                                         : position.rate;
   }

@@ -29,7 +29,7 @@ std::string Trainer::task(const Split& split) const {
   for (const Rows* rows : {&split.training, &split.held_out}) {
     for (const int row : *rows) {
       const Example& example = corpus_->dataset.examples[row];
-      text += fmt::format("\n{} {} {}", corpus_->file_versions[row], example.label,
+      text += fmt::format("\n{} {} {}", corpus_->file_versions[row], example.labels,
                           example.group == example.path ? "" : example.group);
     }
     text += '\n';

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sonoflow/node.hpp>
+#include <sonoflow/posterior.hpp>
 
 #include "nodes/kernels/softmax.hpp"
 
@@ -16,7 +17,8 @@ struct CrossEntropy {
   static void prepare(Setup& setup) {
     const Spec& scores = setup.input();
     scores.require_last({"class"});
-    if (scores.quantity == "probability") fail("needs the scores from before the softmax, but got probabilities");
+    if (scores.quantity == "probability" || scores.quantity == presence)
+      fail("needs the scores from before the softmax or sigmoid, but got probabilities");
     if (scores.axes.back().size != setup.class_count()) fail("got ", scores, " for ", setup.class_count(), " labels");
     setup.add_output({{}, "loss", scores.sample_rate});
   }

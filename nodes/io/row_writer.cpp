@@ -7,8 +7,13 @@
 namespace sonoflow::nodes {
 
 void RowWriter::choice_parameters(Parameters& p) {
-  p.add("top", top, "Labels for each row, the best first; each gets a line.").range(1, 1e6);
-  p.add("threshold", threshold, "Leave out labels that score less.").range(-1e30, 1e30).words("none");
+  p.add("top", top, "Labels for each row, the best first; each gets a line. auto: one, or all after a sigmoid.")
+      .range(1, 1e6)
+      .words("auto");
+  p.add("threshold", threshold,
+        "Leave out labels that score less. auto: 0.5 after a sigmoid, unless top is given; else none.")
+      .range(-1e30, 1e30)
+      .words("auto");
   p.add("per_file", per_file, "One row for a whole file, from its clips' mean log-posterior, or their mean values.");
   p.add("merge", merge, "Join neighbouring rows that have the same labels, and average their scores.");
 }
@@ -53,8 +58,11 @@ void RowWriter::begin_file(const Record& record, const Spec& spec, Index width) 
   posterior_.reset();
   const bool labelled = record.labels != nullptr && spec.ends_with({"class"}) && columns == spec.axes.back().size;
   labels.assign(record.labels, record.labels + (labelled ? columns : 0));
-  if (!labelled && (top > 1 || threshold.word.empty() || merge || all_scores))
+  if (!labelled && (top.word.empty() || threshold.word.empty() || merge || all_scores))
     fail("top, threshold, merge and all_scores need a model's scores, but got ", spec);
+  const bool several = spec.quantity == presence && !top.word.empty();
+  most_labels_ = top.word.empty() ? top.number : several ? columns : 1;
+  least_score_ = threshold.word.empty() ? threshold.number : several ? present_from : -INFINITY;
   if (per_file && labelled && holds_probabilities(spec)) posterior_.emplace();
   Text header;
   append_header(header);
@@ -66,11 +74,11 @@ std::vector<Index> RowWriter::choose(std::span<const float> scores) const {
     fail("the model's scores are not finite");
   std::vector<Index> chosen(scores.size());
   std::iota(chosen.begin(), chosen.end(), 0);
-  const auto last = chosen.begin() + std::min(top, std::ssize(chosen));
+  const auto last = chosen.begin() + std::min(most_labels_, std::ssize(chosen));
   std::partial_sort(chosen.begin(), last, chosen.end(),
                     [&](Index a, Index b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
   chosen.erase(last, chosen.end());
-  if (threshold.word.empty()) std::erase_if(chosen, [&](Index label) { return scores[label] < threshold.number; });
+  std::erase_if(chosen, [&](Index label) { return scores[label] < least_score_; });
   return chosen;
 }
 

@@ -36,8 +36,8 @@ class RowWriter {
   virtual void append_header(Text& /*text*/) const {}
   virtual void append_row(Text& text, const Row& row) = 0;
 
-  Index top = 1;
-  NumberOr<double> threshold{"none"};
+  NumberOr<Index> top{"auto"};
+  NumberOr<double> threshold{"auto"};
   bool per_file = false, merge = false, all_scores = false;
 
   // Of the current file.
@@ -65,6 +65,8 @@ class RowWriter {
   void close_file(Text& text, const Record& record);
   std::vector<Index> choose(std::span<const float> scores) const;
 
+  Index most_labels_ = 1;
+  double least_score_ = 0;
   std::optional<Run> run_;
   std::optional<Posterior> posterior_;
 };

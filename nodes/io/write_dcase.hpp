@@ -15,7 +15,10 @@ struct WriteDcase final : RowWriter {
                              .traits = SONO_STREAMS,
                              .extensions = "txt"};
 
-  WriteDcase() { per_file = true; }
+  WriteDcase() {
+    per_file = true;
+    top = {"", 1};
+  }
 
  private:
   void append_header(Text& /*text*/) const override {

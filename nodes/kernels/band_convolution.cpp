@@ -8,38 +8,16 @@
 #define HWY_TARGET_INCLUDE "nodes/kernels/band_convolution.cpp"
 #include <hwy/foreach_target.h>
 
-#include "nodes/kernels/vectors-inl.hpp"
+#include "nodes/kernels/thin_product-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 namespace {
 
 // As many sums as the registers hold.
-constexpr int rows_together = lanes >= 16 ? 8 : 4;
 constexpr int columns_together = lanes >= 16 ? 4 : 2;
 
-/// out[rows][width] = weights[rows][depth] * x[depth][width]
-HWY_FLATTEN void thin_product(Matmul size, const float* weights, Index weight_stride, const float* x, float* out) {
-  const Index width = size.columns;
-  for_each_block<rows_together>(size.rows, [=](Index row, auto count) {
-    for (Index lane = 0; lane < width; lane += 2 * lanes) {
-      Vector sums[count()][2];
-      for (auto& pair : sums) pair[0] = pair[1] = zero();
-      for (Index k = 0; k < size.depth; ++k) {
-        const Vector left = AllLanes::load(x + k * width + lane), right = AllLanes::load(x + k * width + lane + lanes);
-        for (int r = 0; r < count(); ++r) {
-          const Vector weight = splat(weights[(row + r) * weight_stride + k]);
-          sums[r][0] = hn::MulAdd(weight, left, sums[r][0]);
-          sums[r][1] = hn::MulAdd(weight, right, sums[r][1]);
-        }
-      }
-      for (int r = 0; r < count(); ++r) {
-        AllLanes::store(sums[r][0], out + (row + r) * width + lane);
-        AllLanes::store(sums[r][1], out + (row + r) * width + lane + lanes);
-      }
-    }
-  });
-}
+void thin_band(Matmul size, Operand weights, const float* x, float* out) { thin_product<false>(size, weights, x, out); }
 
 /// The gradient of one tap's weights, summed over `bands` pairs of input and output bands.
 HWY_FLATTEN void add_thin_tap_gradient(BandConvolution shape, Index bands, const float* input, const float* gradient,
@@ -104,7 +82,7 @@ void BandConvolution::apply(const float* weights, const float* input, float* out
     const float* w = weights + window.first_weight;
     const float* x = input + window.first_input;
     if (is_thin(*this)) {
-      HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(thin_product)(product, w, stride, x, output + window.first_output);
+      HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(thin_band)(product, {w, stride}, x, output + window.first_output);
     } else {
       product.assign({w, stride}, {x, width}, output + window.first_output, width);
     }

@@ -112,6 +112,8 @@ TEST_CASE("every bundled classifier learns, on half a second of 8 kHz mono and o
        "--set bump.image.size=50 --set morse.image.size=50" +
            gru},
       {"functionals-gru", gru},
+      {"compact-cnn", "--set train.epochs=12"},
+      {"imagenet-transfer", "--set network=small.toml --set cnn.weights=small.safetensors --set image.size=50"},
       {"mel-dcnn", "--set train.epochs=12 --set train.batch=5"},
       {"wavelet-dcnn", "--set train.epochs=20 --set train.batch=5"}};
   for (const auto& [format, count] : {std::pair(synthetic::Format{8000, 1, 0.5}, 10), {{48000, 2, 10}, 4}}) {

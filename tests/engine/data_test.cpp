@@ -20,7 +20,7 @@ std::string summary(const Workspace& space, const std::string& name, const DataO
     std::string folds;
     for (const Split& fold : dataset.folds) folds += contains(fold.held_out, row) ? fold.name : "";
     text += fmt::format("{}|{}|{}|{}\n", fs::path(each.path).lexically_normal().lexically_relative(space / "").string(),
-                        dataset.labels[each.label], folds, dataset.has_groups ? each.group : "");
+                        dataset.labels[each.labels.at(0)], folds, dataset.has_groups ? each.group : "");
   }
   return text;
 }
@@ -50,6 +50,9 @@ TEST_CASE("a table that could be misread is refused with the cause") {
            {"name,sound\n1,dog\n", "found no header with a file column"},
            {"a.wav,1,dog\n", "has 3 column(s) and no header"},
            {"file,label\n", "has no rows"},
+           {"file,label\na.wav,dog\nb.wav,cat\nc.wav,dog;cat\n", "is a list of labels"},
+           {"file,label,start,end\na.wav,dog,2,1\n", "table.csv:2: ends at 1 s, before its start"},
+           {"file,label,start,end\na.wav,dog,0:01,2\n", "is not a time in seconds"},
            {"file,label\na.wav,dog\nb.wav,\n", "table.csv:3: the column label is empty"},
            {"file,label\na.wav,dog, barking\n", "table.csv:2: has 3 cells"},
            {"file,label\na.wav,\"dog\nb.wav,cat\n", "table.csv:2: a quote is never closed"},
@@ -126,7 +129,7 @@ Dataset random_dataset() {
   dataset.labels = {"a", "b", "c"};
   for (int group = 0, groups = *rc::gen::inRange(12, 60); group < groups; ++group) {
     for (int size = *rc::gen::inRange(1, 5); size > 0; --size)
-      dataset.examples.push_back({"", group % 3, std::to_string(group)});
+      dataset.examples.push_back({"", {group % 3}, std::to_string(group)});
   }
   return dataset;
 }
@@ -140,7 +143,7 @@ void require_clean(const Dataset& dataset, const Rows& rows, const Split& split)
   std::set<int> labels;
   for (const int row : split.training) {
     groups.insert(dataset.examples[row].group);
-    labels.insert(dataset.examples[row].label);
+    labels.insert(dataset.examples[row].first_label());
   }
   RC_ASSERT(labels.size() == dataset.labels.size());
   for (const int row : split.held_out) RC_ASSERT(!groups.contains(dataset.examples[row].group));

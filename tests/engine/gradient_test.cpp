@@ -152,21 +152,22 @@ TEST_CASE("every variant of the DCNNs, and the baseline, has the right gradients
 }
 
 TEST_CASE("Adam, RMSProp and clipping follow their formulas") {
-  for (const std::string name : {"adam", "rmsprop"}) {
+  for (const std::string name : {"adam", "adamw", "rmsprop"}) {
     const Fixture fixture({"train.optimizer=" + name, "train.clip_norm=5"});
     const int node = fixture.graph.find("hidden", "").node;
     Optimizer optimizer(fixture.network, fixture.weights, fixture.all, fixture.graph.stages[0]);
     float *gradient = optimizer.gradients()[node][0].get(), *bias_gradient = optimizer.gradients()[node][1].get();
-    double weight = fixture.weights[node][0][2], mean = 0, square = name == "adam" ? 0 : 1;
+    double weight = fixture.weights[node][0][2], mean = 0, square = name != "rmsprop" ? 0 : 1;
     for (int step = 1; step <= 6; ++step) {
       CHECK(gradient[2] == 0);
       gradient[2] = float(step * step - 5);
       bias_gradient[0] = 2;
       const double g = gradient[2] * std::min(1.0, 5 / std::hypot(gradient[2], 2.0));
       REQUIRE(optimizer.step(0.1));
+      if (name == "adamw") weight *= 1 - 0.1 * 0.01;
       mean = 0.9 * mean + 0.1 * g;
-      square = name == "adam" ? 0.999 * square + 0.001 * g * g : 0.9 * square + 0.1 * g * g;
-      weight -= name == "adam"
+      square = name != "rmsprop" ? 0.999 * square + 0.001 * g * g : 0.9 * square + 0.1 * g * g;
+      weight -= name != "rmsprop"
                     ? 0.1 * mean / (1 - std::pow(0.9, step)) / (std::sqrt(square / (1 - std::pow(0.999, step))) + 1e-8)
                     : 0.1 * g / std::sqrt(square + 1e-10);
       CHECK(fixture.weights[node][0][2] == doctest::Approx(weight));
@@ -183,6 +184,10 @@ TEST_CASE("the cosine schedule falls to zero; the plateau one halves, then stops
   CHECK(Schedule(stage).rate(0) == 8);
   CHECK(Schedule(stage).rate(1.0 / 3) == doctest::Approx(6));
   CHECK(Schedule(stage).rate(1) == doctest::Approx(0));
+
+  stage.warmup = 0.25;
+  CHECK((Schedule(stage).rate(0.125) == 4 && Schedule(stage).rate(0.25) == 8));
+  CHECK(Schedule(stage).rate(0.5) == doctest::Approx(6));
 
   stage.schedule = "plateau";
   Schedule plateau(stage);

@@ -14,9 +14,21 @@ TEST_CASE("intervals, balanced accuracy and the z-test give their textbook value
   CHECK(z_test(0.6, 0.4, 50) == doctest::Approx(0.02275));  // z = 2
   CHECK(z_test(1, 1, 50) == 0.5);
 
-  const Prediction right{"", "", 0, {1, 0, 0}}, wrong{"", "", 1, {1, 0, 0}};
+  const Prediction right{{"", {0}}, "", {1, 0, 0}}, wrong{{"", {1}}, "", {1, 0, 0}};
   const Scores scores({right, right, right, wrong}, {"a", "b", "absent"}, {});
   CHECK((scores.all.accuracy() == 0.75 && scores.balanced_accuracy() == 0.5 && !scores.is_balanced()));
+}
+
+TEST_CASE("average precision and F1 follow their definitions, with ties") {
+  const Scores scores({{{"", {0, 1}}, "", {0.9F, 0.2F, 0}, true},
+                       {{"", {}}, "", {0.8F, 0.2F, 0.6F}, true},
+                       {{"", {0}}, "", {0.7F, 0.1F, 0}, true},
+                       {{"", {0}}, "", {0.1F, 0.1F, 0}, true}},
+                      {"a", "b", "absent"}, {});
+  CHECK(scores.mean_average_precision() == doctest::Approx(((1 + 2.0 / 3 + 3.0 / 4) / 3 + 0.5) / 2));
+  CHECK(scores.macro_f1() == doctest::Approx((2.0 / 3 + 0) / 2));
+  CHECK(scores.micro_f1() == doctest::Approx(2 * 2.0 / (4 + 4)));
+  CHECK(scores.all.correct == 1);
 }
 
 TEST_CASE("probing draws mel filters as triangles that peak at their centres") {

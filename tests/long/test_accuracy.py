@@ -29,3 +29,15 @@ def test_deep_scalogram_on_esc10(sonoflow, data, tmp_path):
 
 def test_functionals_gru_on_esc10(sonoflow, data, tmp_path):
     assert crossval_systems(sonoflow, data, tmp_path, "functionals-gru") >= 0.7
+
+
+def test_compact_cnn_on_esc10(sonoflow, data, tmp_path):
+    print(sonoflow("crossval", "compact-cnn", data / "esc10/index.csv", "-o", tmp_path, "--sweep=seed=0,1,2"))
+    assert statistics.mean(json.loads(path.read_text())["accuracy"] for path in tmp_path.glob("*/metrics.json")) >= 0.9
+
+
+def test_the_other_classifiers_on_esc10(sonoflow, data, tmp_path):
+    for graph, least in [("imagenet-transfer", 0.8), ("mel-dcnn", 0.8), ("dcase2017-baseline", 0.55)]:
+        accuracy = crossval_systems(sonoflow, data, tmp_path / graph, graph)
+        print(accuracy)
+        assert accuracy >= least

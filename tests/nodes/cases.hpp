@@ -23,6 +23,7 @@ struct Case {
   std::function<Doubles(const Given&)> reference;
   bool needs_length = false;  // it refuses a length that is not known in advance, or adapts to a known one
   double tolerance = 1e-5;    // as a share of the largest output
+  bool draws = false;  // in training; so the reference holds only outside it, and properties_test.cpp covers the rest
 };
 
 std::vector<Case> signal_cases();
@@ -34,6 +35,10 @@ std::vector<Case> image_cases();
 std::vector<Case> recurrent_cases();
 std::vector<Case> functional_cases();
 std::vector<Case> cnn_cases();
+std::vector<Case> compact_cases();
+
+/// Batch normalisation of [outer][features][inner]. Weights 0 to 3 are the scale, shift, mean and variance.
+Doubles normalized(Doubles x, const Given& given, Index features, Index inner, bool relu);
 
 /// Applies `each` to every row of `size` values, and joins the results.
 inline Doubles by_rows(const Doubles& x, Index size, const std::function<Doubles(const Doubles&)>& each) {

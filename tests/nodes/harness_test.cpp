@@ -9,6 +9,7 @@ namespace sonoflow::testing {
 namespace {
 
 void check_values(const Case& example, bool training, Index clips, const std::string& open_axis) {
+  if (training && example.draws) return;
   Subject subject(trial(example.type, example.settings, example.inputs), clips, open_axis);
   if (open_axis.empty()) CHECK(message(subject.prepared.outputs[0]) == example.output);
   subject.fit();
@@ -23,7 +24,7 @@ void check_values(const Case& example, bool training, Index clips, const std::st
 int check_computing_node(const NodeType& type) {
   int count = 0;
   for (const auto family : {signal_cases, feature_cases, neural_cases, decision_cases, wavelet_cases, image_cases,
-                            recurrent_cases, functional_cases, cnn_cases}) {
+                            recurrent_cases, functional_cases, cnn_cases, compact_cases}) {
     for (const Case& example : family()) {
       if (example.type != type.name) continue;
       ++count;
@@ -35,7 +36,10 @@ int check_computing_node(const NodeType& type) {
         const check::Trial tried = trial(example.type, example.settings, example.inputs);
         if (!example.needs_length) CHECK_NOTHROW(check::check_outputs(tried, training));
         if (type.backward != nullptr)
-          CHECK_NOTHROW(check::check_gradients(tried, training, {example.reference, 5 * example.tolerance}));
+          CHECK_NOTHROW(check::check_gradients(tried, training,
+                                               training && example.draws
+                                                   ? check::Differences()
+                                                   : check::Differences{example.reference, 5 * example.tolerance}));
         CHECK_NOTHROW(check::check_edge_inputs(tried, training, false));
         CHECK_NOTHROW(check::check_repeatability(tried, training));
       }

@@ -20,24 +20,6 @@ Doubles dropped(Doubles values, const Given& given, double rate) {
   return values;
 }
 
-/// Weights 0 to 3 are the scale, shift, mean and variance.
-Doubles normalized(Doubles x, const Given& given, Index features, Index inner, bool relu) {
-  const auto feature = [&](std::size_t i) { return i / inner % features; };
-  Doubles mean = given.weights[2], variance = given.weights[3];
-  if (given.training) {
-    const double count = double(x.size()) / double(features);
-    mean = variance = Doubles(features);
-    for (std::size_t i = 0; i < x.size(); ++i) mean[feature(i)] += x[i] / count;
-    for (std::size_t i = 0; i < x.size(); ++i) variance[feature(i)] += std::pow(x[i] - mean[feature(i)], 2) / count;
-  }
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const std::size_t f = feature(i);
-    x[i] = (x[i] - mean[f]) / std::sqrt(variance[f] + 1e-5) * given.weights[0][f] + given.weights[1][f];
-    if (relu) x[i] = std::max(x[i], 0.0);
-  }
-  return x;
-}
-
 auto batch_norm(Index features, Index inner, bool relu = false, double rate = 0) {
   return [=](const Given& given) { return dropped(normalized(given.x(), given, features, inner, relu), given, rate); };
 }
@@ -174,6 +156,23 @@ auto stacked(Index length, Index features, Index reach) {
 }
 
 }  // namespace
+
+Doubles normalized(Doubles x, const Given& given, Index features, Index inner, bool relu) {
+  const auto feature = [&](std::size_t i) { return i / inner % features; };
+  Doubles mean = given.weights[2], variance = given.weights[3];
+  if (given.training) {
+    const double count = double(x.size()) / double(features);
+    mean = variance = Doubles(features);
+    for (std::size_t i = 0; i < x.size(); ++i) mean[feature(i)] += x[i] / count;
+    for (std::size_t i = 0; i < x.size(); ++i) variance[feature(i)] += std::pow(x[i] - mean[feature(i)], 2) / count;
+  }
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const std::size_t f = feature(i);
+    x[i] = (x[i] - mean[f]) / std::sqrt(variance[f] + 1e-5) * given.weights[0][f] + given.weights[1][f];
+    if (relu) x[i] = std::max(x[i], 0.0);
+  }
+  return x;
+}
 
 std::vector<Case> neural_cases() {
   const Spec segments{{{"segment", 2}, {"time", 6, 0.01}, {"feature", 3}}};

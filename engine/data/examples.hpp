@@ -1,0 +1,22 @@
+// From a table's rows to the examples that a classifier learns from.
+#pragma once
+
+#include "engine/data/dataset.hpp"
+
+namespace sonoflow {
+
+/// A data set and, for each of its examples, the file or the stretch of it.
+struct ProbedDataset {
+  Dataset dataset;
+  std::vector<Recording> recordings;
+  double window = 0;  // seconds, if files were cut
+};
+
+/// Throws one error that names the files that cannot be read, or a time past its file's end.
+///
+/// With several labels, rows of one file become one example. If they have times, the file is instead
+/// cut into windows of the reader's clip, each with the labels that it overlaps, and so perhaps none.
+/// With no fixed clip or `window`, one holds nine events in ten, from 1 to 10 s.
+ProbedDataset probe_examples(Dataset dataset, const Reader& reader, double window = 0);
+
+}  // namespace sonoflow
