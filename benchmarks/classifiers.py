@@ -36,6 +36,5 @@ def run(scratch: Path) -> None:
         )
         shutil.rmtree(scratch / "out", ignore_errors=True)
         time = seconds(lambda: sonoflow("run", model, scratch / str(count), "-o", scratch / "out/labels.csv"))  # noqa: B023
-        print(
-            f"{graph}: {5 * count * 5 / THREADS / time:,.1f} hours of audio for each core-hour; {model.stat().st_size / 1e6:.2f} MB"
-        )
+        speed, size = 5 * count * 5 / THREADS / time, model.stat().st_size
+        print(f"{graph}: {speed:,.1f} hours of audio for each core-hour; {size / 1e6:.2f} MB")

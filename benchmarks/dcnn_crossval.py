@@ -10,7 +10,6 @@ import math
 import mmap
 import multiprocessing
 import shutil
-
 from pathlib import Path
 
 import soundfile

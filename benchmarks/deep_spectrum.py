@@ -1,7 +1,6 @@
 """WAV files to VGG16's fc7 of bump scalograms, as whole processes, against a Python pipeline."""
 
 import functools
-
 import sys
 from pathlib import Path
 

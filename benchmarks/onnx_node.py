@@ -7,8 +7,8 @@ import functools
 import multiprocessing
 import shutil
 import statistics
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -21,8 +21,13 @@ from harness import THREADS, program, race, report, seconds, sonoflow
 from log_mel import log_mel_of
 
 GRAPHS = {
-    "samples": "[nodes]\naudio = { type = 'read_audio', clip = 5 }\nnet = { type = 'onnx', input = 'audio', model = 'samples.onnx' }",
-    "log-mel": "include = 'log-mel'\n[nodes]\naudio.clip = 5\nnet = { type = 'onnx', input = 'decibels', model = 'log-mel.onnx' }",
+    "samples": """[nodes]
+audio = { type = "read_audio", clip = 5 }
+net = { type = "onnx", input = "audio", model = "samples.onnx" }""",
+    "log-mel": """include = "log-mel"
+[nodes]
+audio.clip = 5
+net = { type = "onnx", input = "decibels", model = "log-mel.onnx" }""",
 }
 
 
@@ -41,7 +46,7 @@ def export(kind: str, path: Path) -> None:
 
 
 @functools.cache
-def session_of(path: Path) -> Any:
+def session_of(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options)
@@ -58,7 +63,7 @@ def compare(kind: str, scratch: Path, files: list[Path]) -> None:
     export(kind, model)
     graph.write_text(GRAPHS[kind])
 
-    def timed(out: Path, work: Any) -> float:
+    def timed(out: Path, work: Callable[[], object]) -> float:
         shutil.rmtree(out, ignore_errors=True)
         out.mkdir()
         return seconds(work)

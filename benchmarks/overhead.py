@@ -36,9 +36,8 @@ def run(scratch: Path) -> None:
 
     program("make_scenes", scratch / "long", 1, CLIPS / 1000, 8000, 1)
     times = race({"with": lambda: chain(scratch, NODES + 1), "without": lambda: chain(scratch, 1)})
-    print(
-        f"the engine takes {1e6 * (times['with'] - times['without']) / NODES / CLIPS:.2f} us for each node and clip (limit 3)"
-    )
+    each = (times["with"] - times["without"]) / NODES / CLIPS
+    print(f"the engine takes {1e6 * each:.2f} us for each node and clip (limit 3)")
 
     program("make_scenes", scratch / "data", 2, 5, 44100, 1)
     for graph in ("wavelet-dcnn", "mel-dcnn"):

@@ -71,7 +71,9 @@ void read_raven(const fs::path& path, const std::string& recording, const DataOp
     }
     if (own.empty()) throw Error("{}: has no recording of its name beside it, and no column Begin File", path.string());
     const double start = offset ? seconds(*offset) : begin;
-    found.push_back({{own, {}, own, make_span(start, start + length, table.origin(row))}, {table.cell(row, *label)}});
+    // Made first: GCC destroys a nested aggregate twice if a later initialiser throws.
+    const Example example{own, {}, own, make_span(start, start + length, table.origin(row))};
+    found.push_back({example, {table.cell(row, *label)}});
   }
 }
 

@@ -87,7 +87,8 @@ void AudioSource::remember(const std::shared_ptr<Stream>& stream) {
   streams_.remove_if([&](const std::shared_ptr<Stream>& each) {
     if (each.use_count() > 1) return false;
     samples += (each->end - each->first) * each->channels;
-    return ++idle > most_idle_streams || (idle > 2 && samples > most_in_idle_streams);
+    ++idle;
+    return idle > most_idle_streams || (idle > 2 && samples > most_in_idle_streams);
   });
 }
 

@@ -62,7 +62,7 @@ void RowWriter::begin_file(const Record& record, const Spec& spec, Index width) 
     fail("top, threshold, merge and all_scores need a model's scores, but got ", spec);
   const bool several = spec.quantity == presence && !top.word.empty();
   most_labels_ = top.word.empty() ? top.number : several ? columns : 1;
-  least_score_ = threshold.word.empty() ? threshold.number : several ? present_from : -INFINITY;
+  least_score_ = threshold.word.empty() ? threshold.number : several ? present_from : -HUGE_VAL;
   if (per_file && labelled && holds_probabilities(spec)) posterior_.emplace();
   Text header;
   append_header(header);
@@ -97,13 +97,14 @@ void RowWriter::add_row(Text& text, double start, double end, std::span<const fl
 
 void RowWriter::end_run(Text& text) {
   if (!run_) return;
-  const std::vector<float> scores = run_->mean();
-  std::ranges::stable_sort(run_->labels, std::greater(), [&](Index label) { return scores[label]; });
-  for (const Index label : run_->labels) {
-    ++rows_written;
-    append_row(text, {run_->start, run_->end, scores, label});
-  }
+  Run run = std::move(*run_);
   run_.reset();
+  const std::vector<float> scores = run.mean();
+  std::ranges::stable_sort(run.labels, std::greater(), [&](Index label) { return scores[label]; });
+  for (const Index label : run.labels) {
+    ++rows_written;
+    append_row(text, {run.start, run.end, scores, label});
+  }
 }
 
 void RowWriter::close_file(Text& text, const Record& record) {

@@ -84,6 +84,11 @@ TEST_CASE("a file's labels may be a list or several rows, and times must lie in 
   const std::string past = "file,start,end,label\n0.wav,0,1,a\n1.wav,58.5,62.5,b\n";
   CHECK_CONTAINS(predictions(past, ""), "table.csv:3: ends at 62.5 s, but data/1.wav has only 8.000 s");
   CHECK_CONTAINS(predictions(past, " --ignore-times"), "score\ndata/0.wav,");
+
+  space.write("data/0.txt", "Selection\tBegin Time (s)\tEnd Time (s)\tAnnotation\n1\t0.5\t1.25\t\n");
+  const Outcome unlabelled = space.sonoflow("train compact-cnn data/0.txt -o model");
+  CHECK(unlabelled.code == 1);
+  CHECK_CONTAINS(unlabelled.err, "0.txt:2: the column Annotation is empty");
 }
 
 TEST_CASE("with one label, a stretch gives what a file of only that stretch gives") {

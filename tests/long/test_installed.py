@@ -3,11 +3,11 @@
 import json
 import shutil
 import subprocess
-import tomllib
 from pathlib import Path
 
 import jsonschema
 import pytest
+import tomllib
 
 from harness import program
 

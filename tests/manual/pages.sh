@@ -34,4 +34,7 @@ for page in "$root/README.md" "$root"/docs/*.md; do
 done
 
 while [[ -n $(squeue --noheader) ]]; do sleep 0.2; done
-for job in */*.slurm; do [[ -e $job/merged ]] || { tail "$job"/*.log && exit 1; }; done
+for submitted in */*.slurm/jobs; do
+  job=$(dirname "$submitted")
+  [[ -e $job/merged ]] || { tail "$job"/*.log && exit 1; }
+done
