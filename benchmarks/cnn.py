@@ -9,10 +9,10 @@ import openvino
 import torch
 
 import networks
-from harness import THREADS, Contender, race, report, seconds, time_graph
+from harness import HELD_TO_AVX2, THREADS, Contender, is_chosen, race, report, seconds, time_graph
 
 IMAGES = 19
-TARGETS = {"vgg16": 2.5, "alexnet": 1.0, "resnet18": 1.0, "resnet50": 1.0}
+TARGETS = {"vgg16": 3.0, "alexnet": 1.0, "resnet18": 1.0, "resnet50": 1.0}
 
 
 def compare(name: str, scratch: Path) -> None:
@@ -29,23 +29,22 @@ def compare(name: str, scratch: Path) -> None:
         runner(images)
         return lambda: seconds(lambda: runner(images)) / IMAGES
 
-    contenders: dict[str, Contender] = {
-        "sonoflow": functools.partial(ours, "f32"),
-        "ONNX Runtime": theirs(networks.onnx_runtime(exported)),
-        "OpenVINO": theirs(networks.open_vino(exported, IMAGES)),
-        "PyTorch": theirs(networks.pytorch(network, torch.float32)),
-        "PyTorch bf16": theirs(networks.pytorch(network, torch.bfloat16)),
-        "sonoflow bf16": functools.partial(ours, "bf16"),
-    }
-    times = race(contenders, 3)
-    report(f"{name} in f32, an image", {who: time for who, time in times.items() if "bf16" not in who}, TARGETS[name])
-    if name == "vgg16":
-        report("vgg16 in f32 against bf16", {who: times[who] for who in ("sonoflow", "PyTorch bf16")}, 1.5)
-    report(f"{name} in bf16, an image", {who: times[who] for who in ("sonoflow bf16", "PyTorch bf16")})
+    # ONNX Runtime cannot be held to AVX2, which also has no bf16.
+    for precision, dtype in [("f32", torch.float32), ("bf16", torch.bfloat16)][: 1 if HELD_TO_AVX2 else 2]:
+        contenders: dict[str, Contender] = {
+            "sonoflow": functools.partial(ours, precision),
+            "OpenVINO": theirs(networks.open_vino(exported, images.shape, THREADS, precision)),
+        }
+        if not HELD_TO_AVX2:
+            contenders["PyTorch, traced"] = theirs(networks.pytorch(network, dtype))
+            contenders["PyTorch, compiled"] = theirs(networks.compiled(network, dtype))
+        if not HELD_TO_AVX2 and precision == "f32":
+            contenders["ONNX Runtime"] = theirs(networks.onnx_runtime(exported))
+        report(f"{name} in {precision}, an image", race(contenders, 3), TARGETS[name] if precision == "f32" else 1)
 
 
 def run(scratch: Path) -> None:
     print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__}, PyTorch {torch.__version__}")
     torch.set_num_threads(THREADS)
-    for name in TARGETS:
+    for name in filter(is_chosen, TARGETS):
         compare(name, scratch)

@@ -1,4 +1,4 @@
-"""The cwt node against fCWT, on one clip's 19 segments of 1 s at 44.1 kHz.
+"""The cwt node against fCWT and ssqueezepy, on one clip's 19 segments of 1 s at 44.1 kHz.
 
 fCWT gets the same 88,200 mirrored samples and as many scales, with measured FFT plans, both as one
 call on two threads and as two processes of one thread; the faster counts. It has only the Morlet
@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import ssqueezepy
 
 from harness import THREADS, race, report, seconds, time_graph
 
@@ -38,6 +39,19 @@ def fcwt_segment(wavelet: str, threads: int) -> float:
     samples = np.pad(np.random.default_rng(0).standard_normal(RATE, np.float32), RATE // 2, "symmetric")
     out = np.zeros((count, samples.size), np.complex64)
     return sorted(seconds(lambda: transform.cwt(samples, scales, out)) for _ in range(CALLS))[CALLS // 2]
+
+
+def ssqueezepy_segment(wavelet: str) -> float:
+    """It mirrors the samples itself, and keeps the wavelet's responses between calls."""
+    shape = squeezing_wavelet(wavelet)
+    scales = 2 * 2 ** (np.arange(SCALES[wavelet][0], dtype=np.float32) / 10)
+    samples = np.random.default_rng(0).standard_normal(RATE, np.float32)
+    return sorted(seconds(lambda: ssqueezepy.cwt(samples, shape, scales, cache_wavelet=True)) for _ in range(3))[1]
+
+
+@functools.cache
+def squeezing_wavelet(wavelet: str) -> object:
+    return ssqueezepy.Wavelet(("gmw" if wavelet == "morse" else wavelet, {"dtype": "float32"}))
 
 
 def measure_plans(threads: int) -> None:
@@ -66,9 +80,14 @@ def run(_: Path) -> None:
             peers = {
                 "fCWT": functools.partial(fcwt_segment, wavelet, THREADS),
                 "fCWT in two processes": functools.partial(side_by_side, wavelet),
+                "ssqueezepy": functools.partial(ssqueezepy_segment, wavelet),
             }
             own = {"pooled": functools.partial(ours, wavelet, 224), "full": functools.partial(ours, wavelet, "all")}
             times = race({**own, **peers}, 3)
             theirs = {who: times[who] for who in peers}
-            report(f"{wavelet}, {count} scales, pooled, a segment", {"sonoflow": times["pooled"], **theirs}, 10)
+            report(
+                f"{wavelet}, {count} scales, pooled, a segment",
+                {"sonoflow": times["pooled"], **theirs},
+                20 if wavelet == "bump" else 10,
+            )
             report(f"{wavelet}, every coefficient", {"sonoflow": times["full"], **theirs}, 1)

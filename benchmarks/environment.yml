@@ -20,3 +20,6 @@ dependencies:
       - onnx
       - onnxruntime==1.32.*
       - openvino==2026.5.*
+      - opensmile
+      - polars
+      - ssqueezepy

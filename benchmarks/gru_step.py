@@ -15,9 +15,9 @@ CLIPS, STEPS, FEATURES, CLASSES = 65, 19, 4096, 15
 class Classifier(nn.Module):
     """PyTorch's GRU resets after the recurrent product rather than before, at the same cost."""
 
-    def __init__(self) -> None:
+    def __init__(self, features: int = FEATURES) -> None:
         super().__init__()
-        self.first = nn.GRU(FEATURES, 120, bidirectional=True)
+        self.first = nn.GRU(features, 120, bidirectional=True)
         self.second = nn.GRU(240, 160, bidirectional=True)
         self.highway = nn.Linear(320, 640)
         self.logits = nn.Linear(320, CLASSES)

@@ -1,23 +1,34 @@
-"""log-mel against librosa, from a folder of WAV files to a folder of arrays.
+"""log-mel against librosa and PyTorch, from a folder of audio files to a folder of arrays.
 
-sonoflow is timed as a whole process. librosa gets one warm worker process for each core, with its
+sonoflow is timed as a whole process. A peer gets one warm worker process for each core, with its
 imports done and its filters built before the clock starts.
 """
 
 import functools
 import multiprocessing
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 import librosa
 import numpy as np
 import numpy.typing as npt
+import soundfile
 import threadpoolctl
+import torch
 
-from harness import THREADS, program, race, report, seconds, sonoflow
+from harness import THREADS, make_audio, race, report, seconds, sonoflow
 
-# Files in each of five classes, seconds, sample rate, channels.
-FOLDERS = [(100, 5, 44100, 1), (40, 10, 48000, 2), (1000, 1, 16000, 1), (2, 300, 22050, 1)]
+# Files in each of five classes, seconds, sample rate, channels, kind.
+FOLDERS = [
+    (100, 5, 44100, 1, "wav"),
+    (40, 10, 48000, 2, "wav"),
+    (2000, 0.3, 8000, 1, "wav"),
+    (10, 10, 192000, 6, "wav"),
+    (1, 3600, 22050, 1, "wav"),
+    (40, 10, 48000, 2, "flac"),
+    (40, 10, 44100, 2, "mp3"),
+]
 
 
 @functools.cache
@@ -34,6 +45,16 @@ def convert(source: Path, out: Path) -> None:
     np.save(out / f"{source.parent.name}-{source.stem}.npy", log_mel_of(*librosa.load(source, sr=None)))
 
 
+def convert_in_pytorch(source: Path, out: Path) -> None:
+    """As torchaudio's MelSpectrogram and AmplitudeToDB do, with a cheaper square."""
+    torch.set_num_threads(1)
+    samples, rate = soundfile.read(source, dtype="float32", always_2d=True)
+    mono = torch.from_numpy(samples) @ torch.full((samples.shape[1],), 1 / samples.shape[1])
+    bins = torch.stft(mono, 2048, 512, window=torch.hann_window(2048), pad_mode="constant", return_complex=True)
+    bands = torch.from_numpy(mel_filters(rate)) @ torch.addcmul(bins.real.square(), bins.imag, bins.imag)
+    np.save(out / f"{source.parent.name}-{source.stem}.npy", bands.clamp_(min=1e-10).log10_().mul_(10).numpy())
+
+
 def worst_error(source: Path, ours: Path) -> float:
     """In dB, over the cells within 60 dB of the file's peak, against librosa's plain call."""
     samples, rate = librosa.load(source, sr=None)
@@ -44,10 +65,11 @@ def worst_error(source: Path, ours: Path) -> float:
     return float(np.abs(actual - expected)[expected >= expected.max() - 60].max())
 
 
-def compare(scratch: Path, count: int, length: int, rate: int, channels: int) -> None:
+def compare(scratch: Path, count: int, length: float, rate: int, channels: int, kind: str) -> None:
     audio, out = scratch / "audio", scratch / "out"
-    program("make_scenes", audio, count, length, rate, channels)
-    files = sorted(audio.rglob("*.wav"))
+    files = make_audio(audio, count, length, rate, channels, kind)
+    while length > 1000 and len(files) > THREADS:
+        files.pop().unlink()
 
     def clear() -> None:
         shutil.rmtree(out, ignore_errors=True)
@@ -55,17 +77,19 @@ def compare(scratch: Path, count: int, length: int, rate: int, channels: int) ->
 
     with multiprocessing.Pool(THREADS, threadpoolctl.threadpool_limits, (1,)) as pool:
 
-        def theirs() -> float:
+        def theirs(work: Callable[[Path, Path], None]) -> float:
             clear()
-            return seconds(lambda: pool.map(functools.partial(convert, out=out), files))
+            return seconds(lambda: pool.starmap(work, [(file, out) for file in files]))
 
         def ours() -> float:
             clear()
             return seconds(lambda: sonoflow("run", "log-mel", audio, "-o", out))
 
-        theirs()
-        times = race({"sonoflow": ours, "librosa": theirs})
-    report(f"log-mel, {len(files)} files of {length} s, {rate} Hz, {channels} channel(s)", times, 3)
+        peers = {"librosa": convert, "PyTorch": convert_in_pytorch}
+        for work in peers.values():
+            pool.starmap(work, [(scratch / "brief/rain/1.wav", scratch)] * 8, 1)
+        times = race({"sonoflow": ours, **{who: functools.partial(theirs, work) for who, work in peers.items()}}, 3)
+    report(f"log-mel, {len(files)} {kind} files of {length} s, {rate} Hz, {channels} channel(s)", times, 2)
     ours()
     checked = files[:: max(len(files) // 10, 1)]
     error = max(worst_error(file, out / file.relative_to(audio).with_suffix(".npy")) for file in checked)
@@ -75,5 +99,6 @@ def compare(scratch: Path, count: int, length: int, rate: int, channels: int) ->
 
 def run(scratch: Path) -> None:
     print(f"librosa {librosa.__version__}")
+    make_audio(scratch / "brief", 1, 1, 8000, 1)
     for folder in FOLDERS:
         compare(scratch, *folder)

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ import onnxruntime
 import openvino
 import safetensors.torch
 import torch
+import torch._inductor.config
 import torchvision
 from torch import Tensor, nn
 
@@ -60,24 +61,26 @@ def standardized(images: Tensor) -> Tensor:
     return (images - MEAN[:, None, None]) / DEVIATION[:, None, None]
 
 
-def export_onnx(network: nn.Module, path: Path) -> Path:
-    example = (torch.zeros(1, 3, 224, 224),)
+def export_onnx(network: nn.Module, path: Path, shape: Sequence[int] = (1, 3, 224, 224)) -> Path:
+    example = (torch.zeros(shape),)
     torch.onnx.export(network, example, path, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False)
     return path
 
 
-def onnx_runtime(path: Path) -> Runner:
+def onnx_runtime(path: Path, threads: int = THREADS) -> Runner:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
+    options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options)
     return lambda images: session.run(None, {"x": images})[0]
 
 
-def open_vino(path: Path, batch: int) -> Runner:
+def open_vino(path: Path, shape: Sequence[int], threads: int = THREADS, precision: str = "f32") -> Runner:
     core = openvino.Core()
     model = core.read_model(path)
-    model.reshape([batch, 3, 224, 224])
-    compiled = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": THREADS})
+    model.reshape(list(shape))
+    compiled = core.compile_model(
+        model, "CPU", {"INFERENCE_PRECISION_HINT": precision, "INFERENCE_NUM_THREADS": threads}
+    )
     return lambda images: compiled(images)[0]
 
 
@@ -86,3 +89,11 @@ def pytorch(network: nn.Module, dtype: torch.dtype) -> Runner:
     network = copy.deepcopy(network).to(dtype=dtype, memory_format=torch.channels_last)
     frozen = torch.jit.freeze(torch.jit.trace(network, torch.zeros(1, 3, 224, 224, dtype=dtype)))
     return lambda images: frozen(torch.from_numpy(images).to(dtype=dtype, memory_format=torch.channels_last))
+
+
+def compiled(network: nn.Module, dtype: torch.dtype) -> Runner:
+    torch._inductor.config.freezing = True
+    fast = torch.compile(copy.deepcopy(network).to(dtype=dtype, memory_format=torch.channels_last), dynamic=False)
+    return torch.no_grad()(
+        lambda images: fast(torch.from_numpy(images).to(dtype=dtype, memory_format=torch.channels_last))
+    )

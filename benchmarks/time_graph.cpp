@@ -1,9 +1,10 @@
-// Times one part of a graph on random input, for a file of 10 s in stereo at 44.1 kHz, through the
-// engine's own runtime. Prints the median seconds of a training step, or of one node's call.
-#include <algorithm>
-#include <chrono>
+// Times one part of a graph on random input, through the engine's own runtime, for a file of 10 s in stereo at
+// 44.1 kHz unless the reader's settings say otherwise. Prints the median seconds of a training step or of a node's
+// call, and for a node a line with the shape of each input.
+
 #include <sonoflow/random.hpp>
 
+#include "benchmarks/median_seconds.hpp"
 #include "engine/runtime/flow.hpp"
 #include "engine/runtime/reader.hpp"
 #include "engine/training/optimizer.hpp"
@@ -12,24 +13,26 @@
 namespace sonoflow {
 namespace {
 
-constexpr Index classes = 15;
-
 Batch random_batch(const Spec& spec, Index clips) {
   Batch batch(spec, 0, clips);
   Random(1).fill(batch.all().data, batch.size(), 1);
   return batch;
 }
 
+Batch one_label_each(Index classes, Index clips) {
+  Batch targets({{{"class", classes}}}, 0, clips);
+  for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = i / classes % classes == i % classes ? 1 : 0;
+  return targets;
+}
+
 class Step final : public Job {
  public:
-  Step(const Route& route, const Stage& stage, Index clips)
+  Step(const Route& route, const Stage& stage, const Batch& targets)
       : route_(&route),
         weights_(route.network->initial_weights(0)),
         optimizer_(*route.network, weights_, route.learns, stage),
-        features_(random_batch(route.network->spec(route.supplied.at(0)), clips)),
-        targets_({{{"class", classes}}}, 0, clips) {
-    for (Index i = 0; i < targets_.size(); ++i) targets_.all()[i] = i / classes % classes == i % classes ? 1 : 0;
-  }
+        features_(random_batch(route.network->spec(route.supplied.at(0)), targets.clips())),
+        targets_(targets) {}
 
   void run(int step) override {
     if (step == 0) {
@@ -53,54 +56,58 @@ class Step final : public Job {
   std::uint64_t count_ = 0;
 };
 
-double median_seconds(int repeats, const std::function<void()>& work) {
-  std::vector<double> seconds(repeats);
-  for (double& each : seconds) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    each = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  std::ranges::sort(seconds);
-  return seconds[repeats / 2];
-}
-
 /// Of the first branch's first stage.
-double time_step(const Network& network, Index clips, int repeats) {
+void time_step(const Network& network, const Batch& targets, int repeats) {
   const TrainingPlan plan(network);
   const BranchStage& stage = plan.branches[0].stages[0];
-  Step step(stage.training, *stage.settings, clips);
+  Step step(stage.training, *stage.settings, targets);
   Flow flow(flow_steps(network.graph(), true));
-  return median_seconds(repeats, [&] {
-    flow.submit(step);
-    flow.wait();
-    if (!step.succeeded) throw Error("a step failed");
-  });
+  fmt::print("{}\n", median_seconds(repeats, [&] {
+               flow.submit(step);
+               flow.wait();
+               if (!step.succeeded) throw Error("a step failed");
+             }));
 }
 
-double time_node(Network& network, int node, Index clips, int repeats) {
-  network.load();
-  NodeSet computed(network.size());
+/// A random node runs as in training.
+void time_node(const Network& whole, int node, const Batch& targets, int repeats) {
+  NodeSet computed(whole.size()), frozen(whole.size(), true);
   computed[node] = true;
-  const Route route(network, {{node}}, computed);
+  frozen[node] = !whole.graph().nodes[node].type->has(SONO_RANDOM);
+  Network network = whole.for_training(frozen);
+  network.load();
+  Route route(network, {{node}}, computed);
+  route.train(NodeSet(whole.size()), frozen);
   const NetworkWeights weights = network.initial_weights(0);
-  const Batch input = random_batch(network.spec(route.supplied.at(0)), clips);
-  return median_seconds(repeats, [&] {
-    Pass pass(route, weights);
-    pass.supply(route.supplied[0], input);
-    pass.forward();
-  });
+  std::vector<Batch> inputs;
+  for (const Slot slot : route.supplied) {
+    const Spec& spec = network.spec(slot);
+    const Batch& input = inputs.emplace_back(random_batch(spec, targets.clips()));
+    for (float& value : std::span(input.all().data, spec.quantity == "samples" ? 0 : input.size()))
+      value = std::abs(value);
+  }
+  fmt::print("{}\n", median_seconds(repeats, [&] {
+               Pass pass(route, weights, targets);
+               for (std::size_t i = 0; i < inputs.size(); ++i) pass.supply(route.supplied[i], inputs[i]);
+               pass.forward();
+             }));
+  for (const Batch& input : inputs) {
+    const Tensor tensor = input.all();
+    fmt::print("{}\n", fmt::join(std::span(&tensor.shape[0], tensor.rank), " "));
+  }
 }
 
 void measure(const std::vector<std::string>& words) {
   const Registry registry;
-  const Graph graph(load_document(words[0], {words.begin() + 5, words.end()}), registry);
+  const Graph graph(load_document(words[0], {words.begin() + 6, words.end()}), registry);
   Recording file = Reader(graph.nodes[0]).plan("", assumed_media);
   file.layout.clip_length = file.clip_length();
-  Network network(graph, audio_spec(file.layout), classes, NodeSet(graph.size(), true));
-  const int clips = std::stoi(words[2]), repeats = std::stoi(words[3]);
-  with_threads(std::stoi(words[4]), [&] {
-    fmt::print("{}\n", words[1] == "train" ? time_step(network, clips, repeats)
-                                           : time_node(network, graph.find(words[1], "NODE").node, clips, repeats));
+  const int classes = std::stoi(words[3]), repeats = std::stoi(words[4]);
+  const Network network(graph, audio_spec(file.layout), classes, NodeSet(graph.size(), true));
+  const Batch targets = one_label_each(classes, std::stoi(words[2]));
+  with_threads(std::stoi(words[5]), [&] {
+    words[1] == "train" ? time_step(network, targets, repeats)
+                        : time_node(network, graph.find(words[1], "NODE").node, targets, repeats);
   });
 }
 
@@ -108,7 +115,7 @@ void measure(const std::vector<std::string>& words) {
 }  // namespace sonoflow
 
 int main(int argc, char** argv) try {
-  if (argc < 6) sonoflow::fail("usage: time_graph GRAPH NODE|train CLIPS REPEATS THREADS [NAME=VALUE]...");
+  if (argc < 7) sonoflow::fail("usage: time_graph GRAPH NODE|train CLIPS CLASSES REPEATS THREADS [NAME=VALUE]...");
   sonoflow::limit_instruction_set();
   sonoflow::measure({argv + 1, argv + argc});
   return 0;

@@ -25,7 +25,7 @@ requirements:
     - pkg-config
   host:
     - cli11 2.7.*
-    - fftw 3.3.11 nompi*
+    - fftw 3.3.11.* nompi*
     - fmt 12.*
     - indicators 2.3.*
     - libboost-devel 1.91.*
@@ -36,7 +36,7 @@ requirements:
     - libprotobuf
     - libsndfile 1.2.2.*
     - libutf8proc 2.*
-    - onednn 3.13.4 omp*
+    - onednn 3.13.4.* omp*
     - openssl 3.*
     - soxr 0.1.3.*
     - tbb-devel 2023.1.*

@@ -55,6 +55,7 @@ Place Run::place_of(const GraphNode& sink, const Inputs& inputs, const fs::path&
 
 Run::Run(Programs& programs, const GraphNode& sink, const Inputs& inputs, const fs::path& output, Shard shard)
     : programs_(&programs),
+      writer_(&sink),
       type_(sink.type),
       sink_(sink, programs.model().labels),
       place_(place_of(sink, inputs, output, shard)) {
@@ -133,12 +134,43 @@ void note_result(const ClipResult& result, const std::optional<NodeError>& error
   }
 }
 
-void Run::take(const ClipResult& result, JournalEntry& entry) {
+Delivery Run::prepare(const ClipResult& result, std::unique_ptr<FileWriter>& writer) {
+  const auto* folder = dynamic_cast<const FolderStore*>(store_.get());
+  const bool parallel = type_->has(SONO_FILE_PER_INPUT)
+                            ? folder != nullptr && (type_->has(SONO_STREAMS) || type_->has(SONO_PARALLEL))
+                            : type_->has(SONO_STREAMS);
+  if (!parallel) return [&] { take(result, [&] { return sink_.pass(result, *store_); }); };
+  if (result.starts_file) writer = std::make_unique<FileWriter>(*writer_, programs_->model().labels, folder);
+  Piece piece = writer->write(result, *pending_[result.file]);
+  if (result.ends_file) writer.reset();
+  if (folder != nullptr) return [&, error = std::move(piece.error)] { record(result, error); };
+  return [&, piece = std::move(piece)] { take(result, [&] { return append(result, piece); }); };
+}
+
+std::optional<NodeError> Run::append(const ClipResult& result, const Piece& piece) {
+  if (result.starts_file) header_differs_ = false;
+  if (piece.header && !store_->write_header(*piece.header)) {
+    header_differs_ = true;
+    return sink_.other_header();
+  }
+  if (!header_differs_) store_->write(piece.bytes);
+  return piece.error;
+}
+
+void Run::take(const ClipResult& result, const std::function<std::optional<NodeError>()>& write) {
+  JournalEntry& entry = *pending_[result.file];
   if (result.starts_file) store_->begin(entry);
-  const bool had_header = store_->header.has_value();
-  note_result(result, sink_.pass(result, *store_), programs_->model().graph.nodes[0].name, entry);
+  const bool had_header = store_->header.has_value(), per_input = type_->has(SONO_FILE_PER_INPUT);
+  const std::optional<NodeError> error = write();
+  has_rows_ = has_rows_ || (!error && !per_input);
   if (journal_ && !had_header && store_->header) journal_->add_header(*store_->header);
-  if (result.ends_file) store_->end(entry);
+  if (result.ends_file && !(per_input && (error || entry.has_failed()))) store_->end(entry);
+  record(result, error);
+}
+
+void Run::record(const ClipResult& result, const std::optional<NodeError>& error) {
+  JournalEntry& entry = *pending_[result.file];
+  note_result(result, error, programs_->model().graph.nodes[0].name, entry);
   if (result.ends_file && journal_) journal_->add(entry);
   // A kill loses at most this much work, besides the file in hand.
   if (const auto now = std::chrono::steady_clock::now(); now - flushed_ > std::chrono::milliseconds(10)) {
@@ -156,16 +188,17 @@ Account Run::complete() {
   for (const JournalEntry* entry : pending_) paths.push_back(entry->file);
   {
     console::Progress progress("run", std::ssize(paths), "files");
-    const auto deliver = [&](const ClipResult& result) {
-      take(result, *pending_[result.file]);
-      progress.advance(result.ends_file ? 1 : 0);
+    std::vector<std::unique_ptr<FileWriter>> writers(paths.size());
+    const auto write = [&](const ClipResult& result) -> Delivery {
+      if (result.ends_file) progress.advance(1);
+      return prepare(result, writers[result.file]);
     };
-    stream(*programs_, paths, deliver, {.in_blocks = type_->has(SONO_STREAMS)});
+    stream_by_file(*programs_, paths, write, {.in_blocks = type_->has(SONO_STREAMS)});
   }
   if (journal_) journal_->flush();
 
   Account account = Account::of(content_.entries, place_);
-  account.has_rows = account.has_rows || sink_.has_written();
+  account.has_rows = account.has_rows || has_rows_;
   store_->finish(content_.entries, account.done == 0 && !account.has_rows && place_.shard.is_whole());
   if (!is_pipe(place_.output)) place_.write_failure_list(content_.entries);
   content_.header = store_->header;

@@ -1,7 +1,7 @@
 // One process's part of a batch: what is left to do, its output, and the account of every input.
 #pragma once
 
-#include "engine/batch/sink.hpp"
+#include "engine/batch/file_writer.hpp"
 #include "engine/data/inputs.hpp"
 
 namespace sonoflow {
@@ -29,9 +29,15 @@ class Run {
 
  private:
   void resume(const JournalHead& head);
-  void take(const ClipResult& result, JournalEntry& entry);
+  /// Does what need not wait for earlier files, and gives the rest.
+  Delivery prepare(const ClipResult& result, std::unique_ptr<FileWriter>& writer);
+  /// `write` puts the result into the store, and gives its failure.
+  void take(const ClipResult& result, const std::function<std::optional<NodeError>()>& write);
+  std::optional<NodeError> append(const ClipResult& result, const Piece& piece);
+  void record(const ClipResult& result, const std::optional<NodeError>& error);
 
   Programs* programs_;
+  const GraphNode* writer_;
   const NodeType* type_;
   Sink sink_;
   Place place_;
@@ -39,6 +45,8 @@ class Run {
   std::unique_ptr<Store> store_;
   Journal content_;
   std::vector<JournalEntry*> pending_;
+  bool has_rows_ = false;
+  bool header_differs_ = false;  // for the file being taken
   std::chrono::steady_clock::time_point flushed_{};
 };
 

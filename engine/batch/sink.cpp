@@ -29,12 +29,17 @@ std::optional<NodeError> Sink::pass(const ClipResult& result, Store& store) {
   std::optional<NodeError> error = result.error;
   if (result.value && !header_differs_ && (complete_ || !per_input)) error = call(result, store, SONO_NOT_CLOSING);
   complete_ = complete_ && !error;
-  has_written_ = has_written_ || (!error && !per_input);
+
   if (result.ends_file && streams && !opens_output_ && !header_differs_) {
     if (auto last = call(result, store, complete_ ? SONO_CLOSES_COMPLETE : SONO_CLOSES_INCOMPLETE); !error)
       error = last;
   }
   return error;
+}
+
+NodeError Sink::other_header() const {
+  return {name_, "gives other columns than earlier files gave; fix the reader's rate, channels and clip",
+          instance_.type().name};
 }
 
 template <class Work>
@@ -90,8 +95,7 @@ std::optional<NodeError> Sink::call(const ClipResult& result, Store& store, sono
   std::optional<NodeError> failure;
   try {
     instance_.call(&sono_node_type::write, &record);
-    if (header_differs_)
-      throw Error("gives other columns than earlier files gave; fix the reader's rate, channels and clip");
+    if (header_differs_) failure = other_header();
   } catch (const Error& error) {
     failure.emplace(name_, error.what(), instance_.type().name);
   }

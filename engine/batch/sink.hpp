@@ -14,8 +14,8 @@ class Sink {
   /// throws if the store cannot be written.
   std::optional<NodeError> pass(const ClipResult& result, Store& store);
 
-  /// Whether any clip has been written to an output for all inputs.
-  bool has_written() const { return has_written_; }
+  /// The failure of a file whose header is not the output's.
+  NodeError other_header() const;
 
  private:
   std::optional<NodeError> call(const ClipResult& result, Store& store, sono_closing closing);
@@ -26,7 +26,7 @@ class Sink {
   Instance instance_;
   std::vector<const char*> labels_;
 
-  bool opens_output_ = true, has_written_ = false;
+  bool opens_output_ = true;
   bool complete_ = true, header_differs_ = false;  // of the current file
   Store* store_ = nullptr;
   std::exception_ptr store_error_;

@@ -45,12 +45,14 @@ bool FolderStore::write_header(std::string_view bytes) {
   return true;
 }
 
-void FolderStore::end(JournalEntry& entry) {
-  if (!entry.has_failed()) {
-    file().commit();
-    std::tie(entry.length, entry.hash) = fingerprint(path_);
-  }
+void FolderStore::begin(const JournalEntry& entry) {
   file_.reset();
+  path_ = folder_ / entry.output;
+}
+
+void FolderStore::end(JournalEntry& entry) {
+  file().commit();
+  std::tie(entry.length, entry.hash) = fingerprint(path_);
 }
 
 void FolderStore::finish(std::vector<JournalEntry>& entries, bool keep_old) {

@@ -22,7 +22,7 @@ class Store {
   virtual bool write_header(std::string_view bytes);
   virtual void write(std::string_view bytes) = 0;
   virtual void seek(Index /*offset*/) { throw Error("only a writer of a file for each input may seek"); }
-  /// Notes in the entry where the input's bytes are.
+  /// Notes in the entry where the input's bytes are. An input's own file is dropped without this call.
   virtual void end(JournalEntry& /*entry*/) {}
   virtual void flush() {}
 
@@ -59,13 +59,16 @@ struct TextStore final : Store {
   std::string text;
 };
 
-/// A file for each input. One that has a failed clip gets none, since a gap in it would mislead.
+/// A file for each input. One that has a failed clip must get none, since a gap in it would mislead.
 class FolderStore final : public Store {
  public:
   FolderStore(fs::path folder, fs::path journal) : folder_(std::move(folder)), journal_(std::move(journal)) {}
 
+  /// For another thread.
+  std::unique_ptr<Store> twin() const { return std::make_unique<FolderStore>(folder_, journal_); }
+
   bool keeps(const JournalEntry& entry) override;
-  void begin(const JournalEntry& entry) override { path_ = folder_ / entry.output; }
+  void begin(const JournalEntry& entry) override;
   bool write_header(std::string_view bytes) override;
   void write(std::string_view bytes) override { file().write(bytes); }
   void seek(Index offset) override { file().seek(offset); }

@@ -20,7 +20,10 @@ int main(int argc, char** argv) {
   const Registry registry = Registry::with(options.plugins);
   if (options.profile || !options.trace.empty()) profile::start(!options.trace.empty());
   ExitCode code = failed;
-  with_threads(options.threads, [&] { code = line.command(options, registry); });
+  with_threads(options.threads, [&] {
+    const profile::Detail whole("command");
+    code = line.command(options, registry);
+  });
   if (options.profile) profile::print();
   if (!options.trace.empty()) profile::write_trace(options.trace);
   return code;

@@ -71,12 +71,15 @@ ExitCode run_live(const Options& options, const RunSetup& setup) {
   Sink sink(setup.sink, setup.model.labels);
   DirectStore store(options.output);
   std::vector<JournalEntry> entries{{0, "-"}};
+  bool has_rows = false;
   stream_live(programs, STDIN_FILENO, format, [&](const ClipResult& result) {
-    note_result(result, sink.pass(result, store), setup.model.graph.nodes[0].name, entries[0]);
+    const std::optional<NodeError> error = sink.pass(result, store);
+    has_rows = has_rows || !error;
+    note_result(result, error, setup.model.graph.nodes[0].name, entries[0]);
     store.flush();
   });
   store.finish(entries, false);
-  return !entries[0].has_failed() ? all_done : sink.has_written() ? some_inputs_failed : failed;
+  return !entries[0].has_failed() ? all_done : has_rows ? some_inputs_failed : failed;
 }
 
 void print_estimate(const Estimate& estimate, const Inputs& inputs) {

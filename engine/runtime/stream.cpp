@@ -15,10 +15,10 @@ constexpr Index files_probed_per_thread = 16;
 class Stream {
  public:
   Stream(Programs& programs, const std::vector<std::string>& paths,
-         const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options)
+         const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options)
       : programs_(programs),
         paths_(paths),
-        deliver_(deliver),
+        prepare_(prepare),
         options_(options),
         flow_(flow_steps(programs.model().graph, false)) {}
 
@@ -37,7 +37,11 @@ class Stream {
     std::optional<Block> block;
     Index footprint = 0;
     std::unique_ptr<Pass> pass;
-    bool done = false;  // guarded by the stream's mutex
+    Delivery delivery;
+
+    // Guarded by the stream's mutex.
+    bool computed = false, has_turn = false, done = false;
+    ClipJob* next_in_file = nullptr;
 
     void run(int step) override {
       if (program == nullptr) return;
@@ -61,9 +65,7 @@ class Stream {
         result.error = NodeError::from(cause);
       }
       pass.reset();
-      std::unique_lock lock(stream->mutex_);
-      done = true;
-      stream->drain(std::move(lock));
+      stream->prepare_from(*this);
     }
   };
 
@@ -73,6 +75,35 @@ class Stream {
     const Program* program = nullptr;
     Index part = 0, parts = 1, blocks = 1, footprint = 0;
   };
+
+  /// A file's turn passes from clip to clip. Whoever finds one both computed and in turn prepares it.
+  void prepare_from(ClipJob& computed) {
+    std::unique_lock lock(mutex_);
+    computed.computed = true;
+    for (ClipJob* job = &computed; job != nullptr && job->computed && job->has_turn && !error_;) {
+      lock.unlock();
+      try {
+        job->delivery = prepare_(job->result);
+      } catch (...) {
+        lock.lock();
+        error_ = std::current_exception();
+        return;
+      }
+      lock.lock();
+      job->done = true;
+      if (job == unprepared_last_) unprepared_last_ = nullptr;
+      job = job->next_in_file;
+      if (job != nullptr) job->has_turn = true;
+    }
+    drain(std::move(lock));
+  }
+
+  void join_queue_of_file(ClipJob& job) {
+    const std::scoped_lock lock(mutex_);
+    job.has_turn = job.result.starts_file || unprepared_last_ == nullptr;
+    if (!job.has_turn) unprepared_last_->next_in_file = &job;
+    unprepared_last_ = &job;
+  }
 
   /// The serial stage. One thread at a time delivers the finished clips at the window's front and
   /// lets new ones in; any other leaves its clip to that one and goes back to work.
@@ -84,9 +115,10 @@ class Stream {
         lock.unlock();
         admit();
         lock.lock();
-        if (window_.empty() || !window_.front().done) break;
+        if (window_.empty() || !window_.front().done || error_) break;
         lock.unlock();
-        deliver_(window_.front().result);
+        const profile::Detail serial("in order");
+        window_.front().delivery();
         bytes_in_flight_ -= window_.front().footprint;
         window_.pop_front();
         lock.lock();
@@ -99,6 +131,7 @@ class Stream {
   }
 
   void admit() {
+    const profile::Detail serial("in order");
     const Index threads = current_threads();
     while (file_.next.file < std::ssize(paths_) && std::ssize(window_) < threads * clips_per_thread) {
       if (!file_.next.recording) open_next_file();
@@ -112,6 +145,7 @@ class Stream {
       file_.next.remarks.clear();
       if (++file_.part == file_.parts) file_ = {{.file = file_.next.file + 1}};
       bytes_in_flight_ += job.footprint;
+      join_queue_of_file(job);
       flow_.submit(job);
     }
   }
@@ -180,11 +214,12 @@ class Stream {
 
   Programs& programs_;
   const std::vector<std::string>& paths_;
-  const std::function<void(const ClipResult&)>& deliver_;
+  const std::function<Delivery(const ClipResult&)>& prepare_;
   StreamOptions options_;
 
   std::mutex mutex_;
   bool draining_ = false;
+  ClipJob* unprepared_last_ = nullptr;  // the last one let in
   std::exception_ptr error_;
 
   // Only the thread that is draining uses these.
@@ -200,7 +235,12 @@ class Stream {
 
 void stream(Programs& programs, const std::vector<std::string>& paths,
             const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options) {
-  Stream(programs, paths, deliver, options).run();
+  stream_by_file(programs, paths, [&](const ClipResult& result) { return [&] { deliver(result); }; }, options);
+}
+
+void stream_by_file(Programs& programs, const std::vector<std::string>& paths,
+                    const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options) {
+  Stream(programs, paths, prepare, options).run();
 }
 
 }  // namespace sonoflow

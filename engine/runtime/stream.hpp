@@ -30,4 +30,11 @@ struct StreamOptions {
 void stream(Programs& programs, const std::vector<std::string>& paths,
             const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options = {});
 
+using Delivery = std::function<void()>;
+
+/// The same in two steps. `prepare` gets each file's results in order, but several files' at once. What it gives is
+/// called as `deliver` would be, while the result still lasts.
+void stream_by_file(Programs& programs, const std::vector<std::string>& paths,
+                    const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options = {});
+
 }  // namespace sonoflow

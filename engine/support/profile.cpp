@@ -21,7 +21,7 @@ struct Total {
 };
 
 struct Event {
-  const std::string* name;
+  const char* name;
   double start, seconds;
 };
 
@@ -36,6 +36,11 @@ tbb::enumerable_thread_specific<ThreadLog> logs;
 
 double seconds_between(Clock::time_point from, Clock::time_point to) {
   return std::chrono::duration<double>(to - from).count();
+}
+
+void trace(const char* name, Clock::time_point start, double seconds) {
+  std::vector<Event>& events = logs.local().events;
+  if (events.size() < most_events_per_thread) events.push_back({name, seconds_between(origin, start), seconds});
 }
 
 }  // namespace
@@ -55,8 +60,13 @@ Span::~Span() {
   auto& [name, total] = *log.totals.try_emplace(*name_).first;
   total.seconds += seconds;
   ++total.calls;
-  if (tracing && log.events.size() < most_events_per_thread)
-    log.events.push_back({&name, seconds_between(origin, start_), seconds});
+  if (tracing) trace(name.c_str(), start_, seconds);
+}
+
+Detail::Detail(const char* name) : name_(name), start_(tracing ? Clock::now() : Clock::time_point()) {}
+
+Detail::~Detail() {
+  if (tracing) trace(name_, start_, seconds_between(start_, Clock::now()));
 }
 
 void print() {
@@ -86,9 +96,9 @@ void write_trace(const fs::path& path) {
   const char* separator = "\n";
   for (const ThreadLog& log : logs) {
     for (const Event& event : log.events) {
-      file.write(fmt::format(R"({}{{"name":{},"ph":"X","pid":0,"tid":{},"ts":{:.1f},"dur":{:.1f}}})",
+      file.write(fmt::format(R"({}{{"name":{},"ph":"X","pid":0,"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
                              std::exchange(separator, ",\n"),
-                             boost::json::serialize(boost::json::string_view(*event.name)), thread, 1e6 * event.start,
+                             boost::json::serialize(boost::json::string_view(event.name)), thread, 1e6 * event.start,
                              1e6 * event.seconds));
     }
     ++thread;

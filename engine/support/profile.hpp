@@ -24,6 +24,19 @@ class Span {
   std::chrono::steady_clock::time_point start_;
 };
 
+/// The same for the engine's own doings, which only a trace shows. `name` is a literal.
+class Detail {
+ public:
+  explicit Detail(const char* name);
+  Detail(const Detail&) = delete;
+  Detail& operator=(const Detail&) = delete;
+  ~Detail();
+
+ private:
+  const char* name_;
+  std::chrono::steady_clock::time_point start_;
+};
+
 /// These two follow the end of all work. The table goes to standard error.
 void print();
 /// In Chrome's trace event format.

@@ -12,6 +12,7 @@
 
 #include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
+#include "engine/support/profile.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
@@ -35,14 +36,19 @@ void with_threads(int threads, const std::function<void()>& work) {
 int current_threads() { return tbb::this_task_arena::max_concurrency(); }
 
 void parallel_for(Index count, const std::function<void(Index)>& body) {
-  const auto run = [&](const tbb::blocked_range<Index>& range) {
-    const FlushDenormals flush;
-    for (Index i = range.begin(); i < range.end(); ++i) body(i);
-  };
   if (count <= 1) {
-    run({0, count});
+    const FlushDenormals flush;
+    if (count == 1) body(0);
     return;
   }
+  const profile::Detail loop("parallel loop");
+  const auto run = [&](const tbb::blocked_range<Index>& range) {
+    const FlushDenormals flush;
+    for (Index i = range.begin(); i < range.end(); ++i) {
+      const profile::Detail piece("piece");
+      body(i);
+    }
+  };
   // Bound to an outer loop's context, this loop would return half done, and silently, if that one failed.
   tbb::task_group_context context(tbb::task_group_context::isolated);
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(tbb::blocked_range<Index>(0, count), run, context); });

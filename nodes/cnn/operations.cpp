@@ -58,8 +58,9 @@ LayerWeights find_weights(const Setup& setup, const Layer& layer, Index per_outp
 }
 
 bool suits_winograd(const Layer& layer, const MapShape& input) {
-  return layer.type == Layer::Type::conv && layer.kernel == 3 && layer.stride == 1 && layer.padding == 1 &&
-         layer.groups == 1 && WinogradConvolution::suits(input.channels, layer.shape.channels);
+  return layer.type == Layer::Type::conv && (layer.kernel == 3 || layer.kernel == 5) && layer.stride == 1 &&
+         layer.padding == layer.kernel / 2 && layer.groups == 1 &&
+         WinogradConvolution::suits(input.channels, layer.shape.channels);
 }
 
 /// Calls body(the values as they are, or rounded to bf16).
@@ -74,7 +75,9 @@ Operation convolution(const Setup& setup, const Layer& layer, const MapShape& in
   const LayerWeights p = find_weights(setup, layer, in.channels / layer.groups * layer.kernel * layer.kernel);
   if (suits_winograd(layer, in)) {  // in f32 whatever the precision: that is faster than direct bf16
     const auto kernel = std::make_shared<WinogradConvolution>(
-        setup, WinogradConvolution::Shape{in.rows, in.columns, in.channels, layer.shape.channels, layer.relu, pool},
+        setup,
+        WinogradConvolution::Shape{in.rows, in.columns, in.channels, layer.shape.channels, layer.relu, pool,
+                                   layer.kernel},
         p.weights, p.gains.data(), p.bias.data());
     return {[kernel](auto... arguments) { (*kernel)(arguments...); }, kernel->wants_batch()};
   }

@@ -16,7 +16,7 @@ struct WritePng {
           "viridis, with powers and magnitudes over 80 dB. A clip's maps stand side by side, and clips below each "
           "other.",
       .role = SONO_SINK,
-      .traits = SONO_FILE_PER_INPUT,
+      .traits = SONO_FILE_PER_INPUT | SONO_PARALLEL,
       .extensions = "png"};
 
   void write(const Record& record) {

@@ -13,31 +13,38 @@ HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 
 /// out = left * right or, with Add, out += that. `right` and `out` have no gaps, and their columns are a multiple
-/// of 16.
-template <bool Add>
+/// of 16. With Ahead, it fetches the matrix that follows `right` in memory meanwhile.
+template <bool Add, bool Ahead = false>
 HWY_FLATTEN void thin_product(Matmul size, Operand left, const float* right, float* out) {
-  constexpr int rows_together = lanes >= 16 ? 8 : 4;  // with two vectors each: as many sums as the registers hold
   const Index width = size.columns, row_step = left.transposed ? 1 : left.stride,
               depth_step = left.transposed ? left.stride : 1;
-  for_each_block<rows_together>(size.rows, [=](Index row, auto rows) {
-    for_each_block<2>(width / lanes, [=](Index vector, auto vectors) {
-      float* corner = out + row * width + vector * lanes;
-      Vector sums[rows()][vectors()];
+  Index fetched = 0;
+  const auto block = [&](Index row, auto rows, Index vector, auto vectors) {
+    float* corner = out + row * width + vector * lanes;
+    const float* ahead = right + (size.depth * width + fetched);
+    const Index ahead_step = fetched < size.depth * width ? 16 : 0;
+    fetched += size.depth * ahead_step;
+    Vector sums[rows()][vectors()];
+    for (int r = 0; r < rows(); ++r) {
+      for (int v = 0; v < vectors(); ++v) sums[r][v] = Add ? AllLanes::load(corner + r * width + v * lanes) : zero();
+    }
+    for (Index k = 0; k < size.depth; ++k) {
+      if constexpr (Ahead) __builtin_prefetch(ahead + k * ahead_step, 0, 2);
+      Vector values[vectors()];
+      for (int v = 0; v < vectors(); ++v) values[v] = AllLanes::load(right + k * width + (vector + v) * lanes);
       for (int r = 0; r < rows(); ++r) {
-        for (int v = 0; v < vectors(); ++v) sums[r][v] = Add ? AllLanes::load(corner + r * width + v * lanes) : zero();
+        const Vector factor = splat(left.data[(row + r) * row_step + k * depth_step]);
+        for (int v = 0; v < vectors(); ++v) sums[r][v] = hn::MulAdd(factor, values[v], sums[r][v]);
       }
-      for (Index k = 0; k < size.depth; ++k) {
-        Vector values[vectors()];
-        for (int v = 0; v < vectors(); ++v) values[v] = AllLanes::load(right + k * width + (vector + v) * lanes);
-        for (int r = 0; r < rows(); ++r) {
-          const Vector factor = splat(left.data[(row + r) * row_step + k * depth_step]);
-          for (int v = 0; v < vectors(); ++v) sums[r][v] = hn::MulAdd(factor, values[v], sums[r][v]);
-        }
-      }
-      for (int r = 0; r < rows(); ++r) {
-        for (int v = 0; v < vectors(); ++v) AllLanes::store(sums[r][v], corner + r * width + v * lanes);
-      }
-    });
+    }
+    for (int r = 0; r < rows(); ++r) {
+      for (int v = 0; v < vectors(); ++v) AllLanes::store(sums[r][v], corner + r * width + v * lanes);
+    }
+  };
+  // As many sums as the registers hold. The shape suits the wide matrices that Ahead is for, or thin ones.
+  constexpr int most_rows = Ahead ? 6 : lanes >= 16 ? 8 : 4, most_vectors = Ahead && lanes >= 16 ? 4 : 2;
+  for_each_block<most_rows>(size.rows, [&](Index row, auto rows) {
+    for_each_block<most_vectors>(width / lanes, [&](Index vector, auto vectors) { block(row, rows, vector, vectors); });
   });
 }
 

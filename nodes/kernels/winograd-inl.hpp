@@ -16,12 +16,12 @@ namespace sonoflow::kernels::HWY_NAMESPACE {
 
 using Shape = WinogradConvolution::Shape;
 
-/// The Toom-Cook transforms for M outputs. They interpolate at 0, at M / 2 pairs of opposite
+/// The Toom-Cook transforms for M outputs of a filter with Taps taps. They interpolate at 0, at pairs of opposite
 /// points, and at infinity, in that order. A pair shares its even and odd parts.
-template <int M>
+template <int M, int Taps = 3>
 struct Transforms {
-  static constexpr int pairs = M / 2, size = M + 2;
-  static constexpr std::array<double, 3> points = M == 4 ? std::array{0.625, 1.5, 0.0} : std::array{1.0, 2.0, 0.5};
+  static constexpr int size = M + Taps - 1, pairs = size / 2 - 1;
+  static constexpr std::array<double, 3> points = size == 6 ? std::array{0.625, 1.5, 0.0} : std::array{1.0, 2.0, 0.5};
 
   /// The coefficients, in x^2, of the product of (x^2 - point^2) over all pairs but one.
   static constexpr std::array<double, pairs + 1> product(int left_out) {
@@ -90,16 +90,19 @@ struct Transforms {
 
   static HWY_INLINE void weights(const Vector* in, Vector* out) {
     out[0] = in[0] * splat(static_cast<float>(1 / product(-1)[0]));
-    out[size - 1] = in[2];
+    out[size - 1] = in[Taps - 1];
     unrolled<pairs>([&](auto pair) {
-      constexpr std::array factors{tap_factor(pair(), 0), tap_factor(pair(), 1), tap_factor(pair(), 2)};
-      const auto term = [&](int i) { return in[i] * splat(factors[i]); };
-      out[2 * pair() + 1] = term(0) + term(2) + term(1);
-      out[2 * pair() + 2] = term(0) + term(2) - term(1);
+      Vector parts[2] = {zero(), zero()};  // even and odd
+      unrolled<Taps>([&](auto i) {
+        constexpr float factor = tap_factor(decltype(pair)::value, i());
+        parts[i() % 2] = hn::MulAdd(in[i()], splat(factor), parts[i() % 2]);
+      });
+      out[2 * pair() + 1] = parts[0] + parts[1];
+      out[2 * pair() + 2] = parts[0] - parts[1];
     });
   }
 
-  // The transposes of those three, for gradients.
+  // The transposes of those three, for gradients; with 3 taps only.
 
   static HWY_INLINE void input_transposed(const Vector* in, Vector* out) {
     unrolled<pairs + 1>([&](auto j) {
@@ -167,17 +170,19 @@ HWY_INLINE void store_row(const Vector* values, float* to, Index stride) {
   for (int i = 0; i < Count; ++i) AllLanes::store(values[i], to + i * stride);
 }
 
-/// `taps` is [input][3][3][output in the panel].
-template <int M>
+/// `taps` is [input][row][column][output in the panel].
+template <int M, int Taps = 3>
 HWY_FLATTEN void transform_weights(const float* taps, const float* gains, Index inputs, Index panel, float* out) {
+  constexpr int span = M + Taps - 1;
   for (Index input = 0; input < inputs; ++input) {
     for (Index i = 0; i < panel; i += lanes) {
-      transform_square<3, M + 2, Transforms<M>::weights>(
+      transform_square<Taps, span, Transforms<M, Taps>::weights>(
           [&](int row, int column) {
-            return AllLanes::load(taps + (input * 9 + row * 3 + column) * panel + i) * AllLanes::load(gains + i);
+            return AllLanes::load(taps + ((input * Taps + row) * Taps + column) * panel + i) *
+                   AllLanes::load(gains + i);
           },
           [&](int row, const Vector* values) {
-            store_row<M + 2>(values, out + (row * (M + 2) * inputs + input) * panel + i, inputs * panel);
+            store_row<span>(values, out + (row * span * inputs + input) * panel + i, inputs * panel);
           });
     }
   }
@@ -194,35 +199,37 @@ Corner corner_of(const Shape& shape, Index tile) {
 }
 
 /// Writes the tile's value at each position `stride` apart.
-template <int M>
+template <int M, int Taps = 3>
 HWY_FLATTEN void transform_input(Shape shape, const float* images, Index tile, float* out, Index stride) {
+  constexpr int span = M + Taps - 1, margin = Taps / 2;
   const Corner at = corner_of<M>(shape, tile);
   const Index channels = shape.inputs, row_size = shape.columns * channels;
-  const Index origin = (at.image * shape.rows + at.row - 1) * row_size + (at.column - 1) * channels;
+  const Index origin = (at.image * shape.rows + at.row - margin) * row_size + (at.column - margin) * channels;
   const auto transform = [&](const auto& is_inside) {
     for (Index c = 0; c < channels; c += lanes) {
-      transform_square<M + 2, M + 2, Transforms<M>::input>(
+      transform_square<span, span, Transforms<M, Taps>::input>(
           [&](int row, int column) {
             return is_inside(row, column) ? AllLanes::load(images + (origin + row * row_size + column * channels + c))
                                           : zero();
           },
-          [&](int row, const Vector* values) { store_row<M + 2>(values, out + row * (M + 2) * stride + c, stride); });
+          [&](int row, const Vector* values) { store_row<span>(values, out + row * span * stride + c, stride); });
     }
   };
-  if (at.row > 0 && at.column > 0 && at.row + M < shape.rows && at.column + M < shape.columns) {
+  if (at.row > 0 && at.column > 0 && at.row + M + margin <= shape.rows && at.column + M + margin <= shape.columns) {
     transform([](int, int) { return true; });
   } else {
     transform([&](int row, int column) {
-      return at.row + row > 0 && at.row + row <= shape.rows && at.column + column > 0 &&
-             at.column + column <= shape.columns;
+      return at.row + row >= margin && at.row + row < shape.rows + margin && at.column + column >= margin &&
+             at.column + column < shape.columns + margin;
     });
   }
 }
 
 /// For `count` channels; `bias`, `residual` and `images` point at the first of them.
-template <int M>
+template <int M, int Taps = 3>
 HWY_FLATTEN void transform_output(Shape shape, const float* products, Index stride, Index tile, Index count,
                                   const float* bias, const float* residual, float* images) {
+  constexpr int span = M + Taps - 1;
   const Corner at = corner_of<M>(shape, tile);
   const Index rows = HWY_MIN(M, shape.rows - at.row), columns = HWY_MIN(M, shape.columns - at.column);
   const Index shrink = shape.pool ? 2 : 1, row_size = shape.columns / shrink * shape.outputs;
@@ -236,8 +243,8 @@ HWY_FLATTEN void transform_output(Shape shape, const float* products, Index stri
       AllLanes::store(hn::Max(lowest, value), images + place);
     };
     Vector above[M / 2] = {};
-    transform_square<M + 2, M, Transforms<M>::output>(
-        [&](int row, int column) { return AllLanes::load(products + (row * (M + 2) + column) * stride + c); },
+    transform_square<span, M, Transforms<M, Taps>::output>(
+        [&](int row, int column) { return AllLanes::load(products + (row * span + column) * stride + c); },
         [&](int row, const Vector* values) {
           if (row >= rows) return;
           HWY_UNROLL(8)

@@ -7,36 +7,49 @@
 #define HWY_TARGET_INCLUDE "nodes/kernels/winograd.cpp"
 #include <hwy/foreach_target.h>
 
+#include "nodes/kernels/thin_product-inl.hpp"
 #include "nodes/kernels/winograd-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 namespace {
 
-void prepare_panel(Index tile, const float* taps, const float* gains, Index inputs, Index panel, float* out) {
-  (tile == 4 ? transform_weights<4> : transform_weights<6>)(taps, gains, inputs, panel, out);
+struct Kernels {
+  decltype(&transform_weights<4>) weights;
+  decltype(&transform_input<4>) input;
+  decltype(&transform_output<4>) output;
+  Index positions;
+};
+
+template <int M, int Taps>
+constexpr Kernels kernels_for{transform_weights<M, Taps>, transform_input<M, Taps>, transform_output<M, Taps>,
+                              Index{M + Taps - 1} * (M + Taps - 1)};
+
+const Kernels& kernels_of(const Shape& shape, Index tile) {
+  return shape.taps == 5 ? kernels_for<4, 5> : tile == 4 ? kernels_for<4, 3> : kernels_for<6, 3>;
+}
+
+void prepare_panel(Shape shape, Index tile, const float* taps, const float* gains, Index panel, float* out) {
+  kernels_of(shape, tile).weights(taps, gains, shape.inputs, panel, out);
 }
 
 /// Tiles [first, first + count), from start to finish.
 void convolve_block(Host host, Shape shape, Index tile, Index panel, const float* weights, const float* bias,
                     Index first, Index count, const float* input, const float* residual, float* output) {
+  const Kernels& kernels = kernels_of(shape, tile);
   // The extra cache line keeps a tile's positions out of each other's cache sets.
-  const Index positions = (tile + 2) * (tile + 2), input_stride = count * shape.inputs + 16,
-              product_stride = count * panel + 16;
-  const auto inputs = host.scratch(positions * input_stride), products = host.scratch(positions * product_stride);
-  for (Index i = 0; i < count; ++i) {
-    (tile == 4 ? transform_input<4> : transform_input<6>)(shape, input, first + i, &inputs[i * shape.inputs],
-                                                          input_stride);
-  }
+  const Index input_stride = count * shape.inputs + 16, product_stride = count * panel + 16;
+  const auto inputs = host.scratch(kernels.positions * input_stride),
+             products = host.scratch(kernels.positions * product_stride);
+  for (Index i = 0; i < count; ++i) kernels.input(shape, input, first + i, &inputs[i * shape.inputs], input_stride);
   for (Index channel = 0; channel < shape.outputs; channel += panel) {
-    for (Index position = 0; position < positions; ++position, weights += shape.inputs * panel) {
-      Matmul{count, panel, shape.inputs}.assign({&inputs[position * input_stride], shape.inputs}, {weights, panel},
-                                                &products[position * product_stride], panel);
+    for (Index position = 0; position < kernels.positions; ++position, weights += shape.inputs * panel) {
+      thin_product<false, true>({count, panel, shape.inputs}, {&inputs[position * input_stride], shape.inputs}, weights,
+                                &products[position * product_stride]);
     }
     for (Index i = 0; i < count; ++i) {
-      (tile == 4 ? transform_output<4>
-                 : transform_output<6>)(shape, &products[i * panel], product_stride, first + i, panel, bias + channel,
-                                        residual != nullptr ? residual + channel : nullptr, output + channel);
+      kernels.output(shape, &products[i * panel], product_stride, first + i, panel, bias + channel,
+                     residual != nullptr ? residual + channel : nullptr, output + channel);
     }
   }
 }
@@ -51,17 +64,18 @@ namespace sonoflow::kernels {
 WinogradConvolution::WinogradConvolution(Host host, const Shape& shape, const float* weights, const float* gains,
                                          const float* bias)
     : shape_(shape),
-      tile_(std::min(shape.rows, shape.columns) >= 48 ? 6 : 4),  // on small maps, large tiles hang over the edge
-      panel_(shape.outputs % 128 == 0 ? 128 : 64),
+      tile_(shape.taps == 3 && std::min(shape.rows, shape.columns) >= 48
+                ? 6
+                : 4),  // on small maps, large tiles hang over the edge
+      panel_(64),
       weights_(host.scratch(weight_count())),
       bias_(bias, bias + shape.outputs) {
-  const Index taps_per_panel = panel_ * shape.inputs * 9;
+  const Index taps_per_panel = panel_ * shape.inputs * shape.taps * shape.taps;
   host.parallel_for(shape.outputs / panel_, [&](Index panel) {
     const auto taps = host.scratch(taps_per_panel);
-    transpose(weights + panel * taps_per_panel, {1, panel_, shape.inputs * 9}, taps.get());
+    transpose(weights + panel * taps_per_panel, {1, panel_, taps_per_panel / panel_}, taps.get());
     HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(prepare_panel)
-    (tile_, taps.get(), gains + panel * panel_, shape.inputs, panel_,
-     &weights_[panel * positions() * shape.inputs * panel_]);
+    (shape, tile_, taps.get(), gains + panel * panel_, panel_, &weights_[panel * positions() * shape.inputs * panel_]);
   });
 }
 

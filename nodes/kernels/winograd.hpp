@@ -1,6 +1,6 @@
-// 3 x 3 convolution with stride 1 and padding 1, by Winograd's method.
+// 3 x 3 or 5 x 5 convolution with stride 1 that keeps the map's size, by Winograd's method.
 //
-// A tile of m x m outputs takes (m + 2)^2 multiplications for each pair of channels, not 9 m^2: a
+// With 3 x 3, a tile of m x m outputs takes (m + 2)^2 multiplications for each pair of channels, not 9 m^2: a
 // quarter for m = 4 and a fifth for m = 6. Each of the (m + 2)^2 is a matrix product over many tiles.
 #pragma once
 
@@ -15,11 +15,12 @@ class WinogradConvolution {
     Index rows, columns, inputs, outputs;
     bool relu = false;
     bool pool = false;  // follow with 2 x 2 max pooling; rows and columns must be even
+    Index taps = 3;
   };
 
   static bool suits(Index inputs, Index outputs) { return inputs % 16 == 0 && outputs % 64 == 0; }
 
-  /// `weights` are [output][input][3][3]; each output's are multiplied by its gain.
+  /// `weights` are [output][input][row][column]; each output's are multiplied by its gain.
   WinogradConvolution(Host host, const Shape& shape, const float* weights, const float* gains, const float* bias);
 
   /// `residual`, unless null, is added before the ReLU.
@@ -30,7 +31,7 @@ class WinogradConvolution {
 
  private:
   Index tiles_per_image() const { return ceil_div(shape_.rows, tile_) * ceil_div(shape_.columns, tile_); }
-  Index positions() const { return (tile_ + 2) * (tile_ + 2); }
+  Index positions() const { return (tile_ + shape_.taps - 1) * (tile_ + shape_.taps - 1); }
   Index weight_count() const { return positions() * shape_.inputs * shape_.outputs; }
 
   Shape shape_;

@@ -92,7 +92,9 @@ Doubles small_network_up_to(const std::string& layer, const Doubles& image) {
   x = convolve(relu(normalized(convolve(x, "first.weight", "", 3, 1, 1), "first_norm")), "wide.weight", "wide.bias", 3,
                1, 1);
   if (layer == "wide") return x.values;
-  x = pooled(relu(convolve(local_response(pooled(relu(x), 2, 0, 25)), "grouped_w_0", "grouped_b_0", 5, 2, 1)), 3, 0, 6);
+  x = relu(convolve(local_response(pooled(relu(x), 2, 0, 25)), "grouped_w_0", "grouped_b_0", 5, 2, 1));
+  if (layer == "five") return convolve(x, "five.weight", "five.bias", 5, 1, 2).values;
+  x = pooled(x, 3, 0, 6);
   const Map skip = convolve(x, "skip.weight", "skip.bias", 1, 1, 0);
   x = relu(normalized(convolve(x, "block.weight", "", 3, 1, 1), "block_norm"), &skip);
   x = pooled(relu(convolve(x, "joined.weight", "joined.bias", 1, 1, 0), &skip), 3, 1, 3);
@@ -128,6 +130,7 @@ std::vector<Case> cnn_cases() {
       {"cnn", files + ", relu = true, precision = 'bf16'", {image}, "[feature 260]", up_to("fc"), false, 0.02},
       {"cnn", files + ", layer = 'mean'", {image}, "[feature 64]", up_to("mean")},
       {"cnn", files + ", layer = 'wide'", {image}, "[channel 64, row 50, column 50]", up_to("wide"), false, 3e-5},
+      {"cnn", files + ", layer = 'five'", {image}, "[channel 64, row 12, column 12]", up_to("five"), false, 3e-5},
   };
 }
 

@@ -10,6 +10,10 @@ cd "$work"
 export SONOFLOW_CACHE=$work/cache
 warnings='-Wall -Wextra -Wpedantic -Werror'
 
+# Libraries in the current folder must never be loaded.
+touch libtbb.so.12 libdnnl.so.3
+"$sonoflow" nodes >log 2>&1
+
 "$root/build/bin/make_scenes" data 4 0.5 8000 1
 "$sonoflow" new-plugin leaky >log
 for setting in g++: g++:-D_GLIBCXX_USE_CXX11_ABI=0 clang++: clang++:-D_GLIBCXX_USE_CXX11_ABI=0; do

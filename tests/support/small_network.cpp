@@ -17,6 +17,7 @@ TensorFile small_network_weights(std::uint64_t seed) {
   };
   for (const auto& [name, shape] : std::map<std::string, std::vector<Index>>{{"first", {16, 3, 3, 3}},
                                                                              {"wide", {64, 16, 3, 3}},
+                                                                             {"five", {64, 16, 5, 5}},
                                                                              {"skip", {64, 16, 1, 1}},
                                                                              {"block", {64, 16, 3, 3}},
                                                                              {"joined", {64, 64, 1, 1}},

@@ -24,6 +24,7 @@ layers = [
   { name = "padded", type = "max_pool", stride = 2, padding = 1 },
   { name = "fc", type = "dense", tensor = "fc", channels = 260 },
   { name = "mean", type = "mean", input = "padded" },
+  { name = "five", tensor = "five", channels = 64, kernel = 5, padding = 2, input = "grouped" },
 ]
 )";
 

@@ -238,7 +238,9 @@ typedef enum sono_trait {
    * `opens_output` is then set on each file's first record, and a long file may come in blocks. */
   SONO_STREAMS = 16,
   /* A loss that takes any number of labels for a clip: each class's target is 0 or 1 on its own. */
-  SONO_SEVERAL_LABELS = 32
+  SONO_SEVERAL_LABELS = 32,
+  /* A sink with SONO_FILE_PER_INPUT that keeps nothing from one input to the next. See `write`. */
+  SONO_PARALLEL = 64
 } sono_trait;
 
 /* Functions that a node does not have are NULL. */
@@ -278,7 +280,8 @@ typedef struct sono_node_type {
   sono_error (*read)(const void* node, const sono_host* host, const char* path, const sono_media* media, int64_t start,
                      const sono_tensor* samples);
 
-  /* Called by one thread at a time, in input order. */
+  /* Called by one thread at a time, in input order. With SONO_STREAMS or SONO_PARALLEL, each input
+   * may get a node of its own, and those are created and called side by side. */
   sono_error (*write)(void* node, const sono_record* record);
 } sono_node_type;
 
