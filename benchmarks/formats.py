@@ -62,7 +62,7 @@ def table(values: Floats, path: Path, as_json: bool) -> None:
 
 def picture(values: Floats, path: Path) -> None:
     levels = ((values - values.min()) * (255.99 / np.ptp(values))).astype(np.uint8)
-    Image.fromarray(PALETTE.take(levels[::-1], 0)).save(path, "png", compress_level=1)
+    Image.fromarray(PALETTE.take(levels[::-1], 0)).save(path, "png", compress_level=3)  # as sonoflow's
 
 
 def labels(scores: Floats, path: Path) -> None:

@@ -51,7 +51,7 @@ def traced(scratch: Path, *arguments: object) -> Span:
 
 def predict_run(task: str, root: Span, one_file: bool) -> None:
     command = root.parts[-1]
-    ordered = [span for span in command.parts if span.name == "in order"]
+    ordered = [span for span in command.parts if span.name in ("letting in", "in order")]
     streaming = ordered[-1].start + ordered[-1].length - ordered[0].start
     around = Span("", 0, root.length - streaming, [span for span in command.parts if span.start < ordered[0].start])
     chain = sum(span.on(CORES) for span in ordered)

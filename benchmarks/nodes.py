@@ -20,7 +20,7 @@ from dcnn_peer import Temporal
 from harness import THREADS, is_chosen, race, report, seconds, time_and_shapes
 
 # Clips, classes, then the reader's seconds, rate and channels.
-SIZES = {"small": (1, 3, 0.3, 8000, 1), "large": (7, 500, 29.9, 22050, 6)}
+SIZES = {"small": (1, 3, 0.3, 8000, 2), "large": (7, 500, 29.9, 22050, 6)}
 PRIME = 997
 PALETTE = torch.tensor(matplotlib.colormaps["viridis"].colors)
 
@@ -171,7 +171,8 @@ NODES: dict[str, tuple[str, str, Callable[[Tensor], Peer]]] = {
     "cross_entropy": ("dense-classes", "", with_labels(functional.cross_entropy, False)),
     "binary_cross_entropy": ("dense-classes", "", with_labels(functional.binary_cross_entropy_with_logits, True)),
     "aggregate": ("softmax", "", plain(lambda x: x.log().mean(1).softmax(-1))),
-    "softmax-second": ("dense-classes", "", plain(lambda x: x.softmax(-1))),
+    "dense-second": ("dense", 'units = "classes"', plain(torch.clone)),
+    "softmax-second": ("dense-second", "", plain(torch.clone)),
     "fuse": ("softmax softmax-second", "", plain(fuse)),
 }
 

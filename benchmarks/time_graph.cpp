@@ -2,6 +2,7 @@
 // 44.1 kHz unless the reader's settings say otherwise. Prints the median seconds of a training step or of a node's
 // call, and for a node a line with the shape of each input.
 
+#include <ranges>
 #include <sonoflow/random.hpp>
 
 #include "benchmarks/median_seconds.hpp"
@@ -91,9 +92,8 @@ void time_node(const Network& whole, int node, const Batch& targets, int repeats
                for (std::size_t i = 0; i < inputs.size(); ++i) pass.supply(route.supplied[i], inputs[i]);
                pass.forward();
              }));
-  for (const Batch& input : inputs) {
-    const Tensor tensor = input.all();
-    fmt::print("{}\n", fmt::join(std::span(&tensor.shape[0], tensor.rank), " "));
+  for (const Slot slot : route.supplied) {
+    fmt::print("{} {}\n", targets.clips(), fmt::join(std::views::transform(network.spec(slot).axes, &Axis::size), " "));
   }
 }
 

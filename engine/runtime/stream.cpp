@@ -131,7 +131,7 @@ class Stream {
   }
 
   void admit() {
-    const profile::Detail serial("in order");
+    const profile::Detail serial("letting in");
     const Index threads = current_threads();
     while (file_.next.file < std::ssize(paths_) && std::ssize(window_) < threads * clips_per_thread) {
       if (!file_.next.recording) open_next_file();

@@ -112,9 +112,12 @@ OutputFile::OutputFile(fs::path path, const fs::path& owner) : path_(std::move(p
     static std::atomic<std::uint64_t> serial = std::uint64_t{std::random_device()()} << 32U;
     const std::uint64_t number = owner.empty() ? serial++ : hash64((owner.filename() / path_.filename()).string());
     temporary_ = path_.parent_path() / fmt::format(".sonoflow-{:x}{}", number, partial_extension);
-    make_folder_of(path_);
-    if (!owner.empty()) unlink(temporary_.c_str());
     file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
+    if (!file_) {  // rare, and each look into a large folder is slow
+      make_folder_of(path_);
+      if (!owner.empty()) unlink(temporary_.c_str());
+      file_.reset(std::fopen(temporary_.c_str(), "wbxe"));
+    }
   }
   if (!file_) fail_to_write(path_);
 }

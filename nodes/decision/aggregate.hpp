@@ -3,6 +3,7 @@
 #include <limits>
 #include <sonoflow/node.hpp>
 
+#include "nodes/kernels/pointwise.hpp"
 #include "nodes/kernels/softmax.hpp"
 
 namespace sonoflow::nodes {
@@ -45,8 +46,7 @@ struct Aggregate {
     const Tensor out = call.output();
     for (Index i = 0; i < classes; ++i) out[i] = static_cast<float>(sums[i] / static_cast<double>(frames));
     if (vote) return;
-    kernels::log_softmax(call, out.data, {1, classes}, out.data);
-    kernels::exponential(out.data, out.data, classes);
+    kernels::softmax(out.data, {1, classes}, out.data);
   }
 
  private:

@@ -18,18 +18,19 @@ struct BinaryCrossEntropy {
   static void forward(const Call& call) {
     const Extents rows = call.input().around(-1);
     double sum = 0;
-    for (Index i = 0; i < rows.total(); ++i) {
-      const float score = call.input()[i];
-      sum += std::max(score, 0.0F) - score * call.targets()[i % rows.size] + std::log1p(std::exp(-std::abs(score)));
-    }
+    for (Index row = 0; row < rows.total(); row += rows.size)
+      sum += kernels::binary_cross_entropy(&call.input()[row], call.targets().data, rows.size);
     call.output()[0] = static_cast<float>(sum / static_cast<double>(rows.outer));
   }
 
   static void backward(const Call& call) {
     const Extents rows = call.input().around(-1);
     const float share = call.output_gradient()[0] / static_cast<float>(rows.outer);
-    for (Index i = 0; i < rows.total(); ++i)
-      call.input_gradient()[i] = share * (sigmoid(call.input()[i]) - call.targets()[i % rows.size]);
+    const Tensor gradient = call.input_gradient(), targets = call.targets();
+    kernels::sigmoid(call.input().data, gradient.data, rows.total());
+    for (Index row = 0; row < rows.total(); row += rows.size) {
+      for (Index i = 0; i < rows.size; ++i) gradient[row + i] = share * (gradient[row + i] - targets[i]);
+    }
   }
 };
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <numeric>
 #include <sonoflow/node.hpp>
 #include <sonoflow/posterior.hpp>
 
+#include "nodes/kernels/pointwise.hpp"
 #include "nodes/kernels/softmax.hpp"
 
 namespace sonoflow::nodes {
@@ -26,12 +28,10 @@ struct CrossEntropy {
   static void forward(const Call& call) {
     const Extents rows = call.input().around(-1);
     float* logs = call.keep(rows.total());
-    kernels::log_softmax(call, call.input().data, rows, logs);
-    const float* targets = call.targets().data;
-    double sum = 0;
-    for (Index row = 0; row < rows.total(); row += rows.size) {
-      sum -= std::inner_product(targets, targets + rows.size, logs + row, 0.0F);
-    }
+    kernels::log_softmax(call.input().data, rows, logs);
+    const auto sums = call.zeros(rows.size);
+    kernels::add_rows(logs, rows.outer, rows.size, 1, sums.get());
+    const double sum = -std::inner_product(sums.get(), sums.get() + rows.size, call.targets().data, 0.0);
     call.output()[0] = static_cast<float>(sum / static_cast<double>(rows.outer));
   }
 

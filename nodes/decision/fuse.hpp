@@ -3,6 +3,7 @@
 #include <limits>
 #include <sonoflow/node.hpp>
 
+#include "nodes/kernels/pointwise.hpp"
 #include "nodes/kernels/softmax.hpp"
 
 namespace sonoflow::nodes {
@@ -45,8 +46,7 @@ struct Fuse {
                           product ? 1 : 1 / static_cast<float>(call.input_count()), out.data, out.size());
     }
     if (!product) return;
-    kernels::log_softmax(call, out.data, out.around(-1), out.data);
-    kernels::exponential(out.data, out.data, out.size());
+    kernels::softmax(out.data, out.around(-1), out.data);
   }
 
  private:

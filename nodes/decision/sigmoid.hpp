@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cmath>
 #include <sonoflow/node.hpp>
 #include <sonoflow/posterior.hpp>
 
-namespace sonoflow::nodes {
+#include "nodes/kernels/gru_cell.hpp"
 
-inline float sigmoid(float score) { return 1 / (1 + std::exp(-score)); }
+namespace sonoflow::nodes {
 
 struct Sigmoid {
   static constexpr Info info{
@@ -20,7 +19,7 @@ struct Sigmoid {
   }
 
   static void forward(const Call& call) {
-    std::transform(call.input().data, call.input().data + call.input().size(), call.output().data, sigmoid);
+    kernels::sigmoid(call.input().data, call.output().data, call.input().size());
   }
 
   static void backward(const Call& call) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <numeric>
 #include <sonoflow/node.hpp>
 
+#include "nodes/kernels/pointwise.hpp"
 #include "nodes/kernels/softmax.hpp"
 
 namespace sonoflow::nodes {
@@ -21,8 +23,7 @@ struct Softmax {
 
   void forward(const Call& call) const {
     const Tensor out = call.output();
-    kernels::log_softmax(call, call.input().data, out.around(-1), out.data);
-    if (!log) kernels::exponential(out.data, out.data, out.size());
+    (log ? kernels::log_softmax : kernels::softmax)(call.input().data, out.around(-1), out.data);
   }
 
   void backward(const Call& call) const {

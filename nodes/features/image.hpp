@@ -4,6 +4,7 @@
 
 #include "nodes/kernels/banded.hpp"
 #include "nodes/kernels/colours.hpp"
+#include "nodes/kernels/transpose.hpp"
 
 namespace sonoflow::nodes {
 
@@ -53,7 +54,9 @@ struct Image {
     const bool grey = colours == "grey";
     call.parallel_for(call.input().size() / pixels, [&](Index map) {
       const auto levels = call.scratch<std::uint8_t>(pixels);
-      const auto plane = call.scratch(pixels), turned = call.scratch(size * shading_.rows);
+      const Index rows = shading_.rows, columns = shading_.columns;
+      const auto plane = call.scratch(rows * std::max(columns, size)),
+                 turned = call.scratch(rows * std::max(columns, size));
       shading_(call, &call.input()[map * pixels], levels.get());
       for (Index channel = 0; channel < 3; ++channel) {
         std::array<float, 256> palette{};
@@ -61,10 +64,10 @@ struct Image {
           palette[i] = static_cast<float>(grey ? i : kernels::colour_part(kernels::viridis[i], channel)) / 255;
         for (Index i = 0; i < pixels; ++i) plane[i] = palette[levels[i]];
         float* out = &call.output()[(3 * map + channel) * size * size];
-        // Each product also transposes, so two leave the picture upright.
-        kernels::BandedProduct{across_.bands, shading_.rows, shading_.columns, shading_.rows}.apply(
-            across_.weights.data(), plane.get(), turned.get());
-        kernels::BandedProduct{down_.bands, size, shading_.rows, size}.apply(down_.weights.data(), turned.get(), out);
+        kernels::transpose(plane.get(), {1, rows, columns}, turned.get());
+        kernels::mix_rows(across_.bands, across_.weights.data(), turned.get(), rows, plane.get());
+        kernels::transpose(plane.get(), {1, size, rows}, turned.get());
+        kernels::mix_rows(down_.bands, down_.weights.data(), turned.get(), size, out);
         for (Index i = 0; i < size * size; ++i) out[i] = std::min(out[i], 1.0F);  // rounding may pass it
       }
     });

@@ -1,8 +1,9 @@
 #include "nodes/io/row_writer.hpp"
 
-#include <numeric>
+#include <fmt/compile.h>
 
 #include "nodes/kernels/feature_axes.hpp"
+#include "nodes/kernels/samples.hpp"
 
 namespace sonoflow::nodes {
 
@@ -19,6 +20,19 @@ void RowWriter::choice_parameters(Parameters& p) {
 }
 
 void RowWriter::score_parameter(Parameters& p) { p.add("all_scores", all_scores, "Add every class's score."); }
+
+void RowWriter::append_values(Text& text, std::span<const float> values, std::string_view missing) {
+  constexpr std::size_t longest = 24;
+  const std::size_t start = text.size();
+  text.resize(start + longest * values.size());
+  char* out = text.data() + start;
+  for (const float value : values) {
+    *out++ = ',';
+    out = missing.empty() || std::isfinite(value) ? fmt::format_to(out, FMT_COMPILE("{}"), value)
+                                                  : std::ranges::copy(missing, out).out;
+  }
+  text.resize(out - text.data());
+}
 
 void RowWriter::write(const Record& record) {
   Text text;
@@ -70,15 +84,20 @@ void RowWriter::begin_file(const Record& record, const Spec& spec, Index width) 
 }
 
 std::vector<Index> RowWriter::choose(std::span<const float> scores) const {
-  if (std::ranges::any_of(scores, [](float score) { return std::isnan(score); }))
-    fail("the model's scores are not finite");
-  std::vector<Index> chosen(scores.size());
-  std::iota(chosen.begin(), chosen.end(), 0);
+  if (std::isnan(kernels::peak(scores.data(), std::ssize(scores)))) fail("the model's scores are not finite");
+  if (most_labels_ == 1) {
+    const Index best = std::ranges::find(scores, std::ranges::max(scores)) - scores.begin();
+    return scores[best] < least_score_ ? std::vector<Index>() : std::vector{best};
+  }
+  std::vector<Index> chosen;
+  for (Index label = 0; label < std::ssize(scores); ++label) {
+    if (scores[label] >= least_score_) chosen.push_back(label);
+  }
   const auto last = chosen.begin() + std::min(most_labels_, std::ssize(chosen));
   std::partial_sort(chosen.begin(), last, chosen.end(),
                     [&](Index a, Index b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
   chosen.erase(last, chosen.end());
-  std::erase_if(chosen, [&](Index label) { return scores[label] < least_score_; });
+
   return chosen;
 }
 
@@ -88,11 +107,11 @@ void RowWriter::add_row(Text& text, double start, double end, std::span<const fl
     return append_row(text, {start, end, values});
   }
   const std::vector<Index> chosen = labels.empty() || per_file ? std::vector<Index>() : choose(values);
+  if (!merge && !per_file) return append_labels(text, {start, end, values}, chosen);
   if (run_ && !per_file && (start > run_->end + 1e-9 || !std::ranges::is_permutation(chosen, run_->labels)))
     end_run(text);
   if (!run_) run_ = {start, end, chosen, std::vector<double>(values.size())};
   run_->add(end, values);
-  if (!merge && !per_file) end_run(text);
 }
 
 void RowWriter::end_run(Text& text) {
@@ -101,9 +120,14 @@ void RowWriter::end_run(Text& text) {
   run_.reset();
   const std::vector<float> scores = run.mean();
   std::ranges::stable_sort(run.labels, std::greater(), [&](Index label) { return scores[label]; });
-  for (const Index label : run.labels) {
+  append_labels(text, {run.start, run.end, scores}, run.labels);
+}
+
+void RowWriter::append_labels(Text& text, Row row, const std::vector<Index>& chosen) {
+  for (const Index label : chosen) {
     ++rows_written;
-    append_row(text, {run.start, run.end, scores, label});
+    row.label = label;
+    append_row(text, row);
   }
 }
 

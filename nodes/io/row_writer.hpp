@@ -33,6 +33,9 @@ class RowWriter {
   void choice_parameters(Parameters& p);
   void score_parameter(Parameters& p);
 
+  /// Each after a comma, in the fewest digits that keep it; one that is not finite as `missing`, unless that is empty.
+  static void append_values(Text& text, std::span<const float> values, std::string_view missing = "");
+
   virtual void append_header(Text& /*text*/) const {}
   virtual void append_row(Text& text, const Row& row) = 0;
 
@@ -62,6 +65,7 @@ class RowWriter {
   void begin_file(const Record& record, const Spec& spec, Index width);
   void add_row(Text& text, double start, double end, std::span<const float> values);
   void end_run(Text& text);
+  void append_labels(Text& text, Row row, const std::vector<Index>& chosen);
   void close_file(Text& text, const Record& record);
   std::vector<Index> choose(std::span<const float> scores) const;
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/compile.h>
-
 #include "nodes/io/row_writer.hpp"
 
 namespace sonoflow::nodes {
@@ -29,11 +27,6 @@ struct WriteArff final : RowWriter {
     return result + '\'';
   }
 
-  static void append_number(Text& text, float value) {
-    std::isfinite(value) ? void(fmt::format_to(fmt::appender(text), FMT_COMPILE(",{}"), value))
-                         : text.append(std::string_view(",?"));
-  }
-
   void append_header(Text& text) const override {
     const auto out = fmt::appender(text);
     fmt::format_to(out,
@@ -49,12 +42,15 @@ struct WriteArff final : RowWriter {
 
   void append_row(Text& text, const Row& row) override {
     fmt::format_to(fmt::appender(text), "{},{:.6f},{:.6f}", quoted(file), row.start, row.end);
-    if (!labels.empty()) {
-      text.append(',' + (row.label < 0 ? "?" : quoted(labels[row.label])));
-      append_number(text, row.label < 0 ? NAN : row.values[row.label]);
+    if (row.label >= 0) {
+      text.append(',' + quoted(labels[row.label]));
+      append_values(text, row.values.subspan(row.label, 1), "?");
+    } else if (!labels.empty()) {
+      text.append(std::string_view(",?,?"));
     }
-    for (Index i = 0; (labels.empty() || all_scores) && i < columns; ++i)
-      append_number(text, row.values.empty() ? NAN : row.values[i]);
+    if (labels.empty() || all_scores)
+      append_values(text, row.values.empty() ? std::span<const float>(std::vector<float>(columns, NAN)) : row.values,
+                    "?");
     text.push_back('\n');
   }
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fmt/compile.h>
 #include <fmt/ranges.h>
 
 #include <sonoflow/csv.hpp>
@@ -36,7 +35,7 @@ struct WriteCsv final : RowWriter {
     const auto out = fmt::appender(text);
     fmt::format_to(out, "{},{:.6f},{:.6f}", csv_path(file), row.start, row.end);
     if (labels.empty()) {
-      for (const float value : row.values) fmt::format_to(out, FMT_COMPILE(",{}"), value);
+      append_values(text, row.values);
     } else if (row.label < 0) {
       text.append(std::string(all_scores ? 2 + columns : 2, ','));
     } else {

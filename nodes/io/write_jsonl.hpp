@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/compile.h>
-
 #include <boost/json/serialize.hpp>
 #include <boost/locale/encoding_utf.hpp>
 
@@ -27,28 +25,28 @@ struct WriteJsonl final : RowWriter {
     return boost::json::serialize(boost::json::string_view(text));
   }
 
-  static void append_number(Text& text, float value) {
-    std::isfinite(value) ? void(fmt::format_to(fmt::appender(text), FMT_COMPILE("{}"), value))
-                         : text.append(std::string_view("null"));
+  /// With `opening` in place of the first comma.
+  static void append_numbers(Text& text, char opening, std::span<const float> values) {
+    const std::size_t start = text.size();
+    append_values(text, values, "null");
+    if (!values.empty()) text[start] = opening;
   }
 
   void append_row(Text& text, const Row& row) override {
     const auto out = fmt::appender(text);
     fmt::format_to(out, R"({{"file":{},"start":{:.6f},"end":{:.6f})", quoted(file), row.start, row.end);
     if (labels.empty()) {
-      for (const float& value : row.values) {
-        text.append(std::string_view(&value == row.values.data() ? R"(,"values":[)" : ","));
-        append_number(text, value);
-      }
+      text.append(std::string_view(R"(,"values":)"));
+      append_numbers(text, '[', row.values);
       text.push_back(']');
     } else if (row.label < 0) {
       fmt::format_to(out, R"(,"label":null,"score":null)");
     } else {
-      fmt::format_to(out, R"(,"label":{},"score":)", quoted(labels[row.label]));
-      append_number(text, row.values[row.label]);
+      fmt::format_to(out, R"(,"label":{},"score")", quoted(labels[row.label]));
+      append_numbers(text, ':', row.values.subspan(row.label, 1));
       for (Index i = 0; all_scores && i < columns; ++i) {
-        fmt::format_to(out, "{}{}:", i == 0 ? R"(,"scores":{)" : ",", quoted(labels[i]));
-        append_number(text, row.values[i]);
+        fmt::format_to(out, "{}{}", i == 0 ? R"(,"scores":{)" : ",", quoted(labels[i]));
+        append_numbers(text, ':', row.values.subspan(i, 1));
       }
       if (all_scores) text.push_back('}');
     }

@@ -56,12 +56,28 @@ void add_band_gradients(const BandedProduct& product, const float* spectra, cons
   });
 }
 
+void mix_rows(std::span<const Band> bands, const float* weights, const float* rows, Index width, float* out) {
+  for (const Band band : bands) {
+    for_each_vector(width, [=](Index i, auto at) {
+      Vector sum = zero();
+      for (Index k = 0; k < band.size; ++k)
+        sum = hn::MulAdd(splat(weights[band.first_weight + k]), at.load(rows + (band.first_bin + k) * width + i), sum);
+      at.store(sum, out + i);
+    });
+    out += width;
+  }
+}
+
 }  // namespace
 }  // namespace sonoflow::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace sonoflow::kernels {
+
+void mix_rows(std::span<const Band> bands, const float* weights, const float* rows, Index width, float* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(mix_rows)(bands, weights, rows, width, out);
+}
 
 void BandedProduct::apply(const float* weights, const float* spectra, float* energies) const {
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(apply_bands)(*this, weights, spectra, energies);

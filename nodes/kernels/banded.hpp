@@ -21,4 +21,7 @@ struct BandedProduct {
   void spectrum_gradient(const float* weights, const float* energy_gradient, float* out) const;
 };
 
+/// Row i of `out` is the sum of the `rows` under band i, weighted. All rows have `width` values.
+void mix_rows(std::span<const Band> bands, const float* weights, const float* rows, Index width, float* out);
+
 }  // namespace sonoflow::kernels

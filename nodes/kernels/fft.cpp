@@ -2,6 +2,8 @@
 
 #include <fftw3.h>
 
+#include <bit>
+
 namespace sonoflow::kernels {
 
 Fft::Fft(Index size) {
@@ -18,6 +20,12 @@ Fft::Fft(Index size) {
 void Fft::operator()(const float* input, float* output) const {
   fftwf_execute_dft(static_cast<fftwf_plan>(plan_.get()), reinterpret_cast<fftwf_complex*>(const_cast<float*>(input)),
                     reinterpret_cast<fftwf_complex*>(output));
+}
+
+Index quick_fft_size(Index points) {
+  const Index wanted = std::max<Index>(points, 64);
+  const auto unit = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(wanted)) / 4);
+  return wanted > 6 * unit ? 8 * unit : ceil_div(wanted, unit) * unit;
 }
 
 }  // namespace sonoflow::kernels

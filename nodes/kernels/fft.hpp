@@ -20,4 +20,7 @@ class Fft {
   std::shared_ptr<void> plan_;
 };
 
+/// The smallest of 4, 5 and 6 times a power of two that holds `points`; at least 64, and a multiple of 16.
+Index quick_fft_size(Index points);
+
 }  // namespace sonoflow::kernels

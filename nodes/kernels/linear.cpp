@@ -97,7 +97,7 @@ void Linear::backward(Host host, Index rows, const float* x, const float* weight
       Factor::multiply(host, {std::min(rows_per_piece, rows - first), inputs, outputs}, {&slopes, first * outputs},
                        {&matrix, 0, true}, false, gradients.input + first * inputs);
     } else if (gradients.bias != nullptr) {
-      for (Index row = 0; row < rows; ++row) add_scaled(y_gradient + row * outputs, 1, gradients.bias, outputs);
+      add_rows(y_gradient, rows, outputs, 1, gradients.bias);
     }
   });
 }

@@ -5,6 +5,9 @@
 
 namespace sonoflow::kernels {
 
+/// Rows that our own product takes together when it is wide, so a multiple of this wastes nothing.
+inline constexpr int wide_product_rows = 6;
+
 /// A row-major matrix whose rows start `stride` elements apart.
 struct Operand {
   const float* data;

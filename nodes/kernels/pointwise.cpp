@@ -29,6 +29,16 @@ void add_scaled(const float* x, float factor, float* sum, Index count) {
       count, [=](Index i, auto at) { at.store(hn::MulAdd(at.load(x + i), splat(factor), at.load(sum + i)), sum + i); });
 }
 
+HWY_FLATTEN void add_rows(const float* x, Index rows, Index width, float factor, float* sum) {
+  for_each_block<8>(rows, [=](Index first, auto count) {
+    for_each_vector(width, [=](Index i, auto at) {
+      Vector part = zero();
+      for (Index row = first; row < first + count(); ++row) part += at.load(x + row * width + i);
+      at.store(hn::MulAdd(part, splat(factor), at.load(sum + i)), sum + i);
+    });
+  });
+}
+
 void pass_positive(const float* gate, const float* values, float* out, Index count) {
   for_each_vector(count, [=](Index i, auto at) {
     at.store(hn::IfThenZeroElse(at.load(gate + i) <= zero(), at.load(values + i)), out + i);
@@ -95,6 +105,10 @@ void add_product(const float* a, const float* b, float* sum, Index count) {
 
 void add_scaled(const float* x, float factor, float* sum, Index count) {
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(add_scaled)(x, factor, sum, count);
+}
+
+void add_rows(const float* x, Index rows, Index width, float factor, float* sum) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(add_rows)(x, rows, width, factor, sum);
 }
 
 void pass_positive(const float* gate, const float* values, float* out, Index count) {

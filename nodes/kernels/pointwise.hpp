@@ -14,6 +14,9 @@ void add_product(const float* a, const float* b, float* sum, Index count);
 /// sum += factor * x
 void add_scaled(const float* x, float factor, float* sum, Index count);
 
+/// sum += factor * each of `rows` rows of x
+void add_rows(const float* x, Index rows, Index width, float factor, float* sum);
+
 /// out = values where gate > 0, else 0. It is both ReLU and its gradient.
 void pass_positive(const float* gate, const float* values, float* out, Index count);
 

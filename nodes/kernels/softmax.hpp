@@ -1,27 +1,15 @@
+// From scores to probabilities. An output may be the same array as an input; NaN stays NaN.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <numeric>
-#include <sonoflow/host.hpp>
 #include <sonoflow/tensor.hpp>
-
-#include "nodes/kernels/pointwise.hpp"
 
 namespace sonoflow::kernels {
 
-/// Log-probabilities from rows of scores; `rows.inner` is 1. `out` may be `scores`.
-inline void log_softmax(Host host, const float* scores, Extents rows, float* out) {
-  for (Index row = 0; row < rows.total(); row += rows.size) {
-    const float largest = *std::max_element(scores + row, scores + row + rows.size);
-    for (Index i = row; i < row + rows.size; ++i) out[i] = scores[i] - largest;
-  }
-  const auto powers = host.scratch(rows.total());
-  exponential(out, powers.get(), rows.total());
-  for (Index row = 0; row < rows.total(); row += rows.size) {
-    const float log_sum = std::log(std::accumulate(&powers[row], &powers[row] + rows.size, 0.0F));
-    for (Index i = row; i < row + rows.size; ++i) out[i] -= log_sum;
-  }
-}
+/// Of each row; `rows.inner` is 1.
+void softmax(const float* scores, Extents rows, float* out);
+void log_softmax(const float* scores, Extents rows, float* out);
+
+/// The sum of the cross-entropies of sigmoid(score) and its target.
+float binary_cross_entropy(const float* scores, const float* targets, Index count);
 
 }  // namespace sonoflow::kernels

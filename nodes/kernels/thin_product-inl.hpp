@@ -42,10 +42,15 @@ HWY_FLATTEN void thin_product(Matmul size, Operand left, const float* right, flo
     }
   };
   // As many sums as the registers hold. The shape suits the wide matrices that Ahead is for, or thin ones.
-  constexpr int most_rows = Ahead ? 6 : lanes >= 16 ? 8 : 4, most_vectors = Ahead && lanes >= 16 ? 4 : 2;
-  for_each_block<most_rows>(size.rows, [&](Index row, auto rows) {
+  constexpr int most_vectors = Ahead && lanes >= 16 ? 4 : 2;
+  const auto strip = [&](Index row, auto rows) {
     for_each_block<most_vectors>(width / lanes, [&](Index vector, auto vectors) { block(row, rows, vector, vectors); });
-  });
+  };
+  if constexpr (Ahead) {
+    for_each_block<wide_product_rows, true>(size.rows, strip);
+  } else {
+    for_each_block<(lanes >= 16 ? 8 : 4)>(size.rows, strip);
+  }
 }
 
 }  // namespace sonoflow::kernels::HWY_NAMESPACE

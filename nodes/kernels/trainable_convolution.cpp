@@ -1,5 +1,6 @@
 #include "nodes/kernels/trainable_convolution.hpp"
 
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -140,54 +141,74 @@ void tiled_backward(Host host, Shape shape, const float* turned_weights, Index i
   if (weight_gradient != nullptr) gather_weights(shape, sums.get(), weight_gradient);
 }
 
-/// Patches are [input][3][3][pixel]. Calls body(position in them, position in the image, count, the
-/// image's step) for each run of pixels along an output row whose tap lies inside the image.
-template <class Body>
-HWY_INLINE void for_each_run(const ConvolutionShape& shape, const Body& body) {
-  const Index row_step = shape.channels_last ? shape.columns * shape.inputs : 1;
-  const Index column_step = shape.channels_last ? shape.inputs : shape.rows;
-  const Index channel_step = shape.channels_last ? 1 : shape.rows * shape.columns;
-  const Index height = shape.output_rows(), width = shape.output_columns();
-  for (Index tap = 0; tap < 9 * shape.inputs; ++tap) {
-    const Index down = tap / 3 % 3 - 1, across = tap % 3 - 1;
-    const Index first = across < 0 ? 1 : 0, end = HWY_MIN(width, ceil_div(shape.columns - across, shape.stride));
-    for (Index y = 0; y < height; ++y) {
-      const Index row = y * shape.stride + down;
-      if (row < 0 || row >= shape.rows) continue;
-      body((tap * height + y) * width + first,
-           tap / 9 * channel_step + row * row_step + (first * shape.stride + across) * column_step, end - first,
-           shape.stride * column_step);
+/// Some output rows, whose patches stay in cache. Those are [input][3][3][pixel].
+struct Strip {
+  ConvolutionShape shape;
+  Index first_row, height;
+
+  Index pixels() const { return height * shape.output_columns(); }
+  Index first_output() const { return first_row * shape.output_columns() * shape.outputs; }
+
+  /// Calls body(position in the patches, position in the image, count, the image's step) for each run of pixels
+  /// along an output row whose tap lies inside the image.
+  template <class Body>
+  HWY_INLINE void for_each_run(const Body& body) const {
+    const Index row_step = shape.channels_last ? shape.columns * shape.inputs : 1;
+    const Index column_step = shape.channels_last ? shape.inputs : shape.rows;
+    const Index channel_step = shape.channels_last ? 1 : shape.rows * shape.columns, width = shape.output_columns();
+    for (Index tap = 0; tap < 9 * shape.inputs; ++tap) {
+      const Index down = tap / 3 % 3 - 1, across = tap % 3 - 1;
+      const Index first = across < 0 ? 1 : 0, end = HWY_MIN(width, ceil_div(shape.columns - across, shape.stride));
+      for (Index y = 0; y < height; ++y) {
+        const Index row = (first_row + y) * shape.stride + down;
+        if (row < 0 || row >= shape.rows) continue;
+        body((tap * height + y) * width + first,
+             tap / 9 * channel_step + row * row_step + (first * shape.stride + across) * column_step, end - first,
+             shape.stride * column_step);
+      }
     }
   }
-}
 
-Scratch<float> patches_of(Host host, const ConvolutionShape& shape, const float* image) {
-  Scratch<float> patches = host.zeros(9 * shape.inputs * shape.output_rows() * shape.output_columns());
-  float* out = patches.get();
-  for_each_run(shape, [=](Index to, Index from, Index count, Index step) {
-    for (Index i = 0; i < count; ++i) out[to + i] = image[from + i * step];
-  });
-  return patches;
+  Scratch<float> patches_of(Host host, const float* image) const {
+    Scratch<float> patches = host.zeros(9 * shape.inputs * pixels());
+    float* out = patches.get();
+    for_each_run([=](Index to, Index from, Index count, Index step) {
+      for (Index i = 0; i < count; ++i) out[to + i] = image[from + i * step];
+    });
+    return patches;
+  }
+};
+
+template <class Body>
+void for_each_strip(const ConvolutionShape& shape, const Body& body) {
+  const Index height = ceil_div(500, shape.output_columns()) / 2 * 2 + 1;  // odd, to spread the taps over cache sets
+  for (Index row = 0; row < shape.output_rows(); row += height)
+    body(Strip{shape, row, HWY_MIN(height, shape.output_rows() - row)});
 }
 
 void patch_forward(Host host, ConvolutionShape shape, const float* weights, const float* image, float* output) {
-  const Index pixels = shape.output_rows() * shape.output_columns();
-  thin_product<false>({pixels, shape.outputs, 9 * shape.inputs},
-                      transposed(patches_of(host, shape, image).get(), pixels), weights, output);
+  for_each_strip(shape, [&](const Strip& strip) {
+    thin_product<false>({strip.pixels(), shape.outputs, 9 * shape.inputs},
+                        transposed(strip.patches_of(host, image).get(), strip.pixels()), weights,
+                        output + strip.first_output());
+  });
 }
 
 void patch_backward(Host host, ConvolutionShape shape, const float* weights, const float* image,
                     const float* output_gradient, float* input_gradient, float* weight_gradient) {
-  const Index pixels = shape.output_rows() * shape.output_columns(), taps = 9 * shape.inputs;
-  const Scratch<float> patches = patches_of(host, shape, image);
-  if (weight_gradient != nullptr)
-    thin_product<true>({taps, shape.outputs, pixels}, {patches.get(), pixels}, output_gradient, weight_gradient);
-  if (input_gradient == nullptr) return;
-  Matmul{taps, pixels, shape.outputs}.assign({weights, shape.outputs}, transposed(output_gradient, shape.outputs),
-                                             patches.get(), pixels);
-  std::fill_n(input_gradient, shape.input_size(), 0.0F);
-  for_each_run(shape, [&](Index from, Index to, Index count, Index step) {
-    for (Index i = 0; i < count; ++i) input_gradient[to + i * step] += patches[from + i];
+  if (input_gradient != nullptr) std::fill_n(input_gradient, shape.input_size(), 0.0F);
+  for_each_strip(shape, [&](const Strip& strip) {
+    const Index pixels = strip.pixels(), taps = 9 * shape.inputs;
+    const float* slopes = output_gradient + strip.first_output();
+    const Scratch<float> patches = strip.patches_of(host, image);
+    if (weight_gradient != nullptr)
+      thin_product<true>({taps, shape.outputs, pixels}, {patches.get(), pixels}, slopes, weight_gradient);
+    if (input_gradient == nullptr) return;
+    Matmul{taps, pixels, shape.outputs}.assign({weights, shape.outputs}, transposed(slopes, shape.outputs),
+                                               patches.get(), pixels);
+    strip.for_each_run([&](Index from, Index to, Index count, Index step) {
+      for (Index i = 0; i < count; ++i) input_gradient[to + i * step] += patches[from + i];
+    });
   });
 }
 
@@ -218,8 +239,21 @@ TrainableConvolution::TrainableConvolution(Host host, const ConvolutionShape& sh
   transformed_ = host.scratch(matrices.total());
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(spread_weights)(tiled(shape), weights, transformed_.get());
   if (!backward) return;
-  const Scratch<float> upright = std::exchange(transformed_, host.scratch(matrices.total()));
+  const std::shared_ptr<float[]> upright = std::exchange(transformed_, host.scratch(matrices.total()));
   transpose(upright.get(), matrices, transformed_.get());
+}
+
+TrainableConvolution TrainableConvolution::Memory::forward_for(Host host, const ConvolutionShape& shape,
+                                                               const float* weights) const {
+  if (!is_tiled(shape)) return {host, shape, weights, false};
+  std::shared_ptr<const Kept> kept = kept_.load();
+  if (!kept || std::memcmp(kept->weights.data(), weights, kept->weights.size() * sizeof(float)) !=
+                   0) {  // NOLINT(bugprone-suspicious-memory-comparison)
+    kept = std::make_shared<Kept>(std::vector(weights, weights + shape.weight_count()),
+                                  TrainableConvolution(host, shape, weights, false).transformed_);
+    kept_.store(kept);
+  }
+  return {host, shape, kept->transformed};
 }
 
 Index TrainableConvolution::images_per_piece(const ConvolutionShape& shape) {

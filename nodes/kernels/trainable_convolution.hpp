@@ -4,7 +4,10 @@
 // the transpose of the forward one, step by step. Otherwise it multiplies gathered patches.
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <sonoflow/host.hpp>
+#include <vector>
 
 namespace sonoflow::kernels {
 
@@ -27,6 +30,20 @@ class TrainableConvolution {
   /// `backward` prepares it for gradients too.
   TrainableConvolution(Host host, const ConvolutionShape& shape, const float* weights, bool backward);
 
+  /// Outside training the weights seldom change, and transforming them costs more than a short clip does.
+  class Memory {
+   public:
+    /// For shapes that differ only in their rows.
+    TrainableConvolution forward_for(Host host, const ConvolutionShape& shape, const float* weights) const;
+
+   private:
+    struct Kept {
+      std::vector<float> weights;
+      std::shared_ptr<float[]> transformed;
+    };
+    mutable std::atomic<std::shared_ptr<const Kept>> kept_;
+  };
+
   /// How many images a call should get, to repay reading the weights.
   static Index images_per_piece(const ConvolutionShape& shape);
 
@@ -36,11 +53,13 @@ class TrainableConvolution {
                 float* weight_gradient) const;
 
  private:
+  TrainableConvolution(Host host, const ConvolutionShape& shape, std::shared_ptr<float[]> transformed)
+      : host_(host), shape_(shape), transformed_(std::move(transformed)) {}
+
   Host host_;
   ConvolutionShape shape_;
-  const float* weights_;
-  Scratch<float> transformed_{nullptr,
-                              nullptr};  // [position][input][output] or, for `backward`, [position][output][input]
+  const float* weights_ = nullptr;
+  std::shared_ptr<float[]> transformed_;  // [position][input][output] or, for `backward`, [position][output][input]
 };
 
 }  // namespace sonoflow::kernels

@@ -49,11 +49,11 @@ HWY_INLINE void for_each_vector(Index count, const Body& body) {
 }
 
 /// Calls body(i, size) for blocks that cover [first, count). `size` is a compile-time constant:
-/// Largest while that fits, then its halves. So a block's sums can stay in registers.
-template <int Largest, class Body>
+/// Largest while that fits, then its halves or, with OneRest, all the rest. So a block's sums can stay in registers.
+template <int Largest, bool OneRest = false, class Body>
 HWY_INLINE void for_each_block(Index count, const Body& body, Index first = 0) {
   for (; first + Largest <= count; first += Largest) body(first, std::integral_constant<int, Largest>{});
-  if constexpr (Largest > 1) for_each_block<Largest / 2>(count, body, first);
+  if constexpr (Largest > 1) for_each_block<(OneRest ? Largest - 1 : Largest / 2), OneRest>(count, body, first);
 }
 
 }  // namespace sonoflow::kernels::HWY_NAMESPACE

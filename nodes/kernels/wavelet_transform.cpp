@@ -31,13 +31,6 @@ double interpolation_step(double x) {
   return std::lerp(table[below], table[below + 1], position - static_cast<double>(below));
 }
 
-/// The smallest of 4, 5 and 6 times a power of two that holds `points`.
-Index transform_size(double points) {
-  const auto wanted = static_cast<Index>(std::max(points, 64.0));
-  const auto unit = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(wanted)) / 4);
-  return wanted > 6 * unit ? 8 * unit : ceil_div(wanted, unit) * unit;
-}
-
 }  // namespace
 
 WaveletTransform::WaveletTransform(Host host, const Wavelet& wavelet, const std::vector<double>& scales, Index length,
@@ -57,7 +50,8 @@ WaveletTransform::WaveletTransform(Host host, const Wavelet& wavelet, const std:
     }
     // Narrow bands cost little, and one that Nyquist cuts off has a sharp edge.
     const bool plain = std::ssize(scale.response) > 4096 && wavelet.response(scales[i] * pi) < 0.02;
-    sizes[i] = transform_size(static_cast<double>(scale.response.size()) * (plain ? wavelet.oversampling : 2.5));
+    sizes[i] = quick_fft_size(
+        static_cast<Index>(static_cast<double>(scale.response.size()) * (plain ? wavelet.oversampling : 2.5)));
   });
   if (columns == 0) return;
   std::vector<Index> distinct;

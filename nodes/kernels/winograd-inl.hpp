@@ -209,6 +209,8 @@ HWY_FLATTEN void transform_input(Shape shape, const float* images, Index tile, f
     for (Index c = 0; c < channels; c += lanes) {
       transform_square<span, span, Transforms<M, Taps>::input>(
           [&](int row, int column) {
+            if (column >= Taps - 1)  // what the next tile adds
+              __builtin_prefetch(images + (origin + row * row_size + (column + M) * channels + c), 0, 2);
             return is_inside(row, column) ? AllLanes::load(images + (origin + row * row_size + column * channels + c))
                                           : zero();
           },
@@ -238,6 +240,7 @@ HWY_FLATTEN void transform_output(Shape shape, const float* products, Index stri
   for (Index c = 0; c < count; c += lanes) {
     const auto finish = [&](Vector value, Index row, Index column) {
       const Index place = origin + row * row_size + column * shape.outputs + c;
+      __builtin_prefetch(images + place + M / shrink * shape.outputs, 1, 2);  // the next tile's
       value += AllLanes::load(bias + c);
       if (residual != nullptr) value += AllLanes::load(residual + place);
       AllLanes::store(hn::Max(lowest, value), images + place);

@@ -84,10 +84,13 @@ bool WinogradConvolution::wants_batch() const { return tiles_per_image() < 64 &&
 void WinogradConvolution::operator()(Host host, Index images, const float* input, const float* residual,
                                      float* output) const {
   // Small weights stay in cache, so small blocks keep the tiles there too. Large ones are read once a block.
-  const Index most = weight_count() <= Index{1} << 20 ? 24 : 128;
+  const Index most = weight_count() <= Index{1} << 20 ? 24 : 132;
   const Index tiles = images * tiles_per_image(), blocks = ceil_div(tiles, most);
   host.parallel_for(blocks, [&](Index block) {
-    const Index first = block * tiles / blocks, count = (block + 1) * tiles / blocks - first;
+    const auto start = [&](Index i) {
+      return std::min(i * ceil_div(tiles, wide_product_rows) / blocks * wide_product_rows, tiles);
+    };
+    const Index first = start(block), count = start(block + 1) - first;
     HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(convolve_block)
     (host, shape_, tile_, panel_, weights_.get(), bias_.data(), first, count, input, residual, output);
   });

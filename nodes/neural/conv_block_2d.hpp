@@ -61,7 +61,9 @@ struct ConvBlock2d {
 
   void forward(const Call& call) const {
     const Batch batch(*this, call);
-    const kernels::TrainableConvolution convolution(call, batch.shape, call.weight(kernel_weight), false);
+    const auto convolution = call.training()
+                                 ? kernels::TrainableConvolution(call, batch.shape, call.weight(kernel_weight), false)
+                                 : memory_.forward_for(call, batch.shape, call.weight(kernel_weight));
     const auto convolve = [&](Index first, Index count) {
       convolution.forward(count, &call.input()[first * batch.shape.input_size()], batch.convolved(first));
     };
@@ -166,6 +168,7 @@ struct ConvBlock2d {
 
   bool channels_last_ = false, any_time_ = false;
   Index inputs_ = 0, bands_ = 0;
+  kernels::TrainableConvolution::Memory memory_;
 };
 
 }  // namespace sonoflow::nodes

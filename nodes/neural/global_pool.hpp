@@ -50,8 +50,9 @@ struct GlobalPool {
     const Tensor x = call.input();
     const Index images = x.around(-3).outer, frames = x.dim(-3), bands = x.dim(-2), channels = x.dim(-1);
     const auto means = call.zeros(images * frames * channels);
-    for (Index row = 0; row < images * frames * bands; ++row)
-      kernels::add_scaled(&x[row * channels], 1 / static_cast<float>(bands), &means[row / bands * channels], channels);
+    for (Index row = 0; row < images * frames; ++row)
+      kernels::add_rows(&x[row * bands * channels], bands, channels, 1 / static_cast<float>(bands),
+                        &means[row * channels]);
     for (Index image = 0; image < images; ++image) {
       for (Index channel = 0; channel < channels; ++channel) {
         const float* series = &means[image * frames * channels + channel];

@@ -22,9 +22,9 @@ struct MeanPool {
   static void forward(const Call& call) {
     const auto [rows, frames, features] = call.input().around(-2);
     std::fill_n(call.output().data, rows * features, 0.0F);
-    for (Index frame = 0; frame < rows * frames; ++frame) {
-      kernels::add_scaled(&call.input()[frame * features], 1 / static_cast<float>(frames),
-                          &call.output()[frame / frames * features], features);
+    for (Index row = 0; row < rows; ++row) {
+      kernels::add_rows(&call.input()[row * frames * features], frames, features, 1 / static_cast<float>(frames),
+                        &call.output()[row * features]);
     }
   }
 
