@@ -27,7 +27,7 @@ def commands_at(size: int, home: Path) -> dict[str, Command]:
     files = make_audio(data, 100 * size, 1, 16000, 1)
     (home / "table.csv").write_text("file,label\n" + "".join(f"{file},{file.parent.name}\n" for file in files))
     many_classes(home / "classes", 50 * size)
-    make_audio(home / "long", 1, 360 * size, 8000, 1)
+    make_audio(home / "long", 1, 360 * size, 16000, 1)
     shards = [home / f"shard{i}.csv" for i in range(2)]
     return {
         "train": ("train", "compact-cnn", data, "-o", model, *cache, *TRAINING),
@@ -40,7 +40,7 @@ def commands_at(size: int, home: Path) -> dict[str, Command]:
         "run --estimate": ("run", model, data, "--estimate"),
         **{f"run --shard {i}/2": ("run", model, data, "--shard", f"{i}/2", "-o", shards[i]) for i in range(2)},
         "merge": ("merge", *shards, "-o", home / "merged.csv"),
-        "slurm run --print": ("slurm", "run", model, data, "-o", home / "cluster.csv", "--shards=8", "--print"),
+        "slurm run --print": ("slurm", "run", model, data, "-o", home / "cluster.csv", "--tasks=8", "--print"),
         "check, 90 nodes": ("check", chain(home / "chain.toml", 90 * size)),
         "cache": ("cache", *cache),
         "cache clear": ("cache", "clear", *cache),

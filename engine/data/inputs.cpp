@@ -91,11 +91,14 @@ Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) 
       lists_.push_back(argument);
     }
     skipped += found.skipped;
-    for (std::string& path : found.paths) {
-      const fs::path absolute = normal(path);
-      if (!seen.insert(absolute.string()).second) continue;
-      include_in_root(absolute.parent_path());
-      paths.push_back(std::move(path));
+    std::vector<std::string> absolute(found.paths.size());
+    parallel_for(std::ssize(absolute), [&](Index i) { absolute[i] = normal(found.paths[i]); });
+    std::string_view folder = "none";
+    for (std::size_t i = 0; i < absolute.size(); ++i) {
+      if (!seen.insert(absolute[i]).second) continue;
+      const std::string_view own = std::string_view(absolute[i]).substr(0, absolute[i].rfind('/'));
+      if (std::exchange(folder, own) != own) include_in_root(fs::path(absolute[i]).parent_path());
+      paths.push_back(std::move(found.paths[i]));
     }
   }
   if (paths.empty()) throw Error("found no audio files in {}", fmt::join(arguments, ", "));
@@ -141,18 +144,20 @@ void Inputs::include_in_root(const fs::path& folder) {
 }
 
 std::vector<fs::path> Inputs::mirrored(const std::string& extension) const {
-  std::vector<fs::path> names;
-  std::unordered_map<std::string, int> uses;
-  for (const std::string& path : paths) {
-    ++uses[fs::path(names.emplace_back(normal(path).lexically_relative(root_))).replace_extension().string()];
-  }
+  std::vector<std::string> full(paths.size()), stems(paths.size());
+  parallel_for(std::ssize(paths), [&](Index i) {
+    fs::path name = normal(paths[i]).lexically_relative(root_);
+    full[i] = name;
+    stems[i] = name.replace_extension();
+  });
   // a.wav gives a.npy; but beside a.flac, or a.wav.ogg, all keep their extensions: a.wav.npy.
-  std::unordered_set<std::string> full_names;
-  for (const fs::path& name : names) full_names.insert(name.string());
-  for (fs::path& name : names) {
-    const std::string stem = fs::path(name).replace_extension().string();
-    name = (uses[stem] > 1 || full_names.contains(stem) ? name.string() : stem) + extension;
-  }
+  std::unordered_map<std::string_view, int> uses(paths.size());
+  for (const std::string& stem : stems) ++uses[stem];
+  const std::unordered_set<std::string_view> full_names(full.begin(), full.end());
+  std::vector<fs::path> names(paths.size());
+  parallel_for(std::ssize(paths), [&](Index i) {
+    names[i] = (uses.at(stems[i]) > 1 || full_names.contains(stems[i]) ? full[i] : stems[i]) + extension;
+  });
   return names;
 }
 
@@ -162,15 +167,15 @@ void Inputs::refuse_to_overwrite(const std::vector<fs::path>& outputs) const {
 }
 
 void refuse_to_overwrite(const std::vector<fs::path>& outputs, const std::vector<std::string>& inputs) {
-  std::set<std::pair<dev_t, ino_t>> existing;
-  for (const fs::path& output : outputs) {
-    if (const auto id = identity(output.c_str())) existing.insert(*id);
-  }
+  std::vector<std::optional<std::pair<dev_t, ino_t>>> found(outputs.size());
+  parallel_for(std::ssize(outputs), [&](Index i) { found[i] = identity(outputs[i].c_str()); });
+  std::set existing(found.begin(), found.end());
+  existing.erase(std::nullopt);
   if (existing.empty()) return;
-  for (const std::string& input : inputs) {
-    const auto id = identity(input.c_str());
-    if (id && existing.contains(*id)) throw UsageError("the output would overwrite the input {}", input);
-  }
+  parallel_for(std::ssize(inputs), [&](Index i) {
+    if (existing.contains(identity(inputs[i].c_str())))
+      throw UsageError("the output would overwrite the input {}", inputs[i]);
+  });
 }
 
 }  // namespace sonoflow

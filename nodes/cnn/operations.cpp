@@ -97,8 +97,8 @@ Operation convolution(const Setup& setup, const Layer& layer, const MapShape& in
 
 /// In pieces that each give some of the outputs.
 Operation dense(const Setup& setup, const Layer& layer, const MapShape& in, bool bf16) {
-  constexpr Index outputs_per_piece = 256;
   const Index inputs = in.size(), outputs = layer.shape.channels;
+  const Index outputs_per_piece = inputs > 10'000 ? 64 : 256;  // so that laying out a piece stays in cache
   const LayerWeights p = find_weights(setup, layer, inputs);
   std::vector<std::shared_ptr<PackedDense>> pieces(ceil_div(outputs, outputs_per_piece));
   setup.parallel_pieces(outputs, outputs_per_piece, [&](Index first, Index count) {

@@ -82,16 +82,19 @@ void Linear::backward(Host host, Index rows, const float* x, const float* weight
   const Factor slopes(host, bf16, y_gradient, rows, outputs);
   const Factor values(host, bf16 && gradients.weights != nullptr, x, rows, inputs);
   const Factor matrix(host, bf16 && gradients.input != nullptr, weights, inputs, outputs);
-  // A piece of the weights' gradient takes in all rows, so no partial sums are left to add.
-  const Index inputs_per_piece = piece_size(inputs, rows * outputs, 32),
-              rows_per_piece = piece_size(rows, inputs * outputs, 96);
-  const Index weight_pieces = gradients.weights != nullptr ? ceil_div(inputs, inputs_per_piece) : 0;
+  // A piece of the weights' gradient takes in a group of rows. Small weights allow many, whose sums are added last.
+  const Index size = inputs * outputs, groups = size <= 1 << 18 ? std::min<Index>(ceil_div(rows, 2048), 32) : 1;
+  const Index inputs_per_piece = piece_size(inputs, rows / groups * outputs, 32), rows_per_piece = piece_size(rows, size, 96);
+  const Index weight_pieces = gradients.weights != nullptr ? groups * ceil_div(inputs, inputs_per_piece) : 0;
   const Index row_pieces = gradients.input != nullptr ? ceil_div(rows, rows_per_piece) : 0;
+  const auto sums = host.scratch(weight_pieces > 0 ? (groups - 1) * size : 0);
   host.parallel_for(weight_pieces + row_pieces + 1, [&](Index piece) {
     if (piece < weight_pieces) {
-      const Index first = piece * inputs_per_piece;
-      Factor::multiply(host, {std::min(inputs_per_piece, inputs - first), outputs, rows}, {&values, first, true},
-                       {&slopes, 0}, true, gradients.weights + first * outputs);
+      const Index group = piece / (weight_pieces / groups), first = piece % (weight_pieces / groups) * inputs_per_piece;
+      const Index row = group * rows / groups, count = (group + 1) * rows / groups - row;
+      Factor::multiply(host, {std::min(inputs_per_piece, inputs - first), outputs, count},
+                       {&values, row * inputs + first, true}, {&slopes, row * outputs}, group == 0,
+                       (group == 0 ? gradients.weights : &sums[(group - 1) * size]) + first * outputs);
     } else if (piece < weight_pieces + row_pieces) {
       const Index first = (piece - weight_pieces) * rows_per_piece;
       Factor::multiply(host, {std::min(rows_per_piece, rows - first), inputs, outputs}, {&slopes, first * outputs},
@@ -100,6 +103,7 @@ void Linear::backward(Host host, Index rows, const float* x, const float* weight
       add_rows(y_gradient, rows, outputs, 1, gradients.bias);
     }
   });
+  if (weight_pieces > 0) add_rows(sums.get(), groups - 1, size, 1, gradients.weights);
 }
 
 }  // namespace sonoflow::kernels

@@ -2,6 +2,9 @@
 
 #include <oneapi/dnnl/dnnl.h>
 
+#include <array>
+
+#include "nodes/kernels/banded.hpp"
 #include "nodes/kernels/one_thread.hpp"
 
 namespace sonoflow::kernels {
@@ -19,6 +22,9 @@ void product(const Matmul& size, Operand left, Operand right, float kept_share, 
 }  // namespace
 
 void Matmul::assign(Operand left, Operand right, float* out, Index out_stride) const {
+  // sgemm's first call compiles its kernels, which takes longer than a small model does on a file.
+  if (rows == 1 && !left.transposed && !right.transposed && right.stride == columns && columns <= 64)
+    return mix_rows(std::array{Band{0, depth, 0}}, left.data, right.data, columns, out);
   product(*this, left, right, 0, out, out_stride);
 }
 

@@ -37,6 +37,36 @@ TEST_CASE("a spectrum of any size holds its frame's energy") {
   }));
 }
 
+TEST_CASE("a score that is not a number does not pass for a probability") {
+  for (const char* type : {"softmax", "sigmoid"}) {
+    const Subject subject(trial(type, "", {{{{"class", 19}}}}), 1);
+    subject.inputs[0].all()[17] = NAN;
+    CHECK(std::isnan(subject.forward(false).call.outputs[0].all()[17]));
+  }
+}
+
+TEST_CASE("conv_block_2d notices that its weights have changed between two calls") {
+  const auto block = trial("conv_block_2d", "", {{{{"time", 9}, {"frequency", 5}, {"channel", 16}}}});
+  const Subject used(block, 1), fresh(block, 1);
+  const Doubles before = to_doubles(used.forward(false).call.outputs[0]);
+  for (const Subject* each : {&used, &fresh}) std::fill_n(&each->weights.back()[4000], 608, 0.5F);
+  const Doubles after = to_doubles(used.forward(false).call.outputs[0]);
+  CHECK((after != before && after == to_doubles(fresh.forward(false).call.outputs[0])));
+}
+
+TEST_CASE("dense's weight gradient over thousands of rows is their sum") {
+  constexpr Index rows = 4501, inputs = 37, outputs = 3;
+  Subject dense(trial("dense", "units = 3", {{{{"time", rows}, {"feature", inputs}}}}), 1);
+  Subject::Run run = dense.forward(true);
+  const std::vector<Batch> slopes = dense.random_like(run.call.outputs);
+  const Doubles x = to_doubles(dense.inputs[0]), y = to_doubles(slopes[0]), gradient = dense.backward(run, slopes)[1];
+  for (Index i = 0; i < inputs * outputs; ++i) {
+    double sum = 0;
+    for (Index row = 0; row < rows; ++row) sum += x[row * inputs + i / outputs] * y[row * outputs + i % outputs];
+    CHECK(std::abs(gradient.at(i) - sum) < 1e-3);
+  }
+}
+
 TEST_CASE("the wavelet bank at 44.1 kHz is Chen's") {
   const Subject bank(trial("filterbank", "filters = 'wavelet', weights = 'tuned'",
                            {{{{"time", 1}, {"frequency", 16385, 44100.0 / 32768}}, "power", 44100}}));
