@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $
 CMAKE := build/env/bin/cmake
 CTEST := build/env/bin/ctest
 
-.PHONY: all program demo install package onnx esc10 test test-sdk test-manual test-sanitize test-slurm test-long fuzzer lint lint-all format bench clean
+.PHONY: all program demo install package onnx esc10 test test-sdk test-manual test-sanitize test-slurm test-long fuzzer race-detector lint lint-all format bench clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -53,7 +53,10 @@ test-slurm: all
 fuzzer: program build/fuzz/build.ninja
 	$(CMAKE) --build --preset fuzz
 
-test-long: onnx all build/peers/installed lint-all fuzzer
+race-detector: build/races/build.ninja
+	$(CMAKE) --build --preset races
+
+test-long: onnx all build/peers/installed lint-all fuzzer race-detector
 	build/peers/bin/python -m pytest -q -s -p no:cacheprovider -o pythonpath=benchmarks tests/long $(if $(ONLY),-k "$(ONLY)")
 
 lint: onnx build/linters/installed
@@ -76,6 +79,9 @@ build/build.ninja: build/env/installed CMakePresets.json
 
 build/sanitize/build.ninja: build/env/installed CMakePresets.json
 	$(CMAKE) --preset sanitize --fresh
+
+build/races/build.ninja: build/env/installed CMakePresets.json
+	$(CMAKE) --preset races --fresh
 
 build/fuzz/build.ninja: build/env/installed build/clang/installed CMakePresets.json
 	$(CMAKE) --preset fuzz --fresh

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "engine/cli/commands.hpp"
-#include "engine/data/model.hpp"
 #include "engine/report/node_table.hpp"
+#include "engine/runtime/model.hpp"
 #include "engine/support/print_table.hpp"
 #include "engine/training/plan.hpp"
 

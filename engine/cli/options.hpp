@@ -1,9 +1,9 @@
 // What the command line says.
 #pragma once
 
-#include "engine/data/cache.hpp"
 #include "engine/data/shard.hpp"
 #include "engine/experiment/study.hpp"
+#include "engine/storage/cache.hpp"
 
 namespace sonoflow::cli {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "engine/graph/document.hpp"
+#include "engine/document/document.hpp"
 #include "engine/graph/stages.hpp"
 #include "engine/plugins/registry.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "engine/graph/value.hpp"
+#include "engine/document/value.hpp"
 #include "engine/plugins/setting.hpp"
 
 namespace sonoflow {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "engine/data/safetensors.hpp"
 #include "engine/plugins/instance.hpp"
+#include "engine/storage/safetensors.hpp"
 #include "engine/support/hash.hpp"
 
 namespace sonoflow {

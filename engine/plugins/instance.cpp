@@ -36,18 +36,6 @@ const sono_host* host_services() {
   return &table;
 }
 
-Index checked_size(std::span<const Index> shape) {
-  Index size = 1;
-  for (const Index each : shape) {
-    if (each == any_length) continue;
-    if (each < 1) throw Error("would make an empty tensor of {}", shape);
-    if (each > max_tensor_size / size)
-      throw Error("would make a tensor of {}; the limit is {} values", shape, max_tensor_size);
-    size *= each;
-  }
-  return size;
-}
-
 bool Prepared::learns() const {
   return std::ranges::any_of(weights, [](const WeightInfo& weight) { return weight.kind != SONO_STATE; });
 }

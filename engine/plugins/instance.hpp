@@ -6,18 +6,13 @@
 
 #include "engine/plugins/registry.hpp"
 #include "engine/plugins/setting.hpp"
+#include "engine/support/buffer.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/threads.hpp"
 
 namespace sonoflow {
 
 const sono_host* host_services();
-
-/// No tensor of one clip, and no weight, may have more elements.
-inline constexpr Index max_tensor_size = Index{1} << 31;
-
-/// The product of the sizes, without any_length; refused above the limit.
-Index checked_size(std::span<const Index> shape);
 
 struct WeightInfo {
   std::string name;

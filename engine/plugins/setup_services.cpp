@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "engine/graph/document.hpp"
+#include "engine/document/document.hpp"
 #include "engine/support/hash.hpp"
 
 namespace sonoflow {

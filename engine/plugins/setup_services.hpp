@@ -3,8 +3,8 @@
 
 #include <deque>
 
-#include "engine/data/safetensors.hpp"
 #include "engine/plugins/instance.hpp"
+#include "engine/storage/safetensors.hpp"
 #include "engine/weights/pretrained.hpp"
 
 namespace sonoflow {

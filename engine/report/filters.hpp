@@ -1,8 +1,8 @@
 // The shapes of filters that learn, found by probing their node, so a plugin's are drawn too.
 #pragma once
 
-#include "engine/data/safetensors.hpp"
 #include "engine/runtime/network.hpp"
+#include "engine/storage/safetensors.hpp"
 
 namespace sonoflow {
 

@@ -1,7 +1,7 @@
 // A network's nodes, shapes and cost, as `check` and reports show them.
 #pragma once
 
-#include "engine/data/model.hpp"
+#include "engine/runtime/model.hpp"
 #include "engine/support/print_table.hpp"
 
 namespace sonoflow {

@@ -6,6 +6,8 @@
 #include <deque>
 #include <set>
 
+#include "engine/support/handover.hpp"
+
 namespace sonoflow {
 
 namespace flow = tbb::flow;
@@ -35,6 +37,7 @@ struct Flow::Nodes {
     Join& join = joins.emplace_back(
         graph, flow::unlimited,
         [index = joins.size(), count = std::ssize(before)](Job* job, Join::output_ports_type& ports) {
+          take_over(job);
           if (++job->arrivals_[index] == count) std::get<0>(ports).try_put(job);
         });
     for (const int earlier : before) flow::make_edge(steps[earlier], join);
@@ -48,11 +51,13 @@ Flow::Flow(std::vector<std::vector<int>> before) : nodes_(std::make_unique<Nodes
   for (int step = 0; step < count; ++step) {
     last.insert(step);
     nodes_->steps.emplace_back(nodes_->graph, flow::unlimited, [step](Job* job) {
+      take_over(job);
       try {
         if (!job->failed_) job->run(step);
       } catch (...) {
         if (!job->failed_.exchange(true)) job->error_ = std::current_exception();
       }
+      hand_over(job);
       return job;
     });
   }
@@ -61,22 +66,28 @@ Flow::Flow(std::vector<std::vector<int>> before) : nodes_(std::make_unique<Nodes
     nodes_->connect({before[step].begin(), before[step].end()}, nodes_->steps[step]);
     for (const int earlier : before[step]) last.erase(earlier);
   }
-  nodes_->connect(last, nodes_->steps.emplace_back(nodes_->graph, flow::unlimited, [](Job* job) -> Job* {
+  nodes_->connect(last, nodes_->steps.emplace_back(nodes_->graph, flow::unlimited, [this](Job* job) -> Job* {
+    take_over(job);
     job->finish(job->error_);
+    hand_over(this);
     return nullptr;
   }));
 }
 
-Flow::~Flow() { nodes_->graph.wait_for_all(); }
+Flow::~Flow() { wait(); }
 
 void Flow::submit(Job& job) {
   job.arrivals_ = std::vector<std::atomic<int>>(nodes_->joins.size());
   job.failed_ = false;
   job.error_ = nullptr;
+  hand_over(&job);
   nodes_->waiting.push(&job);
   nodes_->start.try_put({});
 }
 
-void Flow::wait() { nodes_->graph.wait_for_all(); }
+void Flow::wait() {
+  nodes_->graph.wait_for_all();
+  take_over(this);
+}
 
 }  // namespace sonoflow

@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "engine/data/model.hpp"
 #include "engine/runtime/blocks.hpp"
+#include "engine/runtime/model.hpp"
 #include "engine/runtime/pass.hpp"
 #include "engine/runtime/reader.hpp"
 

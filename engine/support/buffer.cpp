@@ -11,9 +11,11 @@
 #include <shared_mutex>
 #include <vector>
 
+#include "engine/support/errors.hpp"
+
 namespace sonoflow {
 
-#ifdef __SANITIZE_ADDRESS__  // the sanitizer cannot see into the pool
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)  // they cannot see into the pool
 void* pool_allocate(std::size_t bytes) noexcept { return operator new(bytes, std::align_val_t{64}, std::nothrow); }
 void pool_release(void* memory) noexcept { operator delete(memory, std::align_val_t{64}); }
 #else
@@ -122,6 +124,18 @@ void pool_release(void* memory) noexcept {
   size > small_bytes && !thread_has_ended ? recent.keep(size, block) : scalable_aligned_free(block);
 }
 #endif
+
+Index checked_size(std::span<const Index> shape) {
+  Index size = 1;
+  for (const Index each : shape) {
+    if (each == any_length) continue;
+    if (each < 1) throw Error("would make an empty tensor of {}", shape);
+    if (each > max_tensor_size / size)
+      throw Error("would make a tensor of {}; the limit is {} values", shape, max_tensor_size);
+    size *= each;
+  }
+  return size;
+}
 
 Buffer make_buffer(Index count) {
   void* memory = pool_allocate(count * sizeof(float));

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <sonoflow/spec.hpp>
+#include <span>
 
 namespace sonoflow {
 
@@ -16,5 +17,11 @@ using Buffer = std::shared_ptr<float[]>;
 Buffer make_buffer(Index count);
 Buffer make_zeros(Index count);
 Buffer make_copy(const float* values, Index count);
+
+/// No tensor of one clip, and no weight, may have more elements.
+inline constexpr Index max_tensor_size = Index{1} << 31;
+
+/// The product of the sizes, without any_length; refused above the limit.
+Index checked_size(std::span<const Index> shape);
 
 }  // namespace sonoflow

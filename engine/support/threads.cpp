@@ -12,6 +12,7 @@
 
 #include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
+#include "engine/support/handover.hpp"
 #include "engine/support/profile.hpp"
 #include "engine/support/text.hpp"
 
@@ -42,16 +43,20 @@ void parallel_for(Index count, const std::function<void(Index)>& body) {
     return;
   }
   const profile::Detail loop("parallel loop");
-  const auto run = [&](const tbb::blocked_range<Index>& range) {
+  // Bound to an outer loop's context, this loop would return half done, and silently, if that one failed.
+  tbb::task_group_context context(tbb::task_group_context::isolated);
+  const auto run = [&body, &context](const tbb::blocked_range<Index>& range) {
+    take_over(&body);
     const FlushDenormals flush;
     for (Index i = range.begin(); i < range.end(); ++i) {
       const profile::Detail piece("piece");
       body(i);
     }
+    hand_over(&context);
   };
-  // Bound to an outer loop's context, this loop would return half done, and silently, if that one failed.
-  tbb::task_group_context context(tbb::task_group_context::isolated);
+  hand_over(&body);
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(tbb::blocked_range<Index>(0, count), run, context); });
+  take_over(&context);
 }
 
 FlushDenormals::FlushDenormals() : saved_(_mm_getcsr()) {

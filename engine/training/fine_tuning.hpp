@@ -1,7 +1,7 @@
 // Starting from a trained model rather than from random weights.
 #pragma once
 
-#include "engine/data/model.hpp"
+#include "engine/runtime/model.hpp"
 
 namespace sonoflow {
 

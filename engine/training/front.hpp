@@ -4,8 +4,8 @@
 
 #include <sonoflow/posterior.hpp>
 
-#include "engine/data/cache.hpp"
 #include "engine/runtime/pass.hpp"
+#include "engine/storage/cache.hpp"
 #include "engine/training/corpus.hpp"
 
 namespace sonoflow {

@@ -2,8 +2,8 @@
 // learners share, so folds and branches take turns and end together.
 #pragma once
 
-#include "engine/data/saved_state.hpp"
 #include "engine/runtime/flow.hpp"
+#include "engine/storage/saved_state.hpp"
 #include "engine/support/console.hpp"
 #include "engine/training/front.hpp"
 #include "engine/training/history.hpp"

@@ -1,7 +1,7 @@
 // Trains a graph on parts of a corpus, and predicts others.
 #pragma once
 
-#include "engine/data/model.hpp"
+#include "engine/runtime/model.hpp"
 #include "engine/training/learner.hpp"
 
 namespace sonoflow {

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <mutex>
 
-#include "engine/graph/document.hpp"
+#include "engine/document/document.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/text.hpp"

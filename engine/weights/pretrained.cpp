@@ -3,7 +3,7 @@
 #include <mutex>
 #include <sonoflow/process.hpp>
 
-#include "engine/data/cache.hpp"
+#include "engine/storage/cache.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/weights/hub.hpp"
 

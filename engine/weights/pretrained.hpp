@@ -1,7 +1,7 @@
 // From the name of pretrained weights to their tensors.
 #pragma once
 
-#include "engine/data/safetensors.hpp"
+#include "engine/storage/safetensors.hpp"
 
 namespace sonoflow {
 

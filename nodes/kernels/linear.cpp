@@ -84,7 +84,8 @@ void Linear::backward(Host host, Index rows, const float* x, const float* weight
   const Factor matrix(host, bf16 && gradients.input != nullptr, weights, inputs, outputs);
   // A piece of the weights' gradient takes in a group of rows. Small weights allow many, whose sums are added last.
   const Index size = inputs * outputs, groups = size <= 1 << 18 ? std::min<Index>(ceil_div(rows, 2048), 32) : 1;
-  const Index inputs_per_piece = piece_size(inputs, rows / groups * outputs, 32), rows_per_piece = piece_size(rows, size, 96);
+  const Index inputs_per_piece = piece_size(inputs, rows / groups * outputs, 32),
+              rows_per_piece = piece_size(rows, size, 96);
   const Index weight_pieces = gradients.weights != nullptr ? groups * ceil_div(inputs, inputs_per_piece) : 0;
   const Index row_pieces = gradients.input != nullptr ? ceil_div(rows, rows_per_piece) : 0;
   const auto sums = host.scratch(weight_pieces > 0 ? (groups - 1) * size : 0);

@@ -5,7 +5,7 @@
 #include <future>
 #include <sonoflow/process.hpp>
 
-#include "engine/data/safetensors.hpp"
+#include "engine/storage/safetensors.hpp"
 #include "tests/support/small_network.hpp"
 
 namespace sonoflow::testing {

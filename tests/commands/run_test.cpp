@@ -15,7 +15,7 @@ TEST_CASE("run mirrors a folder as arrays, with the same bits on any number of t
   CHECK_CONTAINS(space.succeed("run log-mel in -o 1 --threads 1").err, "3 done, 0 failed, 1 skipped");
   CHECK_CONTAINS(space.read("1/deep/a.npy").substr(10, 118), "(128, 563, )");
   CHECK(space.read("1/tiny.npy").size() == 128 + 128 * 4);
-  for (const std::string threads : {"2", "8"}) {
+  for (const std::string threads : {"2", "8", "64"}) {
     space.succeed(fmt::format("--threads {0} run log-mel in --format npy -o {0}", threads));
     for (const char* name : {"/a.npy", "/deep/a.npy", "/tiny.npy"})
       CHECK(space.read(threads + name) == space.read(std::string("1") + name));

@@ -42,10 +42,10 @@ TEST_CASE("wavelet-dcnn learns, and its model labels any audio from elsewhere wi
   CHECK_CONTAINS(elsewhere.sonoflow("evaluate model unseen -o scores").err, "does not know the label \"thunder\"");
 }
 
-TEST_CASE("models and results have the same bits on 1, 2 and 8 threads") {
+TEST_CASE("models and results have the same bits on 1, 2, 8 and 64 threads") {
   const Workspace space;
   synthetic::write_scenes(space / "data", 4, {16000, 2, 4}, 1);
-  for (const std::string threads : {"1", "2", "8"}) {
+  for (const std::string threads : {"1", "2", "8", "64"}) {
     const std::string options =
         fmt::format(" --threads {0} --cache cache{0} --set train.epochs=3 --set train.validation=0.2", threads);
     space.succeed("crossval wavelet-dcnn data --folds 3 -o " + threads + options);

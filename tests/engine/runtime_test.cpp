@@ -1,6 +1,7 @@
 #include <rapidcheck.h>
 
 #include <deque>
+#include <ranges>
 
 #include "engine/runtime/flow.hpp"
 #include "engine/runtime/stream.hpp"
@@ -40,7 +41,7 @@ TEST_CASE("on any flow, each job runs each step once, after those before it, and
           *rc::gen::container<std::vector<int>>(1 + step % 3, rc::gen::resize(100, rc::gen::inRange(0, step)));
     }
     std::deque<CheckingJob> jobs;
-    with_threads(8, [&] {
+    with_threads(64, [&] {
       Flow flow(before);
       for (int i = 0; i < 40; ++i) flow.submit(jobs.emplace_back(before, i % 5 == 0 ? i % int(before.size()) : -1));
       flow.wait();
@@ -89,7 +90,7 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
     synthetic::write_audio(paths.back(), samples, rate, 1);
   }
   Programs programs(model, model.graph.decision());
-  with_threads(8, [&] {
+  with_threads(64, [&] {
     stream(programs, paths, [&](const ClipResult& result) {
       const auto level = [&](Index i) { return std::lround(16 * result.value.all()[i]); };
       found.push_back(fmt::format(
@@ -103,6 +104,26 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
                        if (result.file == 20) throw Error("disk full");
                      }),
               "disk full");
+}
+
+TEST_CASE("a stream prepares each file's clips in order and one at a time, and ends if that fails") {
+  const Workspace space;
+  const Model model{space.graph("[nodes]\naudio = { type = 'read_audio', clip = 0.01 }")};
+  const std::vector<std::string> paths(30, space.write_scene("a.wav", {8000, 1, 0.5}));
+  Programs programs(model, model.graph.decision());
+  std::vector<Index> prepared(paths.size()), turns;
+  with_threads(64, [&] {
+    stream_by_file(programs, paths, [&](const ClipResult& result) -> Delivery {
+      return [&, turn = 50 * result.file + prepared[result.file]++] { turns.push_back(turn); };
+    });
+    CHECK_FAILS(stream_by_file(programs, paths,
+                               [](const ClipResult& result) -> Delivery {
+                                 if (result.file == 20 && result.clip == 7) throw Error("disk full");
+                                 return [] {};
+                               }),
+                "disk full");
+  });
+  CHECK(std::ranges::equal(turns, std::views::iota(0, 1500)));
 }
 
 TEST_CASE("a stream reads only a bounded way ahead of its output") {
@@ -135,7 +156,7 @@ std::pair<std::vector<Doubles>, int> joined_output(Programs& programs, const std
     if (result.ends_file && result.step_count > 0) CHECK(std::ssize(rows[0]) == result.step_count * inner);
     ++results;
   };
-  with_threads(4, [&] { stream(programs, {path}, add, {in_blocks}); });
+  with_threads(64, [&] { stream(programs, {path}, add, {in_blocks}); });
   return {rows, results};
 }
 

@@ -2,7 +2,7 @@
 // refusal with a message ends the run as a finding.
 #include "engine/batch/journal.hpp"
 #include "engine/data/dataset.hpp"
-#include "engine/data/model.hpp"
+#include "engine/runtime/model.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/hash.hpp"

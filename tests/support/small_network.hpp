@@ -1,7 +1,7 @@
 // A small network with every kind of layer, and seeded weights for it.
 #pragma once
 
-#include "engine/data/safetensors.hpp"
+#include "engine/storage/safetensors.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {

@@ -1,4 +1,4 @@
-#include "engine/graph/document.hpp"
+#include "engine/document/document.hpp"
 
 #include <optional>
 #include <set>

@@ -1,4 +1,4 @@
-#include "engine/graph/value.hpp"
+#include "engine/document/value.hpp"
 
 #include <toml++/toml.h>
 

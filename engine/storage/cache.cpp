@@ -1,4 +1,4 @@
-#include "engine/data/cache.hpp"
+#include "engine/storage/cache.hpp"
 
 #include <algorithm>
 #include <fstream>

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "engine/graph/value.hpp"
+#include "engine/document/value.hpp"
 
 namespace sonoflow {
 

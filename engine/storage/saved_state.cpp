@@ -1,4 +1,4 @@
-#include "engine/data/saved_state.hpp"
+#include "engine/storage/saved_state.hpp"
 
 #include <boost/json.hpp>
 

@@ -1,8 +1,8 @@
 // A graph with what training gave it, and the file that holds them.
 #pragma once
 
-#include "engine/data/safetensors.hpp"
 #include "engine/runtime/network.hpp"
+#include "engine/storage/safetensors.hpp"
 
 namespace sonoflow {
 

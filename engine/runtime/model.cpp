@@ -1,4 +1,4 @@
-#include "engine/data/model.hpp"
+#include "engine/runtime/model.hpp"
 
 #include <boost/json.hpp>
 

@@ -1,4 +1,4 @@
-#include "engine/data/safetensors.hpp"
+#include "engine/storage/safetensors.hpp"
 
 #include <hwy/base.h>
 
@@ -7,7 +7,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "engine/plugins/instance.hpp"
+#include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
 
 namespace sonoflow {

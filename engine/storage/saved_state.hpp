@@ -4,7 +4,7 @@
 #include <boost/json/value.hpp>
 #include <optional>
 
-#include "engine/data/safetensors.hpp"
+#include "engine/storage/safetensors.hpp"
 
 namespace sonoflow {
 
