@@ -36,6 +36,10 @@ def check(sonoflow, sources, tmp_path, name, weights, reference):
         errors = np.linalg.norm(np.load(tmp_path / "cnn.npy") - expected, axis=1) / np.linalg.norm(expected, axis=1)
         print(f"\n{name}, {kind} images: relative L2 error at most {errors.max():.1e}", end="")
         assert errors.max() < 1e-4
+        sonoflow("run", graph, audio, "-o", tmp_path / "bf16.npy", *settings, "--set", "cnn.precision=bf16")
+        cosine = torch.cosine_similarity(torch.from_numpy(np.load(tmp_path / "bf16.npy")), torch.from_numpy(expected))
+        print(f"; in bf16, a cosine of at least {cosine.min():.5f}", end="")
+        assert cosine.min() >= 0.999
 
 
 @pytest.mark.parametrize("name", ["vgg16", "vgg19", "alexnet", "resnet18", "resnet50"])
