@@ -16,7 +16,10 @@ import torch
 from graph_peers import PEERS, Peer
 from harness import THREADS, is_chosen, program, race, report, seconds, sonoflow
 
-LONG, BRIEF = (10, 44100, 2), (0.3, 8000, 1)  # seconds, rate, channels
+Shape = tuple[float, int, int]  # seconds, rate, channels
+LONG: Shape = (10, 44100, 2)
+BRIEF: Shape = (0.3, 8000, 1)
+
 # Files in each of five classes. The peers of the papers' classifiers take only the long ones.
 COUNTS = {
     "compact-cnn": {LONG: 80, BRIEF: 1000},
@@ -47,7 +50,7 @@ def process(graph: str, who: str, out: Path, files: list[Path]) -> None:
             np.save(out / f"{file.parent.name}-{file.stem}.npy", result.numpy())
 
 
-def compare(graph: str, shape: tuple[float, int, int], scratch: Path, pool: multiprocessing.pool.Pool) -> None:
+def compare(graph: str, shape: Shape, scratch: Path, pool: multiprocessing.pool.Pool) -> None:
     count, out, model = COUNTS[graph][shape], scratch / "out", scratch / graph
     audio, few = scratch / f"{count} of {shape}", scratch / f"few of {shape}"
     for folder, size in [(audio, count), (few, 2)]:
