@@ -1,10 +1,11 @@
 #include "engine/document/value.hpp"
 
-#include <toml++/toml.h>
+
 
 #include <algorithm>
 #include <sstream>
 
+#include "compat/toml.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {

@@ -24,7 +24,10 @@ Buffer to_floats(const MappedFile& file, const char* bytes, Index count, std::st
   Buffer values = make_buffer(count);
   if (type == "F32") std::memcpy(values.get(), bytes, count * sizeof(float));
   for (Index i = 0; type != "F32" && i < count; ++i) {
-    values[i] = type == "F16" ? hwy::F32FromF16Mem(bytes + 2 * i) : hwy::F32FromBF16Mem(bytes + 2 * i);
+        std::uint16_t bits = 0;  // the format does not promise alignment
+    std::memcpy(&bits, bytes + 2 * i, sizeof(bits));
+    values[i] = type == "F16" ? hwy::F32FromF16Mem(&bits) : hwy::F32FromBF16Mem(&bits);
+
   }
   return values;
 }
@@ -56,7 +59,7 @@ TensorFile parse(const MappedFile& file) {
     total += stored;
     if (end > bytes.size() || total > bytes.size()) throw Error("it is cut off");
     if (first > end || end - first != stored) throw Error("the size of {} does not fit its shape", std::string(name));
-    content.tensors[name] = {shape, to_floats(file, &bytes[first], size, type)};
+    content.tensors[name] = {shape, to_floats(file, bytes.data() + first, size, type)};
   }
   return content;
 }

@@ -1,10 +1,13 @@
 #include "nodes/cnn/architecture.hpp"
 
-#include <toml++/toml.h>
+
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
+
+#include "compat/toml.hpp"
+
 
 namespace sonoflow::nodes {
 namespace {
