@@ -28,7 +28,7 @@ struct Cnn {
           "A safetensors or ONNX file, or a model's name on huggingface.co; empty for the network's usual ones.");
     p.add("layer", layer, "The last layer to run; empty for the network's usual one, such as fc7.");
     p.add("relu", relu, "Whether that layer keeps its ReLU.");
-    p.add("precision", precision, "Of dense layers and of convolutions other than plain 3 x 3 and 5 x 5 ones.")
+    p.add("precision", precision, "bf16 applies to the layers where it is faster and keeps the features.")
         .words("f32 bf16");
   }
 
