@@ -94,10 +94,9 @@ def pytorch(network: nn.Module, dtype: torch.dtype) -> Runner:
 def compiled(network: nn.Module, dtype: torch.dtype) -> Runner:
     torch._inductor.config.freezing = True
     fast = torch.compile(copy.deepcopy(network).to(dtype=dtype, memory_format=torch.channels_last), dynamic=False)
-    
+
     def run(images: Floats) -> object:
         with torch.no_grad():
             return fast(torch.from_numpy(images).to(dtype=dtype, memory_format=torch.channels_last))
 
     return run
-

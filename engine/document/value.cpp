@@ -1,7 +1,5 @@
 #include "engine/document/value.hpp"
 
-
-
 #include <algorithm>
 #include <sstream>
 

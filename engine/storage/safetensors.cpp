@@ -24,10 +24,9 @@ Buffer to_floats(const MappedFile& file, const char* bytes, Index count, std::st
   Buffer values = make_buffer(count);
   if (type == "F32") std::memcpy(values.get(), bytes, count * sizeof(float));
   for (Index i = 0; type != "F32" && i < count; ++i) {
-        std::uint16_t bits = 0;  // the format does not promise alignment
+    std::uint16_t bits = 0;  // the format does not promise alignment
     std::memcpy(&bits, bytes + 2 * i, sizeof(bits));
     values[i] = type == "F16" ? hwy::F32FromF16Mem(&bits) : hwy::F32FromBF16Mem(&bits);
-
   }
   return values;
 }

@@ -1,13 +1,10 @@
 #include "nodes/cnn/architecture.hpp"
 
-
-
 #include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "compat/toml.hpp"
-
 
 namespace sonoflow::nodes {
 namespace {

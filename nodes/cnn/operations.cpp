@@ -81,7 +81,7 @@ Operation convolution(const Setup& setup, const Layer& layer, const MapShape& in
         p.weights, p.gains.data(), p.bias.data());
     return {[kernel](auto... arguments) { (*kernel)(arguments...); }, kernel->wants_batch()};
   }
-    // Rounding before an early batch norm costs most: it takes ResNet-50's features from a cosine of 0.9998 to 0.997.
+  // Rounding before an early batch norm costs most: it takes ResNet-50's features from a cosine of 0.9998 to 0.997.
   if (!layer.norm.empty() && layer.shape.rows >= 48) bf16 = false;
   const DirectConvolution::Shape shape{in.rows,      in.columns,          in.channels,   layer.shape.channels,
                                        layer.kernel, layer.stride,        layer.padding, layer.groups,

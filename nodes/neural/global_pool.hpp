@@ -23,7 +23,7 @@ struct GlobalPool {
   }
 
   static void forward(const Call& call) {
-    for_each_feature(call, [&](Index image, Index channel, float mean, float maximum, Index /*frame*/) {
+    for_each_feature(call, [&](Index image, Index channel, float mean, float maximum, const float* /*series*/) {
       call.output()[image * call.output().dim(-1) + channel] = mean + maximum;
     });
   }
@@ -36,7 +36,9 @@ struct GlobalPool {
       kernels::add_scaled(&call.output_gradient()[row / (frames * bands) * channels],
                           1 / static_cast<float>(frames * bands), &gradient[row * channels], channels);
     }
-    for_each_feature(call, [&](Index image, Index channel, float, float, Index frame) {
+    for_each_feature(call, [&](Index image, Index channel, float, float maximum, const float* series) {
+      Index frame = 0;
+      while (frame + 1 < frames && series[frame * channels] != maximum) ++frame;
       const float share = call.output_gradient()[image * channels + channel] / static_cast<float>(bands);
       for (Index band = 0; band < bands; ++band)
         gradient[((image * frames + frame) * bands + band) * channels + channel] += share;
@@ -44,7 +46,7 @@ struct GlobalPool {
   }
 
  private:
-  /// Calls body(image, channel, mean, maximum, the first frame that has it).
+  /// Calls body(image, channel, mean, maximum, its means over frequency, which lie a frame apart).
   template <class Body>
   static void for_each_feature(const Call& call, const Body& body) {
     const Tensor x = call.input();
@@ -54,16 +56,13 @@ struct GlobalPool {
       kernels::add_rows(&x[row * bands * channels], bands, channels, 1 / static_cast<float>(bands),
                         &means[row * channels]);
     for (Index image = 0; image < images; ++image) {
-      for (Index channel = 0; channel < channels; ++channel) {
-        const float* series = &means[image * frames * channels + channel];
-        Index best = 0;
-        float sum = 0;
-        for (Index frame = 0; frame < frames; ++frame) {
-          sum += series[frame * channels];
-          best = series[frame * channels] > series[best * channels] ? frame : best;
-        }
-        body(image, channel, sum / static_cast<float>(frames), series[best * channels], best);
+      const float* rows = &means[image * frames * channels];
+      std::vector<float> sums(channels), maxima(rows, rows + channels);
+      for (const float* row = rows; row < rows + frames * channels; row += channels) {
+        for (Index i = 0; i < channels; ++i) sums[i] += row[i];
+        for (Index i = 0; i < channels; ++i) maxima[i] = std::max(maxima[i], row[i]);
       }
+      for (Index i = 0; i < channels; ++i) body(image, i, sums[i] / static_cast<float>(frames), maxima[i], rows + i);
     }
   }
 };
