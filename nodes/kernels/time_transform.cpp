@@ -18,7 +18,6 @@ double root_part(Index turns, Index period, Index part) {
 
 TimeTransform::TimeTransform(Index frames, Index features) : features_(features) {
   // The products are fewest where outer is twice inner.
-
   for (Index factor = 2; 2 * factor * factor <= frames; ++factor) inner_ = frames % factor == 0 ? factor : inner_;
   outer_ = frames / inner_;
   residues_ = outer_ / 2 + 1;
