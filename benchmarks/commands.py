@@ -67,7 +67,8 @@ def cache(scratch: Path) -> None:
     make_audio(scratch / "few", 4, 5, 44100, 1)
 
     def train(cold: bool) -> float:
-        shutil.rmtree(scratch / ("cache" if cold else "nothing"), ignore_errors=True)
+        if cold:
+            shutil.rmtree(scratch / "cache", ignore_errors=True)
         options = ("-o", scratch / "model", "--cache", scratch / "cache")
         return seconds(lambda: sonoflow("train", "imagenet-transfer", scratch / "few", *options))
 
@@ -77,8 +78,7 @@ def cache(scratch: Path) -> None:
     )
 
 
-def library(scratch: Path) -> None:
-
+def library(_: Path) -> None:
     for length, repeats in [(0.3, 301), (3600, 1)]:
         samples = np.random.default_rng(0).standard_normal(round(length * 22050), np.float32)
         contenders: dict[str, Callable[[], float]] = {

@@ -56,12 +56,11 @@ Place Run::place_of(const GraphNode& sink, const Inputs& inputs, const fs::path&
 Run::Run(Programs& programs, const GraphNode& sink, const Inputs& inputs, const fs::path& output, Shard shard)
     : programs_(&programs),
       writer_(&sink),
-      type_(sink.type),
       sink_(sink, programs.model().labels),
       place_(place_of(sink, inputs, output, shard)) {
-  const bool per_input = type_->has(SONO_FILE_PER_INPUT);
+  const bool per_input = sink.type->has(SONO_FILE_PER_INPUT);
   const std::vector<fs::path> names =
-      place_.is_folder ? inputs.mirrored(extension_of(*type_)) : std::vector<fs::path>();
+      place_.is_folder ? inputs.mirrored(extension_of(*sink.type)) : std::vector<fs::path>();
   std::vector<fs::path> written{output, place_.failure_list(), place_.journal()};
   for (const Index position : shard.share(inputs)) {
     JournalEntry& entry = content_.entries.emplace_back(position, inputs.paths[position]);
@@ -70,13 +69,13 @@ Run::Run(Programs& programs, const GraphNode& sink, const Inputs& inputs, const 
   }
   inputs.refuse_to_overwrite(written);
 
-  if (is_pipe(output) || (!per_input && !type_->has(SONO_STREAMS))) {
+  if (is_pipe(output) || (!per_input && !sink.type->has(SONO_STREAMS))) {
     store_ = std::make_unique<DirectStore>(output);
     for (JournalEntry& entry : content_.entries) pending_.push_back(&entry);
     return;
   }
-  const std::string writer = fmt::format("{} {} {}", type_->name, to_toml(type_->declared(), sink.settings),
-                                         type_->is_bundled ? "" : type_->build());
+  const std::string writer = fmt::format("{} {} {}", sink.type->name, to_toml(sink.type->declared(), sink.settings),
+                                         sink.type->is_bundled ? "" : sink.type->build());
   resume({.task = digest(programs.digest() + writer),
           .inputs = digest(fmt::format("{}", fmt::join(inputs.paths, std::string_view("\0", 1)))),
           .total = std::ssize(inputs.paths),
@@ -136,9 +135,10 @@ void note_result(const ClipResult& result, const std::optional<NodeError>& error
 
 Delivery Run::prepare(const ClipResult& result, std::unique_ptr<FileWriter>& writer) {
   const auto* folder = dynamic_cast<const FolderStore*>(store_.get());
-  const bool parallel = type_->has(SONO_FILE_PER_INPUT)
-                            ? folder != nullptr && (type_->has(SONO_STREAMS) || type_->has(SONO_PARALLEL))
-                            : type_->has(SONO_STREAMS);
+  const NodeType& type = *writer_->type;
+  const bool parallel = type.has(SONO_FILE_PER_INPUT)
+                            ? folder != nullptr && (type.has(SONO_STREAMS) || type.has(SONO_PARALLEL))
+                            : type.has(SONO_STREAMS);
   if (!parallel) return [&] { take(result, [&] { return sink_.pass(result, *store_); }); };
   if (result.starts_file) writer = std::make_unique<FileWriter>(*writer_, programs_->model().labels, folder);
   Piece piece = writer->write(result, *pending_[result.file]);
@@ -160,7 +160,7 @@ std::optional<NodeError> Run::append(const ClipResult& result, const Piece& piec
 void Run::take(const ClipResult& result, const std::function<std::optional<NodeError>()>& write) {
   JournalEntry& entry = *pending_[result.file];
   if (result.starts_file) store_->begin(entry);
-  const bool had_header = store_->header.has_value(), per_input = type_->has(SONO_FILE_PER_INPUT);
+  const bool had_header = store_->header.has_value(), per_input = writer_->type->has(SONO_FILE_PER_INPUT);
   const std::optional<NodeError> error = write();
   has_rows_ = has_rows_ || (!error && !per_input);
   if (journal_ && !had_header && store_->header) journal_->add_header(*store_->header);
@@ -193,7 +193,7 @@ Account Run::complete() {
       if (result.ends_file) progress.advance(1);
       return prepare(result, writers[result.file]);
     };
-    stream_by_file(*programs_, paths, write, {.in_blocks = type_->has(SONO_STREAMS)});
+    stream_by_file(*programs_, paths, write, {.in_blocks = writer_->type->has(SONO_STREAMS)});
   }
   if (journal_) journal_->flush();
 

@@ -38,7 +38,6 @@ class Run {
 
   Programs* programs_;
   const GraphNode* writer_;
-  const NodeType* type_;
   Sink sink_;
   Place place_;
   std::optional<OpenJournal> journal_;  // none if the output cannot be resumed

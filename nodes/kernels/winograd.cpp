@@ -64,18 +64,17 @@ namespace sonoflow::kernels {
 WinogradConvolution::WinogradConvolution(Host host, const Shape& shape, const float* weights, const float* gains,
                                          const float* bias)
     : shape_(shape),
-      tile_(shape.taps == 3 && std::min(shape.rows, shape.columns) >= 48
-                ? 6
-                : 4),  // on small maps, large tiles hang over the edge
-      panel_(64),
+      // On small maps, large tiles hang over the edge.
+      tile_(shape.taps == 3 && std::min(shape.rows, shape.columns) >= 48 ? 6 : 4),
       weights_(host.scratch(weight_count())),
       bias_(bias, bias + shape.outputs) {
-  const Index taps_per_panel = panel_ * shape.inputs * shape.taps * shape.taps;
-  host.parallel_for(shape.outputs / panel_, [&](Index panel) {
+  const Index taps_per_panel = panel_size * shape.inputs * shape.taps * shape.taps;
+  host.parallel_for(shape.outputs / panel_size, [&](Index panel) {
     const auto taps = host.scratch(taps_per_panel);
-    transpose(weights + panel * taps_per_panel, {1, panel_, taps_per_panel / panel_}, taps.get());
+    transpose(weights + panel * taps_per_panel, {1, panel_size, taps_per_panel / panel_size}, taps.get());
     HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(prepare_panel)
-    (shape, tile_, taps.get(), gains + panel * panel_, panel_, &weights_[panel * positions() * shape.inputs * panel_]);
+    (shape, tile_, taps.get(), gains + panel * panel_size, panel_size,
+     &weights_[panel * positions() * shape.inputs * panel_size]);
   });
 }
 
@@ -92,7 +91,7 @@ void WinogradConvolution::operator()(Host host, Index images, const float* input
     };
     const Index first = start(block), count = start(block + 1) - first;
     HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(convolve_block)
-    (host, shape_, tile_, panel_, weights_.get(), bias_.data(), first, count, input, residual, output);
+    (host, shape_, tile_, panel_size, weights_.get(), bias_.data(), first, count, input, residual, output);
   });
 }
 

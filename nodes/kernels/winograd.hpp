@@ -18,7 +18,7 @@ class WinogradConvolution {
     Index taps = 3;
   };
 
-  static bool suits(Index inputs, Index outputs) { return inputs % 16 == 0 && outputs % 64 == 0; }
+  static bool suits(Index inputs, Index outputs) { return inputs % 16 == 0 && outputs % panel_size == 0; }
 
   /// `weights` are [output][input][row][column]; each output's are multiplied by its gain.
   WinogradConvolution(Host host, const Shape& shape, const float* weights, const float* gains, const float* bias);
@@ -30,13 +30,14 @@ class WinogradConvolution {
   bool wants_batch() const;
 
  private:
+  static constexpr Index panel_size = 64;  // outputs that are computed together
+
   Index tiles_per_image() const { return ceil_div(shape_.rows, tile_) * ceil_div(shape_.columns, tile_); }
   Index positions() const { return (tile_ + shape_.taps - 1) * (tile_ + shape_.taps - 1); }
   Index weight_count() const { return positions() * shape_.inputs * shape_.outputs; }
 
   Shape shape_;
   Index tile_;
-  Index panel_;             // outputs that are computed together
   Scratch<float> weights_;  // [panel][position][input][output in the panel]
   std::vector<float> bias_;
 };
