@@ -39,6 +39,8 @@ void add_common_options(CLI::App& app, Options& options) {
             ->check(CLI::Range(0.0, 1e6)),
         add("--memory", options.memory_gigabytes, "GB", "Features that training holds in memory (default: 2)")
             ->check(CLI::Range(0.0, 1e6)),
+        app.add_flag("--overwrite", options.overwrite,
+                     "Also replace files that sonoflow did not write, that were edited, or that hold other results"),
         app.add_flag("--profile", options.profile, "Print the time that each node took"),
         add("--trace", options.trace, "FILE.json", "Write every node's calls as a Chrome trace")
             ->check([](const std::string& name) { return name.ends_with(".json") ? "" : "must end in .json"; }),

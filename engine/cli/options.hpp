@@ -35,6 +35,7 @@ struct Options {
   std::uint64_t seed = 0;
   std::string cache = Cache::default_folder().string();
   double cache_gigabytes = 8, memory_gigabytes = 2;
+  bool overwrite = false;
   bool quiet = false, profile = false;
   std::string trace;
 

@@ -2,6 +2,8 @@
 
 #include <boost/json.hpp>
 
+#include "engine/support/version.hpp"
+
 namespace sonoflow {
 namespace {
 
@@ -71,7 +73,8 @@ NetworkWeights Model::weights_for(const Network& network) const {
 }
 
 std::string Model::digest() const {
-  std::string text = graph.to_toml() + json::serialize(json::value_from(labels));
+  std::string text = fmt::format("numerics {}\n", numerics_revision);
+  text += graph.to_toml() + json::serialize(json::value_from(labels));
   for (const GraphNode& node : graph.nodes) text += node.type->is_bundled ? "" : node.type->build();
   return TensorFile{{}, tensors}.checksum(text);
 }

@@ -19,7 +19,7 @@ struct Model {
   /// For a network prepared from this graph. Throws if one is missing or has another shape.
   NetworkWeights weights_for(const Network& network) const;
 
-  /// Of its graph, labels and tensors, and the builds of plugins that are not bundled.
+  /// Of its graph, labels and tensors, the revision of our numerics, and the builds of plugins that are not bundled.
   std::string digest() const;
 };
 
