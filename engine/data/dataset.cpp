@@ -254,6 +254,14 @@ Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptio
   return dataset;
 }
 
+bool calls_for_several_labels(const fs::path& path, const Reader& reader, const DataOptions& options) {
+  DataOptions several = options;
+  several.several_labels = true;
+  const Dataset dataset = load_dataset(path, reader, several);
+  return std::ranges::any_of(dataset.examples,
+                             [](const Example& each) { return each.span.has_value() || each.labels.size() > 1; });
+}
+
 Example relabelled(Example example, const std::vector<int>& positions) {
   for (int& label : example.labels) label = positions[label];
   std::ranges::sort(example.labels);

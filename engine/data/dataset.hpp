@@ -37,7 +37,8 @@ struct Dataset {
   std::vector<std::string> labels;  // sorted
   std::vector<Split> folds{};       // its own, which need not partition it
   bool has_groups = false, several_labels = false;
-  int test_count = 0;  // the last examples, which nothing may learn from
+  int test_count = 0;                     // the last examples, which nothing may learn from
+  std::vector<std::string> files_read{};  // every table and list
 
   std::vector<std::string> paths() const;
   /// All but the test examples.
@@ -57,6 +58,10 @@ struct DataOptions {
 
 /// Says on the console what it found, and which columns it chose.
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptions& options = {});
+
+/// Whether the data gives a clip several labels, or has times that leave gaps. It prints no summary, and
+/// `options.several_labels` makes no difference.
+bool calls_for_several_labels(const fs::path& path, const Reader& reader, const DataOptions& options);
 
 /// Where another set's labels stand among `known`, which are those of `owner`.
 std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,
