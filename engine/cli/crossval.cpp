@@ -46,9 +46,10 @@ class Crossval {
     if (!options_.shard.is_whole()) {
       console::note("this shard is done; when all are, the same command without --shard writes the reports");
     } else if (!sweep_.is_single()) {
-      comparison_.write(
-          options_.output, title(options_.graph, options_.study.data),
-          options_.reproduce("crossval", options_.graph, options_.assignments, options_.seed, options_.sweeps));
+      const std::string command =
+          options_.reproduce("crossval", options_.graph, options_.assignments, options_.seed, options_.sweeps);
+      write_files(comparison_.files(title(options_.graph, options_.study.data), command), options_.output);
+      comparison_.print();
       console::note("wrote comparison.csv and report.html in " + options_.output);
     }
   }
@@ -77,6 +78,10 @@ class Crossval {
     return paths;
   }
 
+  static void write_files(const std::vector<ReportFile>& files, const fs::path& folder) {
+    for (const auto& [name, bytes] : files) write_file(folder / name, bytes);
+  }
+
   void write_reports(const SweepPoint& point, const Experiment& experiment) {
     const auto written = [&](const std::vector<Split>& splits, const std::string& data, const std::string& description,
                              const Audit& audit, const fs::path& folder) {
@@ -85,7 +90,7 @@ class Crossval {
       report.split = description;
       report.audit = audit;
       report.command = options_.reproduce("crossval", point.graph, point.assignments, point.seed);
-      write_report(report, folder);
+      write_files(report_files(report), folder);
       return report;
     };
     const fs::path folder = folder_of(point);
@@ -99,11 +104,11 @@ class Crossval {
     }
     if (!sweep_.is_single()) {
       comparison_.add(point.values, point.folder, development, test);
-      console::note(fmt::format("accuracy {:.2f} %", 100 * development.scores().all.accuracy()));
+      console::note(headline(development));
       return;
     }
     print_report(development);
-    if (test) print_report(*test, "test accuracy");
+    if (test) print_report(*test, "test ");
     console::note("wrote metrics.json, predictions.csv and report.html in " + options_.output);
   }
 

@@ -38,7 +38,7 @@ ExitCode evaluate(const Options& options, const Registry& /*registry*/) {
       progress.advance();
     });
   }
-  write_report(report, options.output);
+  for (const auto& [name, bytes] : report_files(report)) write_file(fs::path(options.output) / name, bytes);
   print_report(report);
   console::note("wrote metrics.json, predictions.csv and report.html in " + options.output);
   return all_done;

@@ -8,8 +8,21 @@
 
 namespace sonoflow {
 
+namespace {
+
 using boost::math::statistics::mean;
-using boost::math::statistics::sample_variance;
+
+constexpr const char* table_name = "comparison.csv";
+constexpr const char* page_name = "report.html";
+constexpr std::array set_prefixes{"", "test_"};
+
+double deviation(const std::vector<double>& values) {
+  return std::sqrt(boost::math::statistics::sample_variance(values));
+}
+
+std::string fraction(double share) { return fmt::format("{:.6f}", share); }
+
+}  // namespace
 
 void Comparison::add(const std::vector<std::string>& values, const std::string& folder, const Report& development,
                      const std::optional<Report>& test) {
@@ -22,16 +35,19 @@ void Comparison::add(const std::vector<std::string>& values, const std::string& 
     row->folders.push_back(folder);
     for (const Report* report : {&development, test ? &*test : nullptr}) {
       if (report == nullptr) continue;
-      const Scores scores(report->systems[s].predictions, report->labels, {});
-      Accuracies& set = row->sets[report == &development ? 0 : 1];
-      set.plain.push_back(scores.all.accuracy());
-      set.balanced.push_back(scores.balanced_accuracy());
-      if (!scores.detections.empty()) {
-        set.map.push_back(scores.mean_average_precision());
-        set.f1.push_back(scores.macro_f1());
-      }
-      set.count = scores.all.count;
-      balanced_ = balanced_ && scores.is_balanced();
+      const std::size_t set = report == &development ? 0 : 1;
+      const Scores scores(report->systems[s].predictions, report->labels);
+      // Where only some points have classes of one size, their accuracy is their balanced accuracy too.
+      if (scores.suited_measure() != Measure::accuracy) measures_[set] = scores.suited_measure();
+      const Figure lead = scores.headline();
+      Results& results = row->sets[set];
+      results.lead.push_back(lead.value);
+      results.constant.push_back(lead.constant);
+      results.effective_count.push_back(lead.effective_count);
+      results.accuracy.push_back(scores.all.accuracy());
+      results.map.push_back(scores.mean_average_precision());
+      results.precision.push_back(scores.macro_precision());
+      results.recall.push_back(scores.macro_recall());
       for (const std::string& remark : report->audit.remarks) {
         if (!contains(remarks_, remark)) remarks_.push_back(remark);
       }
@@ -39,65 +55,105 @@ void Comparison::add(const std::vector<std::string>& values, const std::string& 
   }
 }
 
-std::size_t Comparison::text_columns() const {
-  return names_.size() + (std::ranges::all_of(rows_, &std::string::empty, &Row::system) ? 0 : 1);
+Figure Comparison::Results::mean_figure() const {
+  return {.value = mean(lead), .constant = mean(constant), .effective_count = mean(effective_count)};
 }
 
-Cells Comparison::cells(bool exact) const {
+const Comparison::Row& Comparison::best_row(std::size_t set) const {
+  return *std::ranges::max_element(rows_, {}, [&](const Row& row) { return mean(row.sets[set].lead); });
+}
+
+double Comparison::p_value(const Results& best, const Results& other) {
+  return z_test(mean(best.lead), mean(other.lead), std::min(mean(best.effective_count), mean(other.effective_count)));
+}
+
+std::vector<Comparison::Column> Comparison::setting_columns() const {
+  std::vector<Column> columns;
+  for (std::size_t i = 0; i < names_.size(); ++i)
+    columns.push_back({names_[i], [i](const Row& row) { return row.values[i]; }});
+  if (!std::ranges::all_of(rows_, &std::string::empty, &Row::system)) columns.push_back({"system", &Row::system});
+  return columns;
+}
+
+Cells Comparison::cells(const std::vector<Column>& columns) const {
   Cells table(rows_.size() + 1);
-  const auto add_column = [&](const std::string& heading, const std::function<std::string(const Row&)>& cell) {
-    table[0].push_back(heading);
-    for (std::size_t i = 0; i < rows_.size(); ++i) table[i + 1].push_back(cell(rows_[i]));
-  };
-  const auto shown = [&](double share) { return exact ? fmt::format("{:.6f}", share) : page::percent(share); };
-  for (std::size_t i = 0; i < names_.size(); ++i) add_column(names_[i], [&](const Row& row) { return row.values[i]; });
-  if (text_columns() > names_.size()) add_column("system", &Row::system);
-  const std::size_t seeds = rows_[0].folders.size();
-  if (exact) add_column("seeds", [&](const Row&) { return std::to_string(seeds); });
-  for (std::size_t set = 0; set < 2 && rows_[0].sets[set].count > 0; ++set) {
-    const std::string prefix = set == 0 ? "" : "test_";
-    const auto accuracy = [&](const Row& row) { return mean(row.sets[set].plain); };
-    const Row* best = &*std::ranges::max_element(rows_, {}, accuracy);
-    add_column(prefix + "accuracy", [&](const Row& row) { return shown(accuracy(row)); });
-    if (exact || seeds > 1) {
-      add_column(prefix + "deviation", [&](const Row& row) {
-        return seeds > 1 ? shown(std::sqrt(sample_variance(row.sets[set].plain))) : "";
-      });
-    }
-    if (!best->sets[set].map.empty()) {
-      add_column(prefix + "map", [&](const Row& row) { return shown(mean(row.sets[set].map)); });
-      add_column(prefix + "macro_f1", [&](const Row& row) { return shown(mean(row.sets[set].f1)); });
-    } else if (exact || !balanced_) {
-      add_column(prefix + "balanced", [&](const Row& row) { return shown(mean(row.sets[set].balanced)); });
-    }
-    add_column(prefix + "p", [&](const Row& row) -> std::string {
-      if (&row == best) return exact ? "" : "best";
-      const double p = z_test(accuracy(*best), accuracy(row), row.sets[set].count);
-      return exact ? fmt::format("{:.6g}", p) : p < 0.001 ? "<0.001" : fmt::format("{:.3f}", p);
-    });
+  for (const Column& column : columns) {
+    table[0].push_back(column.heading);
+    for (std::size_t i = 0; i < rows_.size(); ++i) table[i + 1].push_back(column.cell(rows_[i]));
   }
   return table;
 }
 
-std::vector<fs::path> Comparison::paths(const fs::path& folder) {
-  return {folder / "comparison.csv", folder / "report.html"};
+Cells Comparison::exact_cells() const {
+  const std::size_t seeds = rows_[0].folders.size();
+  std::vector<Column> columns = setting_columns();
+  columns.push_back({"seeds", [&](const Row&) { return std::to_string(seeds); }});
+  const auto add = [&](std::size_t set, const std::string& heading, const auto& cell) {
+    columns.push_back({set_prefixes[set] + heading, [set, cell](const Row& row) { return cell(row.sets[set]); }});
+  };
+  for (std::size_t set = 0; set < set_count(); ++set) {
+    const Results* best = &best_row(set).sets[set];
+    const bool several = measures_[set] == Measure::macro_f1;
+    add(set, "accuracy", [](const Results& each) { return fraction(mean(each.accuracy)); });
+    add(set, "deviation", [&](const Results& each) { return seeds > 1 ? fraction(deviation(each.accuracy)) : ""; });
+    if (several) add(set, "map", [](const Results& each) { return fraction(mean(each.map)); });
+    add(set, several ? "macro_f1" : "balanced", [](const Results& each) { return fraction(mean(each.lead)); });
+    add(set, "p",
+        [best](const Results& each) { return &each == best ? "" : fmt::format("{:.6g}", p_value(*best, each)); });
+  }
+  for (std::size_t set = 0; set < set_count(); ++set) {
+    add(set, "constant", [](const Results& each) { return fraction(mean(each.constant)); });
+    add(set, "beats_constant", [](const Results& each) { return fmt::to_string(each.mean_figure().beats_constant()); });
+  }
+  return cells(columns);
 }
 
-void Comparison::write(const fs::path& folder, const std::string& title, const std::string& command) const {
+Cells Comparison::shown_cells() const {
+  using page::percent;
+  std::vector<Column> columns = setting_columns();
+  for (std::size_t set = 0; set < set_count(); ++set) {
+    const auto add = [&](const std::string& heading, const auto& cell) {
+      columns.push_back({heading, [set, cell](const Row& row) { return cell(row.sets[set]); }});
+    };
+    const Results* best = &best_row(set).sets[set];
+    add((set == 0 ? "" : "test ") + name_of(measures_[set]),
+        [](const Results& each) { return percent(mean(each.lead)); });
+    if (best->lead.size() > 1) add("deviation", [](const Results& each) { return percent(deviation(each.lead)); });
+    if (measures_[set] == Measure::macro_f1) {
+      add("precision", [](const Results& each) { return percent(mean(each.precision)); });
+      add("recall", [](const Results& each) { return percent(mean(each.recall)); });
+      add("mAP", [](const Results& each) { return percent(mean(each.map)); });
+    } else if (measures_[set] == Measure::balanced_accuracy) {
+      add("accuracy", [](const Results& each) { return percent(mean(each.accuracy)); });
+    }
+    add("p", [best](const Results& each) -> std::string {
+      if (&each == best) return "best";
+      const double p = p_value(*best, each);
+      return p < 0.001 ? "<0.001" : fmt::format("{:.3f}", p);
+    });
+    add("against a constant answer", [](const Results& each) {
+      const Figure figure = each.mean_figure();
+      return (figure.beats_constant() ? "better than " : "no better than ") + percent(figure.constant);
+    });
+  }
+  return cells(columns);
+}
+
+std::vector<fs::path> Comparison::paths(const fs::path& folder) { return {folder / table_name, folder / page_name}; }
+
+std::vector<ReportFile> Comparison::files(const std::string& title, const std::string& command) const {
   std::string csv;
-  for (std::vector<std::string> row : cells(true)) {
+  for (std::vector<std::string> row : exact_cells()) {
     std::ranges::transform(row, row.begin(), csv_text);
     csv += fmt::format("{}\n", fmt::join(row, ","));
   }
-  write_file(paths(folder)[0], csv);
 
-  const Cells table = cells(false);
   std::string html = fmt::format(
-      "<p>Accuracy in %, on {}, over {} seed(s).\n<p class=aside>p is from a one-tailed z-test against the best row, "
-      "for the number of test files. It allows neither for the number of rows nor for their sharing those files.\n",
-      page::escaped(split_), rows_[0].folders.size());
+      "<p>Scores in %, on {}, over {} seed(s).\n<p class=aside>p is from a one-tailed z-test against the row with the "
+      "best {}. It allows neither for the number of rows nor for their sharing their examples.\n",
+      page::escaped(split_), rows_[0].folders.size(), name_of(measures_[0]));
   for (const std::string& remark : remarks_) html += "<p class=remarks>" + page::escaped(remark) + '\n';
-  html += page::table(table, text_columns());
+  html += page::table(shown_cells(), setting_columns().size());
   std::string links;
   for (const Row& row : rows_) {
     if (&row != rows_.data() && (&row - 1)->values == row.values) continue;
@@ -107,8 +163,9 @@ void Comparison::write(const fs::path& folder, const std::string& title, const s
   html += page::section("Each point's report", "<ul>\n" + links + "</ul>\n") +
           page::section("To reproduce",
                         fmt::format("<pre>{}</pre>\n<p class=aside>{}\n", page::escaped(command), version_line()));
-  write_file(paths(folder)[1], page::document(title, html));
-  print_table(table, text_columns());
+  return {{table_name, csv}, {page_name, page::document(title, html)}};
 }
+
+void Comparison::print() const { print_table(shown_cells(), setting_columns().size()); }
 
 }  // namespace sonoflow

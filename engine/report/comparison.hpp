@@ -14,34 +14,51 @@ class Comparison {
   void add(const std::vector<std::string>& values, const std::string& folder, const Report& development,
            const std::optional<Report>& test);
 
-  /// comparison.csv and report.html.
+  /// comparison.csv and report.html. `command` gives them again.
+  std::vector<ReportFile> files(const std::string& title, const std::string& command) const;
+  /// Where those files will lie, for checks that come before the work.
   static std::vector<fs::path> paths(const fs::path& folder);
-  /// Also prints the table. `command` gives it again.
-  void write(const fs::path& folder, const std::string& title, const std::string& command) const;
+  /// The table, for the terminal.
+  void print() const;
 
  private:
-  /// One row's accuracies on one set, for each seed.
-  struct Accuracies {
-    std::vector<double> plain, balanced;
-    std::vector<double> map, f1;  // with several labels
-    Index count = 0;              // of files
+  /// One row's scores on one set, for each seed.
+  struct Results {
+    std::vector<double> lead, constant, effective_count;  // of the figure that suits the data
+    std::vector<double> accuracy;
+    std::vector<double> map, precision, recall;  // with several labels
+
+    /// Seeds share their examples, so they do not add to its count.
+    Figure mean_figure() const;
   };
   struct Row {
     std::vector<std::string> values;
     std::string system;  // empty unless its graph has several
     std::vector<std::string> folders{};
-    std::array<Accuracies, 2> sets{};  // development, then test
+    std::array<Results, 2> sets{};  // development, then test
+  };
+  struct Column {
+    std::string heading;
+    std::function<std::string(const Row&)> cell;
   };
 
-  /// With a header. Accuracies are fractions if `exact`, and otherwise rounded percentages.
-  Cells cells(bool exact) const;
-  std::size_t text_columns() const;
+  std::size_t set_count() const { return rows_[0].sets[1].lead.empty() ? 1 : 2; }
+  const Row& best_row(std::size_t set) const;
+  static double p_value(const Results& best, const Results& other);
+
+  /// What tells the rows apart.
+  std::vector<Column> setting_columns() const;
+  /// With a header, and with fractions.
+  Cells exact_cells() const;
+  /// With a header, and with rounded percentages.
+  Cells shown_cells() const;
+  Cells cells(const std::vector<Column>& columns) const;
 
   std::vector<std::string> names_;
   std::vector<Row> rows_;
   std::string split_;
   std::vector<std::string> remarks_;
-  bool balanced_ = true;
+  std::array<Measure, 2> measures_{};  // that the rows are ranked by, on each set
 };
 
 }  // namespace sonoflow

@@ -28,19 +28,41 @@ struct Report {
   std::string command{};  // that gives this result again
   std::optional<std::uint64_t> seed{};
 
-  Scores scores() const { return {systems.back().predictions, labels, folds}; }
+  Scores scores() const { return {systems.back().predictions, labels}; }
   /// With semicolons between.
   std::string names_of(const std::vector<int>& chosen) const;
-  /// Empty unless there are several.
-  std::vector<Tally> by_system() const;
+  /// These carry their names in `all`. The first is empty unless there are several systems.
+  std::vector<Scores> by_system() const;
+  std::vector<Scores> by_fold() const;
+};
+
+/// A file for the caller to write into a folder of results.
+struct ReportFile {
+  std::string name, bytes;
 };
 
 /// metrics.json, predictions.csv and report.html.
+std::vector<ReportFile> report_files(const Report& report);
+/// Where those files will lie, for checks that come before the work.
 std::vector<fs::path> report_paths(const fs::path& folder);
-void write_report(const Report& report, const fs::path& folder);
-/// A short table for the terminal, whose last line is called `total`.
-void print_report(const Report& report, const std::string& total = "accuracy");
 
+/// One line of a summary: the model's score beside a constant answer's.
+struct SummaryRow {
+  std::string name;
+  double value = 0, constant = 0;
+  std::string details{};
+};
+
+/// The figure that suits the data comes first.
+std::vector<SummaryRow> summary_rows(const Scores& scores);
+/// A sentence that says that the model is no better than a constant answer; empty if it is better.
+std::string verdict(const Scores& scores);
+/// The figure that the report leads with, in one line.
+std::string headline(const Report& report);
+/// A short table for the terminal. `prefix` goes before each row's name.
+void print_report(const Report& report, const std::string& prefix = "");
+
+std::string metrics_json(const Report& report);
 std::string to_html(const Report& report);
 /// A section on each branch's loss and held-out accuracy, and one on learned filters; either may be empty.
 std::string training_html(const Report& report);

@@ -14,22 +14,42 @@ void require_probabilities(const Spec& spec, Index classes, const std::string& o
                    owner, spec.quantity.empty() ? "plain" : spec.quantity, message(spec));
 }
 
-std::pair<double, double> Tally::interval() const {
+std::pair<double, double> wilson_interval(double share, double count) {
   constexpr double z = 1.959964;
-  const double p = accuracy(), share = z * z / static_cast<double>(count);
-  const double centre = p + share / 2, reach = std::sqrt(share * (p * (1 - p) + share / 4));
-  return {std::max((centre - reach) / (1 + share), 0.0), std::min((centre + reach) / (1 + share), 1.0)};
+  const double pull = z * z / count;
+  const double centre = share + pull / 2;
+  const double reach = std::sqrt(pull * (share * (1 - share) + pull / 4));
+  return {std::max((centre - reach) / (1 + pull), 0.0), std::min((centre + reach) / (1 + pull), 1.0)};
+}
+
+std::string name_of(Measure measure) {
+  if (measure == Measure::macro_f1) return "macro F1";
+  return measure == Measure::balanced_accuracy ? "balanced accuracy" : "accuracy";
+}
+
+std::string key_of(Measure measure) {
+  if (measure == Measure::macro_f1) return "macro_f1";
+  return measure == Measure::balanced_accuracy ? "balanced_accuracy" : "accuracy";
 }
 
 namespace {
 
+double ratio(Index part, Index whole) { return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0; }
+
+std::vector<const Prediction*> addresses_of(const std::vector<Prediction>& predictions) {
+  std::vector<const Prediction*> addresses;
+  addresses.reserve(predictions.size());
+  for (const Prediction& each : predictions) addresses.push_back(&each);
+  return addresses;
+}
+
 /// Average precision is the mean, over the examples of the class, of the precision down to their score.
-Detection detection_of(const std::vector<Prediction>& predictions, int label) {
+Detection detection_of(const std::vector<const Prediction*>& predictions, int label) {
   std::map<float, Tally, std::greater<>> by_score;
-  for (const Prediction& each : predictions) {
-    Tally& tied = by_score[each.probabilities[label]];
+  for (const Prediction* each : predictions) {
+    Tally& tied = by_score[each->probabilities[label]];
     ++tied.count;
-    tied.correct += contains(each.example.labels, label) ? 1 : 0;
+    tied.correct += contains(each->example.labels, label) ? 1 : 0;
   }
   Detection detection;
   Tally above;
@@ -43,12 +63,36 @@ Detection detection_of(const std::vector<Prediction>& predictions, int label) {
   return detection;
 }
 
-template <class Measure>
-double mean_of_present(const std::vector<Detection>& detections, Measure measure) {
+template <class Score>
+double mean_of_present(const std::vector<Detection>& detections, Score score) {
   double sum = 0;
-  for (const Detection& each : detections) sum += each.present > 0 ? std::invoke(measure, each) : 0;
+  for (const Detection& each : detections) sum += each.present > 0 ? std::invoke(score, each) : 0;
   return sum / static_cast<double>(
                    std::max<Index>(std::ssize(detections) - std::ranges::count(detections, 0, &Detection::present), 1));
+}
+
+/// A class's F1, beside that of naming the class in all `examples`.
+Figure f1_figure(const Detection& detection, Index examples) {
+  const Detection always{.present = detection.present, .predicted = examples, .found = detection.present};
+  // F1 is 2J / (1 + J), where J is the share of hits among the examples that have the class or are given it.
+  // The delta method turns J's binomial variance into F1 (1 - F1) / effective_count.
+  const auto mentions = static_cast<double>(detection.present + detection.predicted);
+  const double trials = mentions - static_cast<double>(detection.found);
+  return {.value = detection.f1(), .constant = always.f1(), .effective_count = mentions * mentions / (2 * trials)};
+}
+
+/// Each class has the same weight, so the small ones make the mean uncertain: the count is Kish's effective size.
+Figure mean_of(const std::vector<Figure>& classes) {
+  if (classes.empty()) return {.effective_count = 1};
+  Figure sum;
+  double inverse_counts = 0;
+  for (const Figure& each : classes) {
+    sum.value += each.value;
+    sum.constant += each.constant;
+    inverse_counts += 1 / each.effective_count;
+  }
+  const auto size = static_cast<double>(classes.size());
+  return {.value = sum.value / size, .constant = sum.constant / size, .effective_count = size * size / inverse_counts};
 }
 
 }  // namespace
@@ -59,58 +103,98 @@ float Prediction::score() const {
   return std::max(nearest, 1 - nearest);
 }
 
-Scores::Scores(const std::vector<Prediction>& predictions, const std::vector<std::string>& labels,
-               const std::vector<std::string>& folds) {
-  const bool several = predictions.at(0).several_labels;
+double Detection::precision() const { return ratio(found, predicted); }
+double Detection::recall() const { return ratio(found, present); }
+double Detection::f1() const { return ratio(2 * found, present + predicted); }
+
+Scores::Scores(const std::vector<Prediction>& predictions, const std::vector<std::string>& labels)
+    : Scores(addresses_of(predictions), labels) {}
+
+Scores::Scores(const std::vector<const Prediction*>& predictions, const std::vector<std::string>& labels) {
+  const bool several = !predictions.empty() && predictions[0]->several_labels;
   for (int label = 0; label < std::ssize(labels); ++label) {
     if (several) {
       detections.push_back(detection_of(predictions, label));
     } else {
       by_class.push_back({labels[label]});
-      confusion.emplace_back(labels.size());
     }
   }
-  for (const std::string& fold : folds) by_fold.push_back({fold});
-  for (const Prediction& prediction : predictions) {
-    const auto count = [right = prediction.is_right()](Tally& tally) {
+  std::map<std::vector<int>, Index> count_by_labels;
+  for (const Prediction* prediction : predictions) {
+    const std::vector<int>& truth = prediction->example.labels;
+    const auto count = [right = prediction->is_right()](Tally& tally) {
       ++tally.count;
       tally.correct += right ? 1 : 0;
     };
     count(all);
-    if (!folds.empty()) count(*std::ranges::find(by_fold, prediction.fold, &Tally::name));
+    most_common_count = std::max(most_common_count, ++count_by_labels[truth]);
     if (several) continue;
-    count(by_class[prediction.example.labels[0]]);
-    ++confusion[prediction.example.labels[0]][prediction.labels()[0]];
+    count(by_class[truth[0]]);
+    ++confusion[{truth[0], prediction->labels()[0]}];
   }
 }
 
+Measure Scores::suited_measure() const {
+  if (!detections.empty()) return Measure::macro_f1;
+  const auto is_smaller = [&](const Tally& tally) { return tally.count > 0 && tally.count < most_common_count; };
+  return std::ranges::any_of(by_class, is_smaller) ? Measure::balanced_accuracy : Measure::accuracy;
+}
+
+Figure Scores::figure(Measure measure) const {
+  if (measure == Measure::accuracy) {
+    return {.value = ratio(all.correct, all.count),
+            .constant = ratio(most_common_count, all.count),
+            .effective_count = static_cast<double>(all.count)};
+  }
+  std::vector<Figure> classes;
+  if (measure == Measure::macro_f1) {
+    for (const Detection& each : detections) {
+      if (each.present > 0) classes.push_back(f1_figure(each, all.count));
+    }
+    return mean_of(classes);
+  }
+  for (const Tally& each : by_class) {
+    if (each.count == 0) continue;
+    const double constant = classes.empty() ? 1 : 0;  // a constant answer gets one class right, whichever it is
+    classes.push_back(
+        {.value = each.accuracy(), .constant = constant, .effective_count = static_cast<double>(each.count)});
+  }
+  return mean_of(classes);
+}
+
 double Scores::mean_average_precision() const { return mean_of_present(detections, &Detection::average_precision); }
+double Scores::macro_precision() const { return mean_of_present(detections, &Detection::precision); }
+double Scores::macro_recall() const { return mean_of_present(detections, &Detection::recall); }
 double Scores::macro_f1() const { return mean_of_present(detections, &Detection::f1); }
 
-double Scores::micro_f1() const {
+double Scores::mean_prevalence() const {
+  return mean_of_present(detections, [&](const Detection& each) { return ratio(each.present, all.count); });
+}
+
+Detection Scores::pooled() const {
   Detection sum;
   for (const Detection& each : detections)
     sum = {sum.present + each.present, sum.predicted + each.predicted, sum.found + each.found};
-  return sum.f1();
+  return sum;
 }
 
-double Scores::balanced_accuracy() const {
-  if (by_class.empty()) return all.accuracy();
-  double sum = 0;
-  for (const Tally& tally : by_class) sum += tally.count > 0 ? tally.accuracy() : 0;
-  return sum / static_cast<double>(std::ssize(by_class) - std::ranges::count(by_class, 0, &Tally::count));
+double Scores::constant_micro_f1() const {
+  // The best constant answer names some number of the most common classes.
+  std::vector<Detection> by_size = detections;
+  std::ranges::sort(by_size, std::greater(), &Detection::present);
+  Detection answer{.present = pooled().present};
+  double best = 0;
+  for (const Detection& each : by_size) {
+    answer.predicted += all.count;
+    answer.found += each.present;
+    best = std::max(best, answer.f1());
+  }
+  return best;
 }
 
-bool Scores::is_balanced() const {
-  if (by_class.empty()) return true;
-  const Index most = std::ranges::max(by_class, {}, &Tally::count).count;
-  return std::ranges::all_of(by_class, [&](const Tally& tally) { return tally.count == 0 || tally.count == most; });
-}
-
-double z_test(double best, double other, Index count) {
+double z_test(double best, double other, double count) {
   const double pooled = (best + other) / 2;
-  const double z =
-      best == other ? 0 : (best - other) / std::sqrt(2 * pooled * (1 - pooled) / static_cast<double>(count));
+  const double z = best == other ? 0 : (best - other) / std::sqrt(2 * pooled * (1 - pooled) / count);
   return std::erfc(z / std::numbers::sqrt2) / 2;
 }
 

@@ -5,11 +5,11 @@
 namespace sonoflow {
 namespace {
 
-using Measure = std::function<std::optional<double>(const EpochRecord&)>;
+using Curve = std::function<std::optional<double>(const EpochRecord&)>;
 
 /// Adds each fold's curve, and their mean as far as all have one. Epochs count on through the stages.
 void add_curves(page::Chart& chart, const std::vector<History>& folds, const std::string& branch, std::size_t colour,
-                const Measure& measure) {
+                const Curve& measure) {
   std::map<double, std::pair<double, std::size_t>> sums;
   for (const History& history : folds) {
     page::Line line{{}, colour, true};
@@ -37,7 +37,7 @@ std::string curves(const std::vector<History>& folds) {
   for (const EpochRecord& record : folds.empty() ? History() : folds[0]) {
     if (!contains(branches, record.branch)) branches.push_back(record.branch);
   }
-  const std::vector<std::pair<page::Chart, Measure>> panels{
+  const std::vector<std::pair<page::Chart, Curve>> panels{
       {{"Training loss", "epoch"}, [](const EpochRecord& record) { return record.loss; }},
       {{.title = "Held-out accuracy, %", .x_title = "epoch", .y_top = 100},
        [](const EpochRecord& record) {

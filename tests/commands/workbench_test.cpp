@@ -36,7 +36,9 @@ TEST_CASE("a sweep gives each point what crossval alone gives, compares them, an
 
   const std::vector<std::string> rows = lines_of(space.read("grid/comparison.csv"));
   REQUIRE(rows.size() == 3);
-  CHECK(rows[0] == "temporal,seeds,accuracy,deviation,balanced,p,test_accuracy,test_deviation,test_balanced,test_p");
+  CHECK(rows[0] ==
+        "temporal,seeds,accuracy,deviation,balanced,p,test_accuracy,test_deviation,test_balanced,test_p,"
+        "constant,beats_constant,test_constant,test_beats_constant");
   const double first = number(space, "grid/temporal=mean,seed=0", "/accuracy"),
                second = number(space, "alone", "/accuracy");
   CHECK_CONTAINS(rows[1],
