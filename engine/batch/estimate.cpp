@@ -8,23 +8,6 @@
 namespace sonoflow {
 namespace {
 
-class CountingStore final : public Store {
- public:
-  explicit CountingStore(bool per_input) : per_input_(per_input) {}
-
-  bool write_header(std::string_view bytes) override {
-    if (per_input_) write(bytes);
-    return true;
-  }
-  void write(std::string_view bytes) override { size += static_cast<double>(bytes.size()); }
-  void seek(Index /*offset*/) override {}
-
-  double size = 0;
-
- private:
-  bool per_input_;
-};
-
 /// Of this process and of the decoders that it has run.
 double processor_seconds() {
   double seconds = 0;
@@ -47,8 +30,11 @@ Estimate::Estimate(Programs& programs, const GraphNode& sink, const Inputs& inpu
   Random(0).shuffle(order);
   input_bytes = std::accumulate(sizes.begin(), sizes.end(), 0.0);
 
-  Sink writer(sink, programs.model().labels);
-  CountingStore store(sink.type->has(SONO_FILE_PER_INPUT));
+  WriterNode node(sink, programs.model().labels);
+  InputWriter::FileOpener open_file;
+  if (node.has(SONO_FILE_PER_INPUT)) open_file = [] { return std::make_shared<OutputFile>("/dev/null"); };
+  std::optional<InputWriter> writer;
+  double written_bytes = 0;
   const bool streams = sink.type->has(SONO_STREAMS);  // only then can a file be broken off
   double sampled_bytes = 0, sampled_seconds = 0;
   const double processor_start = processor_seconds();
@@ -61,8 +47,11 @@ Estimate::Estimate(Programs& programs, const GraphNode& sink, const Inputs& inpu
       paths.push_back(inputs.paths[order[i]]);
     bool file_failed = false;
     const auto count = [&](const ClipResult& result) {
-      file_failed = writer.pass(result, store).has_value() || (file_failed && !result.starts_file);
+      if (result.starts_file) writer.emplace(node, open_file);
+      if (!writer) return;
+      file_failed = writer->write(result).error.has_value() || (file_failed && !result.starts_file);
       if (!result.ends_file) return;
+      written_bytes += static_cast<double>(writer->bytes_written());
       const sono_layout& layout = result.recording->layout;
       const auto samples = static_cast<double>(result.end_sample);
       const double share = samples > 0 ? samples / static_cast<double>(layout.length) : 1;
@@ -77,7 +66,7 @@ Estimate::Estimate(Programs& programs, const GraphNode& sink, const Inputs& inpu
   const double scale = input_bytes / sampled_bytes;
   audio_hours = scale * sampled_seconds / 3600;
   core_hours = scale * (processor_seconds() - processor_start) / 3600;
-  output_bytes = scale * store.size;
+  output_bytes = scale * written_bytes;
 }
 
 }  // namespace sonoflow

@@ -1,7 +1,7 @@
 // What a run would cost, from a timed sample of its inputs.
 #pragma once
 
-#include "engine/batch/sink.hpp"
+#include "engine/batch/writer.hpp"
 #include "engine/data/inputs.hpp"
 
 namespace sonoflow {

@@ -1,209 +1,196 @@
 #include "engine/batch/run.hpp"
 
-#include <sys/stat.h>
-
-#include <unordered_map>
-
+#include "engine/batch/input_identity.hpp"
+#include "engine/batch/notes.hpp"
+#include "engine/runtime/live.hpp"
 #include "engine/support/console.hpp"
+#include "engine/support/hash.hpp"
 
 namespace sonoflow {
 namespace {
 
-std::string extension_of(const NodeType& sink) { return '.' + words_of(sink.extensions).at(0); }
+/// A kill loses at most this much finished work.
+constexpr auto flush_interval = std::chrono::milliseconds(10);
 
-bool is_pipe(const fs::path& output) {
-  std::error_code error;
-  return output.empty() || fs::is_other(output, error);
+std::string extension_of(const NodeType& writer) { return '.' + words_of(writer.extensions).at(0); }
+
+/// Such an error is one input's own. Any other, such as a full disk, would meet the next input too.
+bool is_about_name(const WriteError& error) {
+  using enum std::errc;
+  return contains(std::array{filename_too_long, not_a_directory, is_a_directory, file_exists, invalid_argument,
+                             illegal_byte_sequence, permission_denied, too_many_symbolic_link_levels},
+                  error.cause);
 }
 
-/// Before it is read, so that a change during the run shows next time. The size is -1 if it is missing.
-void stamp(JournalEntry& entry) {
-  struct stat status{};
-  const bool found = stat(entry.file.c_str(), &status) == 0;
-  entry.size = found ? status.st_size : -1;
-  entry.modified = found ? static_cast<Index>(static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000U +
-                                              status.st_mtim.tv_nsec)
-                         : 0;
-}
+class Run {
+ public:
+  Run(const Model& model, const GraphNode& writer, RunOutput& output)
+      : reader_name_(model.graph.nodes[0].name),
+        writer_(writer, model.labels),
+        output_(&output),
+        inputs_(output.pending().size()) {
+    output.begin();
+  }
+
+  /// Takes each input's results in order, but several inputs' at once. Gives what must wait for the earlier inputs.
+  Delivery prepare(const ClipResult& result) {
+    if (writer_.needs_order()) return [&] { deliver(result, write(result)); };
+    return [&, written = write(result)] { deliver(result, written); };
+  }
+
+ private:
+  /// An input whose results are being written.
+  struct OpenInput {
+    InputWriter writer;
+    bool is_abandoned = false;  // its file cannot be written
+  };
+
+  struct Written {
+    Piece piece{};
+    std::string refusal{};  // why the whole input's result cannot be written
+    std::string sample{};   // of the input, with its last result
+  };
+
+  Written write(const ClipResult& result) {
+    const JournalEntry& entry = *output_->pending()[result.file];
+    std::unique_ptr<OpenInput>& input = inputs_[result.file];
+    if (result.starts_file) {
+      InputWriter::FileOpener open_file;
+      if (writer_.has(SONO_FILE_PER_INPUT)) open_file = [&] { return output_->open_file(entry); };
+      input = std::make_unique<OpenInput>(InputWriter(writer_, open_file));
+    }
+    Written written;
+    try {
+      if (!input->is_abandoned) written.piece = input->writer.write(result);
+      if (written.piece.file) output_->inspect(entry, written.piece);
+    } catch (const WriteError& error) {
+      if (!is_about_name(error)) throw;
+      input->is_abandoned = true;
+      written = {.refusal = error.what()};
+    }
+    if (result.ends_file) {
+      input.reset();
+      if (!entry.path.empty()) written.sample = sample_of(entry.file);  // now, while the file is in the page cache
+    }
+    return written;
+  }
+
+  void deliver(const ClipResult& result, const Written& written) {
+    JournalEntry& entry = *output_->pending()[result.file];
+    if (result.starts_file) header_differs_ = false;
+    if (!header_differs_ && !output_->add(entry, written.piece)) {
+      header_differs_ = true;
+      refuse(entry, "gives other columns than earlier files gave; fix the reader's rate, channels and clip");
+    }
+    for (const std::string& remark : result.remarks) note_warning(entry, reader_name_, remark);
+    if (written.piece.error) note_failure(entry, *written.piece.error, &result);
+    if (!written.refusal.empty()) refuse(entry, written.refusal);
+
+    if (result.ends_file) {
+      entry.sample = written.sample;
+      try {
+        output_->end(entry, written.piece);
+      } catch (const WriteError& error) {
+        if (!is_about_name(error)) throw;
+        refuse(entry, error.what());
+        output_->end(entry, {});
+      }
+    }
+    if (const auto now = std::chrono::steady_clock::now(); now - flushed_ > flush_interval) {
+      flushed_ = now;
+      output_->flush();
+    }
+  }
+
+  void refuse(JournalEntry& entry, const std::string& cause) const {
+    note_failure(entry, {writer_.node().name, cause, writer_.node().type->name}, nullptr);
+  }
+
+  std::string reader_name_;
+  WriterNode writer_;
+  RunOutput* output_;
+  std::vector<std::unique_ptr<OpenInput>> inputs_;  // for each pending one
+
+  // Only `deliver` uses these.
+  bool header_differs_ = false;  // of the current input
+  std::chrono::steady_clock::time_point flushed_{};
+};
 
 }  // namespace
 
-Account Account::of(const std::vector<JournalEntry>& entries, const Place& place) {
-  Account account;
-  for (const JournalEntry& entry : entries) {
-    ++(entry.has_failed() ? account.failed : account.done);
-    account.has_rows = account.has_rows || entry.length > 0;
-    if (!entry.notes.empty() && !is_pipe(place.output)) account.failure_list = place.failure_list();
-  }
-  return account;
-}
-
-Place Run::place_of(const GraphNode& sink, const Inputs& inputs, const fs::path& output, Shard shard) {
-  const std::string extension = extension_of(*sink.type);
-  if (sink.type->has(SONO_FILE_PER_INPUT)) {
+OutputPaths output_paths(const GraphNode& writer, const Inputs& inputs, const fs::path& output, Shard shard) {
+  const std::string extension = extension_of(*writer.type);
+  if (writer.type->has(SONO_FILE_PER_INPUT)) {
     if (output.empty()) throw UsageError("{} output is a file for each input; name a folder with -o", extension);
-    const bool one_file =
-        inputs.paths.size() == 1 && shard.is_whole() && output.extension() == fs::path("a" + extension).extension();
-    return {output, !one_file, shard};
+    std::error_code error;
+    const bool is_one_file = inputs.paths.size() == 1 && shard.is_whole() && !fs::is_directory(output, error) &&
+                             output.extension() == fs::path("a" + extension).extension();
+    if (!is_one_file && fs::exists(output, error) && !fs::is_directory(output, error))
+      throw UsageError("{} is not a folder, but {} output is a file for each input", output.string(), extension);
+    return {output, !is_one_file, shard};
   }
   if (fs::is_directory(output) || (!output.empty() && !output.has_filename()))
     throw UsageError("{} is a folder, but {} output is one file", output.string(), extension);
-  if (!shard.is_whole() && !sink.type->has(SONO_STREAMS))
-    throw UsageError("shards of {} could not be merged, since it does not declare SONO_STREAMS", sink.type->name);
-  return {output, false, shard};
+  if (!shard.is_whole() && !writer.type->has(SONO_STREAMS))
+    throw UsageError("shards of {} could not be merged, since it does not declare SONO_STREAMS", writer.type->name);
+  return {output == "/dev/stdout" ? "" : output, false, shard};
 }
 
-Run::Run(Programs& programs, const GraphNode& sink, const Inputs& inputs, const fs::path& output, Shard shard)
-    : programs_(&programs),
-      writer_(&sink),
-      sink_(sink, programs.model().labels),
-      place_(place_of(sink, inputs, output, shard)) {
-  const bool per_input = sink.type->has(SONO_FILE_PER_INPUT);
-  const std::vector<fs::path> names =
-      place_.is_folder ? inputs.mirrored(extension_of(*sink.type)) : std::vector<fs::path>();
-  std::vector<fs::path> written{output, place_.failure_list(), place_.journal()};
-  for (const Index position : shard.share(inputs)) {
-    JournalEntry& entry = content_.entries.emplace_back(position, inputs.paths[position]);
-    if (per_input) entry.output = place_.is_folder ? names[position].string() : output.filename().string();
-    if (place_.is_folder) written.push_back(output / entry.output);
-  }
-  inputs.refuse_to_overwrite(written);
+std::unique_ptr<RunOutput> open_output(const Programs& programs, const GraphNode& writer, const Inputs& inputs,
+                                       const OutputPaths& paths, const OutputGuard& guard) {
+  const NodeType& type = *writer.type;
+  const bool per_input = type.has(SONO_FILE_PER_INPUT);
+  const std::string task =
+      digest(fmt::format("{}{} {} {}", programs.digest(), type.name, to_toml(type.declared(), writer.settings),
+                         type.is_bundled ? "" : type.build()));
+  const std::vector<fs::path> names = paths.is_folder ? inputs.mirrored(extension_of(type)) : std::vector<fs::path>();
 
-  if (is_pipe(output) || (!per_input && !sink.type->has(SONO_STREAMS))) {
-    store_ = std::make_unique<DirectStore>(output);
-    for (JournalEntry& entry : content_.entries) pending_.push_back(&entry);
-    return;
+  OutputRequest request{
+      .paths = paths, .pieces_stand_alone = per_input || type.has(SONO_STREAMS), .all_inputs = inputs.paths};
+  const std::vector<Index> share = paths.shard.share(inputs);
+  request.entries.reserve(share.size());
+  for (const Index position : share) {
+    JournalEntry& entry = request.entries.emplace_back(position, inputs.paths[position]);
+    entry.task = task;
+    if (per_input) entry.output = paths.is_folder ? names[position] : paths.output.filename();
   }
-  const std::string writer = fmt::format("{} {} {}", sink.type->name, to_toml(sink.type->declared(), sink.settings),
-                                         sink.type->is_bundled ? "" : sink.type->build());
-  resume({.task = digest(programs.digest() + writer),
-          .inputs = digest(fmt::format("{}", fmt::join(inputs.paths, std::string_view("\0", 1)))),
-          .total = std::ssize(inputs.paths),
-          .own = std::ssize(content_.entries),
-          .shard = shard.index,
-          .shards = shard.count,
-          .per_input = per_input});
+  if (!paths.is_pipe()) stamp_inputs(request.entries);
+  request.head = {.task = task,
+                  .inputs = digest(fmt::format("{}", fmt::join(inputs.paths, std::string_view("\0", 1)))),
+                  .total = std::ssize(inputs.paths),
+                  .own = std::ssize(request.entries),
+                  .shard = paths.shard.index,
+                  .shards = paths.shard.count,
+                  .per_input = per_input};
+  return RunOutput::open(std::move(request), guard);
 }
 
-void Run::resume(const JournalHead& head) {
-  content_.head = head;
-  Journal earlier = journal_.emplace(place_.journal()).resume(head);
-  if (head.per_input) {
-    store_ =
-        std::make_unique<FolderStore>(place_.is_folder ? place_.output : place_.output.parent_path(), place_.journal());
-  } else {
-    store_ = std::make_unique<TableStore>(place_.output, earlier.header);
-  }
-  parallel_for(head.own, [&](Index i) { stamp(content_.entries[i]); });
-  std::unordered_map<std::string_view, JournalEntry*> latest;
-  for (JournalEntry& entry : earlier.entries) latest[entry.file] = &entry;
-  for (JournalEntry& entry : content_.entries) {
-    JournalEntry* old = latest.contains(entry.file) ? latest[entry.file] : nullptr;
-    if (old != nullptr) old->position = entry.position;
-    // A failure is tried again, as its cause may have passed.
-    if (old != nullptr && !old->has_failed() && old->size == entry.size && old->modified == entry.modified &&
-        old->output == entry.output && store_->keeps(*old)) {
-      entry = *old;
-    } else {
-      pending_.push_back(&entry);
-    }
-  }
-}
-
-void note_result(const ClipResult& result, const std::optional<NodeError>& error, const std::string& reader,
-                 JournalEntry& entry) {
-  constexpr std::size_t most_notes = 1000;  // for one file; further failures widen the last
-  for (const std::string& remark : result.remarks) {
-    if (std::ranges::count(entry.notes, remark, &Note::cause) > 0) continue;
-    entry.notes.push_back({.node = reader, .cause = remark});
-    console::warn(entry.file + ": " + remark);
-  }
-  if (!error) return;
-  if (!entry.has_failed()) console::error(fmt::format("{}: {}", entry.file, error->what()));
-  Note note{.failed = true, .node = error->node, .cause = error->cause};
-  if (result.spec != nullptr) {
-    note.start = seconds_text(result.first_sample, *result.recording);
-    note.end = seconds_text(result.end_sample, *result.recording);
-  }
-  Note* last = entry.notes.empty() || !entry.notes.back().failed ? nullptr : &entry.notes.back();
-  if (last != nullptr && (entry.notes.size() >= most_notes || (last->cause == note.cause && last->end == note.start))) {
-    last->end = note.end;
-  } else {
-    entry.notes.push_back(note);
-  }
-}
-
-Delivery Run::prepare(const ClipResult& result, std::unique_ptr<FileWriter>& writer) {
-  const auto* folder = dynamic_cast<const FolderStore*>(store_.get());
-  const NodeType& type = *writer_->type;
-  const bool parallel = type.has(SONO_FILE_PER_INPUT)
-                            ? folder != nullptr && (type.has(SONO_STREAMS) || type.has(SONO_PARALLEL))
-                            : type.has(SONO_STREAMS);
-  if (!parallel) return [&] { take(result, [&] { return sink_.pass(result, *store_); }); };
-  if (result.starts_file) writer = std::make_unique<FileWriter>(*writer_, programs_->model().labels, folder);
-  Piece piece = writer->write(result, *pending_[result.file]);
-  if (result.ends_file) writer.reset();
-  if (folder != nullptr) return [&, error = std::move(piece.error)] { record(result, error); };
-  return [&, piece = std::move(piece)] { take(result, [&] { return append(result, piece); }); };
-}
-
-std::optional<NodeError> Run::append(const ClipResult& result, const Piece& piece) {
-  if (result.starts_file) header_differs_ = false;
-  if (piece.header && !store_->write_header(*piece.header)) {
-    header_differs_ = true;
-    return sink_.other_header();
-  }
-  if (!header_differs_) store_->write(piece.bytes);
-  return piece.error;
-}
-
-void Run::take(const ClipResult& result, const std::function<std::optional<NodeError>()>& write) {
-  JournalEntry& entry = *pending_[result.file];
-  if (result.starts_file) store_->begin(entry);
-  const bool had_header = store_->header.has_value(), per_input = writer_->type->has(SONO_FILE_PER_INPUT);
-  const std::optional<NodeError> error = write();
-  has_rows_ = has_rows_ || (!error && !per_input);
-  if (journal_ && !had_header && store_->header) journal_->add_header(*store_->header);
-  if (result.ends_file && !(per_input && (error || entry.has_failed()))) store_->end(entry);
-  record(result, error);
-}
-
-void Run::record(const ClipResult& result, const std::optional<NodeError>& error) {
-  JournalEntry& entry = *pending_[result.file];
-  note_result(result, error, programs_->model().graph.nodes[0].name, entry);
-  if (result.ends_file && journal_) journal_->add(entry);
-  // A kill loses at most this much work, besides the file in hand.
-  if (const auto now = std::chrono::steady_clock::now(); now - flushed_ > std::chrono::milliseconds(10)) {
-    flushed_ = now;
-    store_->flush();
-    if (journal_) journal_->flush();
-  }
-}
-
-Account Run::complete() {
-  const Index done_before = std::ssize(content_.entries) - std::ssize(pending_);
-  if (done_before > 0)
-    console::note(fmt::format("resuming: {} of {} files are already done", done_before, content_.entries.size()));
+RunSummary run_files(Programs& programs, const GraphNode& writer, RunOutput& output) {
+  Run run(programs.model(), writer, output);
   std::vector<std::string> paths;
-  for (const JournalEntry* entry : pending_) paths.push_back(entry->file);
+  for (const JournalEntry* entry : output.pending()) paths.push_back(entry->file);
   {
     console::Progress progress("run", std::ssize(paths), "files");
-    std::vector<std::unique_ptr<FileWriter>> writers(paths.size());
-    const auto write = [&](const ClipResult& result) -> Delivery {
+    const auto prepare = [&](const ClipResult& result) {
       if (result.ends_file) progress.advance(1);
-      return prepare(result, writers[result.file]);
+      return run.prepare(result);
     };
-    stream_by_file(*programs_, paths, write, {.in_blocks = writer_->type->has(SONO_STREAMS)});
+    stream_by_file(programs, paths, prepare, {.in_blocks = writer.type->has(SONO_STREAMS)});
   }
-  if (journal_) journal_->flush();
+  return output.finish();
+}
 
-  Account account = Account::of(content_.entries, place_);
-  account.has_rows = account.has_rows || has_rows_;
-  store_->finish(content_.entries, account.done == 0 && !account.has_rows && place_.shard.is_whole());
-  if (!is_pipe(place_.output)) place_.write_failure_list(content_.entries);
-  content_.header = store_->header;
-  if (journal_) journal_->finish(content_);
-  return account;
+RunSummary run_live(Programs& programs, const GraphNode& writer, int descriptor, const PcmFormat& format) {
+  if (!writer.type->has(SONO_STREAMS) || writer.type->has(SONO_FILE_PER_INPUT))
+    throw UsageError("{} cannot write results as they arrive; csv and jsonl can", writer.type->name);
+  const OutputGuard guard(false);
+  const auto output = RunOutput::open({.paths = {}, .entries = {{.file = "-"}}}, guard);
+  Run run(programs.model(), writer, *output);
+  stream_live(programs, descriptor, format, [&](const ClipResult& result) {
+    run.prepare(result)();
+    output->flush();
+  });
+  return output->finish();
 }
 
 }  // namespace sonoflow

@@ -1,56 +1,24 @@
-// One process's part of a batch: what is left to do, its output, and the account of every input.
+// One process's part of a batch: from a stream's results, through the writer, into the output.
 #pragma once
 
-#include "engine/batch/file_writer.hpp"
+#include "engine/batch/run_output.hpp"
 #include "engine/data/inputs.hpp"
+#include "engine/runtime/memory_audio.hpp"
 
 namespace sonoflow {
 
-struct Account {
-  Index done = 0, failed = 0;
-  bool has_rows = false;  // even if only of some clips of files that failed
+/// Where a run with these arguments writes. `output` is a file or, for a writer of a file for each input, a folder;
+/// empty means standard output. Throws if that does not suit the writer.
+OutputPaths output_paths(const GraphNode& writer, const Inputs& inputs, const fs::path& output, Shard shard);
 
-  fs::path failure_list{};  // empty if none was written
+/// Finds what earlier runs left at `paths`, and writes nothing. Throws if the guard forbids the run.
+std::unique_ptr<RunOutput> open_output(const Programs& programs, const GraphNode& writer, const Inputs& inputs,
+                                       const OutputPaths& paths, const OutputGuard& guard);
 
-  static Account of(const std::vector<JournalEntry>& entries, const Place& place);
-};
+/// Does the output's pending inputs, and puts it in place.
+RunSummary run_files(Programs& programs, const GraphNode& writer, RunOutput& output);
 
-class Run {
- public:
-  /// `output` is a file or, for a sink that writes a file for each input, a folder; empty means
-  /// standard output. Throws if it would overwrite an input.
-  Run(Programs& programs, const GraphNode& sink, const Inputs& inputs, const fs::path& output, Shard shard);
-
-  /// Does what an earlier run on this output has not, and puts the output in place.
-  Account complete();
-
-  /// Where a run with these arguments writes. Throws if the output does not suit the sink.
-  static Place place_of(const GraphNode& sink, const Inputs& inputs, const fs::path& output, Shard shard);
-
- private:
-  void resume(const JournalHead& head);
-  /// Does what need not wait for earlier files, and gives the rest.
-  Delivery prepare(const ClipResult& result, std::unique_ptr<FileWriter>& writer);
-  /// `write` puts the result into the store, and gives its failure.
-  void take(const ClipResult& result, const std::function<std::optional<NodeError>()>& write);
-  std::optional<NodeError> append(const ClipResult& result, const Piece& piece);
-  void record(const ClipResult& result, const std::optional<NodeError>& error);
-
-  Programs* programs_;
-  const GraphNode* writer_;
-  Sink sink_;
-  Place place_;
-  std::optional<OpenJournal> journal_;  // none if the output cannot be resumed
-  std::unique_ptr<Store> store_;
-  Journal content_;
-  std::vector<JournalEntry*> pending_;
-  bool has_rows_ = false;
-  bool header_differs_ = false;  // for the file being taken
-  std::chrono::steady_clock::time_point flushed_{};
-};
-
-/// Adds a result's warnings and failure to its file's entry, and shows those that are new.
-void note_result(const ClipResult& result, const std::optional<NodeError>& error, const std::string& reader,
-                 JournalEntry& entry);
+/// Writes the results of raw samples to standard output as they arrive.
+RunSummary run_live(Programs& programs, const GraphNode& writer, int descriptor, const PcmFormat& format);
 
 }  // namespace sonoflow

@@ -1,6 +1,7 @@
 #include "engine/check/file_nodes.hpp"
 
-#include "engine/batch/sink.hpp"
+#include "engine/batch/writer.hpp"
+#include "engine/support/hash.hpp"
 
 namespace sonoflow::check {
 namespace {
@@ -19,20 +20,30 @@ std::string written_by(const Trial& trial) {
   const Spec& spec = trial.inputs[0];
   std::vector<std::string> labels;
   for (Index i = 0; i < trial.classes; ++i) labels.push_back(fmt::format("label {}", i));
-  Sink sink(trial.node, labels);
-  TextStore store;
+  WriterNode node(trial.node, labels);
   Random random(1);
-  for (Index part = 0; part < 4; ++part) {
-    const Batch value(spec, 0, 1);
-    for (float& each : std::span(value.all().data, value.size())) each = static_cast<float>(random.uniform());
-    const Index clip = part % 2;
+  std::string text;
+  for (Index file = 0; file < 2; ++file) {
     const auto recording =
-        std::make_shared<Recording>(fmt::format("{}.wav", part / 2), sono_media{}, sono_layout{1, 0, 2, 1});
-    if (const auto error =
-            sink.pass({part / 2, recording, clip, 0, 0, clip, clip + 1, clip == 0, clip == 1, &spec, value}, store))
-      throw Error("{}", error->cause);
+        std::make_shared<Recording>(fmt::format("{}.wav", file), sono_media{}, sono_layout{1, 0, 2, 1});
+    InputWriter writer(node);
+    for (Index clip = 0; clip < 2; ++clip) {
+      const Batch value(spec, 0, 1);
+      for (float& each : std::span(value.all().data, value.size())) each = static_cast<float>(random.uniform());
+      const Piece piece = writer.write({.file = file,
+                                        .recording = recording,
+                                        .clip = clip,
+                                        .first_sample = clip,
+                                        .end_sample = clip + 1,
+                                        .starts_file = clip == 0,
+                                        .ends_file = clip == 1,
+                                        .spec = &spec,
+                                        .value = value});
+      if (piece.error) throw Error("{}", piece.error->cause);
+      text += piece.header.value_or("") + piece.bytes;
+    }
   }
-  return store.text;
+  return text;
 }
 
 }  // namespace

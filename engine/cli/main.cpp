@@ -14,6 +14,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error like a full disk
   CommandLine line;
   if (const std::optional<ExitCode> code = line.parse(argc, argv)) return *code;
+  OutputGuard guard(line.options.overwrite);
+  line.options.guard = &guard;
   const Options& options = line.options;
 
   console::set_quiet(options.quiet);

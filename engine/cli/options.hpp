@@ -4,6 +4,7 @@
 #include "engine/data/shard.hpp"
 #include "engine/experiment/study.hpp"
 #include "engine/storage/cache.hpp"
+#include "engine/storage/output_guard.hpp"
 
 namespace sonoflow::cli {
 
@@ -36,6 +37,7 @@ struct Options {
   std::string cache = Cache::default_folder().string();
   double cache_gigabytes = 8, memory_gigabytes = 2;
   bool overwrite = false;
+  OutputGuard* guard = nullptr;  // for all that the command writes; set once the line has been parsed
   bool quiet = false, profile = false;
   std::string trace;
 

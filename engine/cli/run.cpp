@@ -5,7 +5,6 @@
 
 #include "engine/batch/estimate.hpp"
 #include "engine/batch/merge.hpp"
-#include "engine/runtime/live.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/print_table.hpp"
 
@@ -50,36 +49,28 @@ GraphNode choose_sink(const Options& options, const Model& model, const Registry
   return sink;
 }
 
-ExitCode report(const Account& account, const std::string& more = "") {
-  console::note(fmt::format("files: {} done, {} failed{}", account.done, account.failed, more));
-  if (!account.failure_list.empty())
-    console::note("failures and warnings are listed in " + account.failure_list.string());
-  return account.failed == 0 ? all_done : account.done > 0 || account.has_rows ? some_inputs_failed : failed;
+ExitCode exit_code_of(const RunSummary& summary) {
+  if (summary.failed == 0) return all_done;
+  return summary.done > 0 || summary.has_rows ? some_inputs_failed : failed;
 }
 
-ExitCode run_live(const Options& options, const RunSetup& setup) {
+ExitCode report(const RunSummary& summary, const std::string& more = "") {
+  console::note(fmt::format("files: {} done, {} failed{}", summary.done, summary.failed, more));
+  if (summary.carried > 0)
+    console::note(fmt::format("the output also keeps an earlier run's results for {} file(s)", summary.carried));
+  if (!summary.failure_list.empty())
+    console::note("failures and warnings are listed in " + summary.failure_list.string());
+  return exit_code_of(summary);
+}
+
+ExitCode run_on_standard_input(const Options& options, const RunSetup& setup) {
   if (options.inputs != std::vector<std::string>{"-"} || options.pcm.empty())
     throw UsageError("raw samples need - as the only input, and their format, such as --pcm s16le:44100:2");
   if (options.estimate || !options.shard.is_whole() || !options.output.empty())
     throw UsageError(
         "results of raw samples go to standard output as they arrive; -o, --estimate and --shard need files");
-  const NodeType& type = *setup.sink.type;
-  if (!type.has(SONO_STREAMS) || type.has(SONO_FILE_PER_INPUT))
-    throw UsageError("{} cannot write results as they arrive; csv and jsonl can", type.name);
   const PcmFormat format = PcmFormat::parse(options.pcm);
-  Programs& programs = setup.programs();
-  Sink sink(setup.sink, setup.model.labels);
-  DirectStore store(options.output);
-  std::vector<JournalEntry> entries{{0, "-"}};
-  bool has_rows = false;
-  stream_live(programs, STDIN_FILENO, format, [&](const ClipResult& result) {
-    const std::optional<NodeError> error = sink.pass(result, store);
-    has_rows = has_rows || !error;
-    note_result(result, error, setup.model.graph.nodes[0].name, entries[0]);
-    store.flush();
-  });
-  store.finish(entries, false);
-  return !entries[0].has_failed() ? all_done : has_rows ? some_inputs_failed : failed;
+  return exit_code_of(run_live(setup.programs(), setup.sink, STDIN_FILENO, format));
 }
 
 void print_estimate(const Estimate& estimate, const Inputs& inputs) {
@@ -104,27 +95,33 @@ std::string format_of(const NodeType& type) {
 RunSetup::RunSetup(const Options& options)
     : pipeline(options.graph, {options.assignments, options.plugins, options.tap}),
       model(pipeline.engine().model),
-      sink(choose_sink(options, model, pipeline.engine().registry)) {
-  refuse_to_overwrite({options.output}, {options.graph});
+      sink(choose_sink(options, model, pipeline.engine().registry)) {}
+
+std::unique_ptr<RunOutput> RunSetup::open_output(const Options& options, const Inputs& inputs,
+                                                 const OutputPaths& paths) const {
+  const Programs& loaded = programs(inputs.paths);
+  options.guard->protect({options.graph});
+  options.guard->protect(inputs.files_read());
+  return sonoflow::open_output(loaded, sink, inputs, paths, *options.guard);
 }
 
 ExitCode run(const Options& options, const Registry& /*registry*/) {
   const RunSetup setup(options);
-  if (contains(options.inputs, "-") || !options.pcm.empty()) return run_live(options, setup);
+  if (contains(options.inputs, "-") || !options.pcm.empty()) return run_on_standard_input(options, setup);
   const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
-  if (!options.estimate) Run::place_of(setup.sink, inputs, options.output, options.shard);  // before any download
-  Programs& programs = setup.programs(inputs.paths);
   if (options.estimate) {
-    print_estimate({programs, setup.sink, inputs}, inputs);
+    print_estimate({setup.programs(inputs.paths), setup.sink, inputs}, inputs);
     return all_done;
   }
-  return report(Run(programs, setup.sink, inputs, options.output, options.shard).complete(),
+  const OutputPaths paths = output_paths(setup.sink, inputs, options.output, options.shard);
+  const std::unique_ptr<RunOutput> output = setup.open_output(options, inputs, paths);
+  return report(run_files(setup.programs(), setup.sink, *output),
                 fmt::format(", {} skipped as not audio", inputs.skipped));
 }
 
 ExitCode merge(const Options& options, const Registry& /*registry*/) {
   if (options.output.empty()) throw UsageError("-o must name the output");
-  return report(merge_shards(options.inputs, options.output));
+  return report(merge_shards(options.inputs, options.output, *options.guard));
 }
 
 }  // namespace sonoflow::cli

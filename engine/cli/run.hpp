@@ -15,6 +15,9 @@ struct RunSetup {
 
   Programs& programs(std::span<const std::string> paths = {}) const { return pipeline.engine().programs(paths); }
 
+  /// Loads the programs, and throws if the run would lose or mix what is at `paths`.
+  std::unique_ptr<RunOutput> open_output(const Options& options, const Inputs& inputs, const OutputPaths& paths) const;
+
   Pipeline pipeline;
   const Model& model;
   GraphNode sink;

@@ -2,7 +2,6 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/json.hpp>
 
-#include "engine/batch/merge.hpp"
 #include "engine/cli/run.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/print_table.hpp"
@@ -115,9 +114,9 @@ ExitCode slurm_run(const Options& options, const Registry& /*registry*/) {
   const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
   setup.programs(inputs.paths);  // downloads any weights, since compute nodes are often offline
   const Index tasks = std::min(options.slurm.tasks > 0 ? options.slurm.tasks : usual_tasks, std::ssize(inputs.paths));
-  const bool is_folder = Run::place_of(setup.sink, inputs, options.output, {0, 2}).is_folder;
-  inputs.refuse_to_overwrite({options.output});
+  const bool is_folder = output_paths(setup.sink, inputs, options.output, {0, 2}).is_folder;
   job.require_idle();
+  setup.open_output(options, inputs, {options.output, is_folder});  // so that it is not the merge that refuses
   const std::string frozen = job / (std::string("inputs") + Inputs::frozen_extension);
   inputs.freeze(frozen);
 
@@ -166,10 +165,14 @@ ExitCode slurm_status(const Options& options, const Registry& /*registry*/) {
     Index finished = 0;
     std::map<Index, bool> has_failed;  // by position
     for (Index i = 0; i < tasks; ++i) {
-      const Place place{is_folder ? options.output : job / fmt::format("shard-{}", i), is_folder, {i, tasks}};
-      const Journal journal = Journal::read(place.journal()).value_or(Journal());
-      finished += journal.finished ? 1 : 0;
-      for (const JournalEntry& entry : journal.entries) has_failed[entry.position] = entry.has_failed();
+      const OutputPaths paths{is_folder ? options.output : job / fmt::format("shard-{}", i), is_folder, {i, tasks}};
+      const Journal journal = Journal::read(paths.journal());
+      finished += journal.is_finished() ? 1 : 0;
+      for (const RunRecord& run : journal.runs) {
+        if (run.head.task != journal.runs.back().head.task) continue;
+        for (const JournalEntry& entry : run.entries) has_failed[entry.position] = entry.has_failed();
+      }
+      has_failed.erase(JournalEntry::carried);
     }
     const auto failures = std::ranges::count_if(has_failed, [](const auto& each) { return each.second; });
     rows = {{"files done", fmt::format("{} of {}", std::ssize(has_failed) - failures, facts.at("files").as_int64())},

@@ -76,6 +76,7 @@ FoundFiles find_audio(const fs::path& folder, const Reader& reader) {
 Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) {
   if (arguments.size() == 1 && arguments[0].ends_with(frozen_extension)) {
     thaw(arguments[0]);
+    lists_ = arguments;
     return;
   }
   std::unordered_set<std::string> seen;
@@ -161,9 +162,10 @@ std::vector<fs::path> Inputs::mirrored(const std::string& extension) const {
   return names;
 }
 
-void Inputs::refuse_to_overwrite(const std::vector<fs::path>& outputs) const {
-  sonoflow::refuse_to_overwrite(outputs, paths);
-  sonoflow::refuse_to_overwrite(outputs, lists_);
+std::vector<std::string> Inputs::files_read() const {
+  std::vector<std::string> files = paths;
+  files.insert(files.end(), lists_.begin(), lists_.end());
+  return files;
 }
 
 void refuse_to_overwrite(const std::vector<fs::path>& outputs, const std::vector<std::string>& inputs) {

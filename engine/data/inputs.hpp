@@ -31,7 +31,8 @@ class Inputs {
 
   /// For each input a relative path of its own, with the new extension, that mirrors the folders given.
   std::vector<fs::path> mirrored(const std::string& extension) const;
-  void refuse_to_overwrite(const std::vector<fs::path>& outputs) const;
+  /// The inputs, and the lists that named them.
+  std::vector<std::string> files_read() const;
 
  private:
   void thaw(const fs::path& file);

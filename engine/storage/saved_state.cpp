@@ -36,7 +36,7 @@ void SavedState::save(const State& state) const {
   try {
     OutputFile file(path);
     write_tensor_file(content, file);
-    file.commit();
+    file.commit_durably();
   } catch (const std::runtime_error& error) {
     console::warn(fmt::format("going on without saving progress: {}", error.what()));
   }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <stdexcept>
+#include <system_error>
 
 namespace sonoflow {
 
@@ -17,6 +18,12 @@ struct Error : std::runtime_error {
 /// A wrong command line or graph: exit code 2.
 struct UsageError : Error {
   using Error::Error;
+};
+
+/// A file that could not be written.
+struct WriteError : Error {
+  WriteError(const std::string& what, std::error_code cause) : Error("{}: {}", what, cause.message()), cause(cause) {}
+  std::error_code cause;
 };
 
 /// A failure that one node of a graph is the place of.

@@ -1,6 +1,7 @@
 #include "engine/support/files.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,11 +56,23 @@ MappedFile::MappedFile(const fs::path& path) {
   }
 }
 
-std::string file_version(const fs::path& path) {
+std::optional<FileStatus> file_status(const fs::path& path) {
   struct stat status{};
-  if (stat(path.c_str(), &status) != 0) throw Error("{}: {}", path.string(), std::generic_category().message(errno));
-  return fmt::format("{}\n{}\n{}.{}\n{}.{}", fs::canonical(path).string(), status.st_size, status.st_mtim.tv_sec,
-                     status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  const auto nanoseconds = [](const timespec& time) {  // unsigned, so that an absurd date wraps round
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000U + time.tv_nsec);
+  };
+  return FileStatus{.device = status.st_dev,
+                    .inode = status.st_ino,
+                    .size = status.st_size,
+                    .modified = nanoseconds(status.st_mtim),
+                    .changed = nanoseconds(status.st_ctim)};
+}
+
+std::string file_version(const fs::path& path) {
+  const std::optional<FileStatus> status = file_status(path);
+  if (!status) throw Error("{}: {}", path.string(), std::generic_category().message(errno));
+  return fmt::format("{}\n{}\n{}\n{}", fs::canonical(path).string(), status->size, status->modified, status->changed);
 }
 
 fs::path hidden_beside(const fs::path& path, const std::string& suffix) {
@@ -84,12 +97,12 @@ std::string read_text(const fs::path& path, std::uintmax_t max_bytes) {
 
 void make_folder_of(const fs::path& path) {
   if (std::error_code error; path.has_parent_path() && !fs::create_directories(path.parent_path(), error) && error)
-    throw Error("cannot make the folder {}: {}", path.parent_path().string(), error.message());
+    throw WriteError("cannot make the folder " + path.parent_path().string(), error);
 }
 
 void fail_to_write(const fs::path& path) {
-  const std::string cause = std::generic_category().message(errno);
-  throw Error("cannot write {}: {}", path.empty() ? "to standard output" : path.string(), cause);
+  const std::error_code cause(errno, std::generic_category());
+  throw WriteError("cannot write " + (path.empty() ? "to standard output" : path.string()), cause);
 }
 
 void write_all(int descriptor, std::string_view bytes, const fs::path& path) {
@@ -138,8 +151,25 @@ void OutputFile::flush() {
   if (std::fflush(file_.get()) != 0) fail_to_write(path_);
 }
 
+const fs::path& OutputFile::close() {
+  if (file_ && file_.get_deleter()(file_.release()) != 0) fail_to_write(path_);
+  return temporary_;
+}
+
+void OutputFile::commit_durably() {
+  if (!is_regular()) return commit();
+  flush();
+  if (fsync(fileno(file_.get())) != 0) fail_to_write(path_);
+  commit();
+  // The new name is part of the folder. Not every file system can sync one, so a failure here is no error.
+  const int folder = open((path_.parent_path() / ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  ::close(folder);
+}
+
 void OutputFile::commit() {
-  if (file_.get_deleter()(file_.release()) != 0) fail_to_write(path_);
+  close();
   if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_to_write(path_);
   temporary_.clear();
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <compare>
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -26,6 +29,18 @@ struct MappedFile {
 
 /// Like read_file, but without a byte order mark, refused unless it is UTF-8.
 std::string read_text(const fs::path& path, std::uintmax_t max_bytes);
+
+/// What the file system says of a file, through any links. Times are nanoseconds since 1970.
+struct FileStatus {
+  std::uint64_t device = 0, inode = 0;
+  std::int64_t size = 0;
+  std::int64_t modified = 0;
+  std::int64_t changed = 0;  // the last change of any kind, which no tool can set back
+  auto operator<=>(const FileStatus&) const = default;
+};
+
+/// Nothing, with the cause in errno, if there is no such file.
+std::optional<FileStatus> file_status(const fs::path& path);
 
 /// Changes when the file does, even if a tool sets its modification time back.
 std::string file_version(const fs::path& path);
@@ -55,6 +70,11 @@ class OutputFile {
   void seek(std::int64_t offset);
   void flush();
   void commit();
+  /// Like `commit`, and waits until the file would survive a loss of power. Use it before removing the only
+  /// other copy of the work.
+  void commit_durably();
+  /// Closes the hidden file and gives its path, so that it can be read before `commit`.
+  const fs::path& close();
 
  private:
   fs::path path_, temporary_;
@@ -62,7 +82,7 @@ class OutputFile {
 };
 
 void make_folder_of(const fs::path& path);
-/// With the cause in errno.
+/// Throws a WriteError with the cause in errno.
 [[noreturn]] void fail_to_write(const fs::path& path);
 /// `path` is for the error.
 void write_all(int descriptor, std::string_view bytes, const fs::path& path);

@@ -105,11 +105,12 @@ TEST_CASE("a changed input, graph or output is done again, and nothing else") {
     check_again("", "11 done");
     check_again("", "resuming: 11 of 13");
     space.write_scene("in/0/1.wav", {8000, 1, 0.1}, 2);
+    check_again("", "resuming: 10 of 13");
     space.write("in/1/1.wav", "no longer audio");
-    check_again("", "resuming: 9 of 13");
+    check_again(" --overwrite", "resuming: 10 of 13");
     const std::string output = format == "csv" ? "csv/out" : "npy/out/0/0.npy";
     space.write(output, space.read(output).replace(140, 1, "?"));
-    check_again("", "resuming: 9 of 13");
+    check_again(" --overwrite", "resuming: 9 of 13");
     check_again(" --set stft.taper=hamming", "has changed, so every input is done again");
   }
 }
@@ -166,7 +167,7 @@ TEST_CASE("merged shards equal one run, and a wrong set of shards is refused") {
   CHECK_CONTAINS(refusal("graph.toml"), "has no journal");
   fs::resize_file(space / "csv/3/2/out", 100);
   CHECK_CONTAINS(refusal("csv/3/*/out"), "csv/3/2/out no longer holds its output");
-  space.sonoflow(run("csv", "csv/3/2") + " --shard 2/3 --set mel.low=20");
+  space.sonoflow(run("csv", "csv/3/2") + " --shard 2/3 --set mel.low=20 --overwrite");
   CHECK_CONTAINS(refusal("csv/3/*/out"), "from different models, graphs or writers");
   fs::resize_file(space / "csv/3/2/.out.journal", fs::file_size(space / "csv/3/2/.out.journal") - 1);
   CHECK_CONTAINS(refusal("csv/3/*/out"), "csv/3/2/out is unfinished");

@@ -1,8 +1,8 @@
 // libFuzzer's way into the parsers that we wrote. FUZZ_TARGET names one. Any exception other than a
 // refusal with a message ends the run as a finding.
-#include "engine/batch/journal.hpp"
 #include "engine/data/dataset.hpp"
 #include "engine/runtime/model.hpp"
+#include "engine/storage/journal.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/hash.hpp"
@@ -50,9 +50,8 @@ void journal(std::string_view bytes) {
   std::istringstream lines{std::string(bytes)};
   std::string sealed;
   for (std::string line; std::getline(lines, line);) sealed += fmt::format("{}\t{:016x}\n", line, hash64(line));
-  std::size_t intact = 0;
-  Journal::parse(bytes, intact);
-  Journal::parse(sealed, intact);
+  Journal::parse(bytes);
+  Journal::parse(sealed);
 }
 
 void wave(std::string_view bytes) {

@@ -1,6 +1,6 @@
 #include <png.h>
 
-#include "engine/batch/sink.hpp"
+#include "engine/batch/writer.hpp"
 #include "tests/nodes/file_cases.hpp"
 #include "tests/nodes/subject.hpp"
 #include "tests/support/workspace.hpp"
@@ -102,18 +102,19 @@ int check_sink(const NodeType& type) {
     if (example.type != type.name) continue;
     ++count;
     const GraphNode node = make_node(type.name, example.settings);
-    Sink sink(node, labels);
-    TextStore store;
+    WriterNode shared(node, labels);
+    InputWriter writer(shared);
+    std::string written;
     const Index clips = example.whole_file ? 1 : 2;
     const auto recording = std::make_shared<Recording>(
         "-a.wav", sono_media{}, sono_layout{8, 0, 8 * clips, example.whole_file ? any_length : 8});
     for (Index clip = 0; clip < clips; ++clip) {
       const Batch value(example.spec, {make_copy(&values.at(clip * example.spec.size()), example.spec.size())});
-      CHECK(!sink.pass(
-          {0, recording, clip, 0, 0, 8 * clip, 8 * clip + 8, clip == 0, clip + 1 == clips, &example.spec, value},
-          store));
+      const Piece piece = writer.write(
+          {0, recording, clip, 0, 0, 8 * clip, 8 * clip + 8, clip == 0, clip + 1 == clips, &example.spec, value});
+      CHECK(!piece.error);
+      written += piece.header.value_or("") + piece.bytes;
     }
-    const std::string& written = store.text;
     CHECK((example.type == "write_png" ? decode_png(written) : written) == example.expected);
   }
   return count;

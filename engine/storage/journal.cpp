@@ -1,0 +1,217 @@
+#include "engine/storage/journal.hpp"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <boost/algorithm/hex.hpp>
+#include <boost/describe.hpp>
+#include <boost/json.hpp>
+
+#include "engine/support/console.hpp"
+#include "engine/support/errors.hpp"
+#include "engine/support/hash.hpp"
+
+namespace sonoflow {
+
+BOOST_DESCRIBE_STRUCT(Note, (), (failed, start, end, node, cause))
+BOOST_DESCRIBE_STRUCT(JournalEntry, (),
+                      (position, file, path, size, modified, changed, sample, task, output, offset, length, hash,
+                       content, written_by, kept, notes))
+BOOST_DESCRIBE_STRUCT(JournalHead, (), (format, task, inputs, total, own, shard, shards, per_input))
+
+namespace {
+
+namespace json = boost::json;
+
+/// The key of a line that holds the modification time that a journal of format 1 had before it was appended to.
+constexpr const char* format_1_end = "format_1_until";
+
+std::string seal_of(std::string_view text) { return fmt::format("\t{:016x}\n", hash64(text)); }
+
+std::string line_of(const json::value& value) {
+  const std::string text = json::serialize(value);
+  return text + seal_of(text);
+}
+
+std::string header_line(const std::string& header) { return line_of({{"header", boost::algorithm::hex(header)}}); }
+
+bool is_sound(const JournalHead& head) {
+  return head.own >= 0 && head.own <= head.total && head.shard >= 0 && head.shard < head.shards;
+}
+
+/// An entry must not lead outside its output.
+bool is_sound(const JournalEntry& entry) {
+  const fs::path output = entry.output;
+  const bool stays_inside =
+      output.is_relative() && std::ranges::count(output, "..") == 0 && entry.output.find('\0') == std::string::npos;
+  return stays_inside && entry.position >= JournalEntry::carried && std::min(entry.offset, entry.length) >= 0 &&
+         entry.offset <= INT64_MAX - entry.length;
+}
+
+/// Format 1 knew an input only by its name, which is taken to start from the current folder.
+JournalEntry entry_from_format_1(json::object line, const JournalHead& head, Index modified) {
+  const json::value defaults = json::value_from(JournalEntry());
+  for (const auto& [key, value] : defaults.as_object()) line.emplace(key, value);
+  auto entry = json::value_to<JournalEntry>(json::value(std::move(line)));
+  entry.path = real_path(entry.file);
+  entry.task = head.task;
+  entry.written_by = head.per_input ? modified : 0;
+  return entry;
+}
+
+bool take_head(const json::value& line, Journal& journal) {
+  const json::value& format = line.at("format");
+  if (format != 1 && format != JournalHead().format) {
+    throw Error("a later sonoflow wrote the journal of this output, in format {}; use that one, or remove the journal",
+                json::serialize(format));
+  }
+  RunRecord run{json::value_to<JournalHead>(line)};
+  if (!is_sound(run.head)) return false;
+  if (run.head.format == 1 && !journal.runs.empty()) run.header = journal.runs.back().header;  // it was not repeated
+  journal.runs.push_back(std::move(run));
+  return true;
+}
+
+/// False if the line makes no sense.
+bool take_line(const json::value& value, Journal& journal) {
+  const json::object& line = value.as_object();
+  if (line.contains("format")) return take_head(value, journal);
+  if (journal.runs.empty()) return false;
+
+  RunRecord& run = journal.runs.back();
+  if (line.contains("header")) {
+    run.header = boost::algorithm::unhex(json::value_to<std::string>(line.at("header")));
+  } else if (line.contains("finished")) {
+    run.finished = true;
+  } else if (line.contains(format_1_end)) {
+    const auto until = json::value_to<Index>(line.at(format_1_end));
+    for (RunRecord& earlier : journal.runs) {
+      for (JournalEntry& entry : earlier.entries) entry.written_by = std::min(entry.written_by, until);
+    }
+  } else {
+    JournalEntry entry = run.head.format == 1 ? entry_from_format_1(line, run.head, journal.modified)
+                                              : json::value_to<JournalEntry>(value);
+    if (!is_sound(entry)) return false;
+    run.entries.push_back(std::move(entry));
+  }
+  return true;
+}
+
+/// Whether `path` still names the open file.
+bool is_named(const Descriptor& file, const fs::path& path) {
+  struct stat held{}, named{};
+  return fstat(file.number(), &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_ino == named.st_ino;
+}
+
+Descriptor open_locked(const fs::path& path) {
+  make_folder_of(path);
+  for (;;) {
+    const int number = open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (number < 0) fail_to_write(path);
+    Descriptor file(number);
+    if (flock(number, LOCK_EX | LOCK_NB) != 0) {
+      if (errno == EWOULDBLOCK) console::warn("another sonoflow is writing this output; waiting for it to end");
+      if (flock(number, LOCK_EX) != 0)
+        console::warn(fmt::format("{} cannot be locked, so let only one process write there", path.string()));
+    }
+    if (is_named(file, path)) return file;  // or else the process before this one has replaced it
+  }
+}
+
+/// Also true of what a crash leaves of one: a part of its first line, or zeros.
+bool starts_as_journal(std::string_view text) {
+  constexpr std::string_view start = R"({"format":)";
+  return start.starts_with(text.substr(0, start.size())) || text.find_first_not_of('\0') == std::string_view::npos;
+}
+
+}  // namespace
+
+std::string real_path(const fs::path& file) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(file, error);
+  const fs::path folder = fs::weakly_canonical(absolute.parent_path(), error);
+  return error ? absolute : folder / absolute.filename();
+}
+
+bool JournalEntry::has_failed() const {
+  return std::ranges::any_of(notes, &Note::failed) || (hash.empty() && !kept.empty());
+}
+
+std::vector<fs::path> Journal::all_in(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (const fs::path& path : fs::directory_iterator(folder, error)) {
+    if (path.filename().native().starts_with(name_in_folder)) paths.push_back(path);
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+Journal Journal::parse(std::string_view text, Index modified) {
+  json::parse_options options;
+  options.allow_invalid_utf8 = true;  // a file's name may be any bytes
+  Journal journal{.runs = {}, .modified = modified};
+  while (journal.intact_bytes < text.size()) {
+    const std::string_view rest = text.substr(journal.intact_bytes);
+    const std::string_view line = rest.substr(0, rest.find('\t'));
+    const std::string seal = seal_of(line);
+    try {
+      if (!rest.substr(line.size()).starts_with(seal) || !take_line(json::parse(line, {}, options), journal)) break;
+    } catch (const boost::system::system_error&) {
+      break;
+    } catch (const boost::algorithm::hex_decode_error&) {
+      break;
+    }
+    journal.intact_bytes += line.size() + seal.size();
+  }
+  return journal;
+}
+
+Journal Journal::read(const fs::path& path) {
+  // Through one descriptor, since another shard may replace its journal at any moment.
+  const int number = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (number < 0) return {};
+  const Descriptor file(number);
+  return parse(file.read_rest(SIZE_MAX), file_status(path).value_or(FileStatus()).modified);
+}
+
+OpenJournal::OpenJournal(fs::path path, const OutputGuard& guard) : path_(std::move(path)), file_(open_locked(path_)) {
+  const std::string text = file_.read_rest(SIZE_MAX);
+  if (!starts_as_journal(text)) guard.require(path_, Provenance::foreign());
+  earlier_ = Journal::parse(text, file_status(path_).value_or(FileStatus()).modified);
+}
+
+OpenJournal::~OpenJournal() {
+  if (lseek(file_.number(), 0, SEEK_END) == 0 && is_named(file_, path_)) unlink(path_.c_str());
+}
+
+void OpenJournal::begin(const JournalHead& head) {
+  if (ftruncate(file_.number(), static_cast<off_t>(earlier_.intact_bytes)) != 0) fail_to_write(path_);
+  if (!earlier_.runs.empty() && earlier_.runs.back().head.format == 1)
+    unwritten_ += line_of({{format_1_end, earlier_.modified}});
+  unwritten_ += line_of(json::value_from(head));
+  flush();
+}
+
+void OpenJournal::add(const JournalEntry& entry) { unwritten_ += line_of(json::value_from(entry)); }
+
+void OpenJournal::add_header(const std::string& header) { unwritten_ += header_line(header); }
+
+void OpenJournal::flush() { write_all(file_.number(), std::exchange(unwritten_, ""), path_); }
+
+void OpenJournal::announce(const RunRecord& run) {
+  flush();
+  announced_ = line_of(json::value_from(run.head));
+  if (run.header) announced_ += header_line(*run.header);
+  for (const JournalEntry& entry : run.entries) announced_ += line_of(json::value_from(entry));
+  announced_ += line_of({{"finished", true}});
+  write_all(file_.number(), announced_, path_);
+}
+
+void OpenJournal::finish() {
+  OutputFile file(path_, path_);
+  file.write(announced_);
+  file.commit();
+}
+
+}  // namespace sonoflow
