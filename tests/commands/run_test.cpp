@@ -52,7 +52,7 @@ TEST_CASE("a bad file is named and the others are done") {
   CHECK(std::distance(fs::directory_iterator(space / "out/in"), {}) == 1);
 
   space.write("kept.csv", "earlier results");
-  CHECK(space.sonoflow("run log-mel in/bad.wav -o kept.csv").code == 1);
+  CHECK(space.sonoflow("run log-mel in/bad.wav -o kept.csv --overwrite").code == 1);
   CHECK(space.read("kept.csv") == "earlier results");
 }
 

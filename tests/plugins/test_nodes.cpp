@@ -53,6 +53,20 @@ struct Slow {
   }
 };
 
+struct WriteCount {
+  static constexpr Info info{.name = "write_count",
+                             .summary = "Numbers the clips of all inputs, so it needs them in order.",
+                             .role = SONO_SINK,
+                             .extensions = "count"};
+
+  void write(const Record& record) {
+    if (record.opens_output != 0) record.emit("clips\n");
+    record.emit(message(++clips, " ", record.file, "\n"));
+  }
+
+  int clips = 0;
+};
+
 }  // namespace
 
-SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow)
+SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow, WriteCount)
