@@ -203,6 +203,7 @@ RunSummary TableOutput::finish() {
     guard_->require(request_.paths.output, is_own ? Provenance::own() : Provenance::changed());
     if (!is_own && now && std::ranges::count(in_table_, true) > 0)
       throw Error("{} changed during the run; run the same command again", request_.paths.output.string());
+    if (!is_own && now) old_table_.reset();
   }
   if (!guard_->overwrites()) carry_pieces_of_failed();
 
