@@ -7,18 +7,26 @@
 namespace sonoflow::cli {
 namespace {
 
+std::string state_of(const HubCopy& copy) {
+  return copy.is_damaged() ? "damaged" : fmt::format("{} MB", fs::file_size(copy.path) / 1'000'000);
+}
+
 void list(const std::vector<HubFile>& files) {
   std::vector<std::vector<std::string>> rows{{"name", "network", "licence", "downloaded"}};
   for (const HubFile& hub : files) {
-    const auto path = hub.downloaded();
-    rows.push_back(
-        {hub.name, hub.network, hub.licence, path ? fmt::format("{} MB", fs::file_size(*path) / 1'000'000) : "no"});
+    const std::optional<HubCopy> copy = hub.find_copy();
+    rows.push_back({hub.name, hub.network, hub.licence, copy ? state_of(*copy) : "no"});
   }
   print_table(rows);
 }
 
-bool verify(const HubFile& hub, const fs::path& path) {
-  const bool intact = sha256_of(path) == path.filename();
+bool verify(const HubFile& hub, const HubCopy& copy) {
+  if (copy.expected_sha256.empty()) {
+    console::warn(
+        fmt::format("{} cannot be checked offline, since a cache without links does not keep its hash", hub.name));
+    return true;
+  }
+  const bool intact = !copy.is_damaged();
   if (intact) {
     fmt::print("{}: intact\n", hub.name);
   } else {
@@ -46,12 +54,11 @@ ExitCode weights(const Options& options, const Registry& /*registry*/) {
   }
   bool all_intact = true;
   for (const HubFile& hub : files) {
-    const auto path = hub.downloaded();
+    const std::optional<HubCopy> copy = hub.examine_copy();
     if (options.action == "download") {
-      if (path && sha256_of(*path) != path->filename()) fs::remove(*path);
-      fmt::print("{}\n", hub.download().string());
-    } else if (path) {
-      all_intact = verify(hub, *path) && all_intact;
+      fmt::print("{}\n", hub.download().path.string());
+    } else if (copy) {
+      all_intact = verify(hub, *copy) && all_intact;
     } else if (!options.inputs.empty()) {
       throw Error("{} has not been downloaded", hub.name);
     }

@@ -34,7 +34,7 @@ std::string SetupServices::find_file(const std::string& bundled_folder, const st
 PretrainedFile SetupServices::find_weights(const std::string& name) {
   if (pinned_weights_ == "") throw Error("was trained without pretrained weights");
   const PretrainedFile file = find_pretrained(name, folder_);
-  if (pinned_weights_ && file.sha256 != *pinned_weights_)
+  if (pinned_weights_ && !file.matches_pin(*pinned_weights_))
     throw Error("was trained with pretrained weights of SHA-256 {}, but got others", *pinned_weights_);
   prepared_->weights_sha256 = file.sha256;
   return file;

@@ -46,19 +46,20 @@ TensorFile parse(const MappedFile& file) {
   std::uint64_t total = 0;
   for (const auto& [name, entry] : header.as_object()) {
     if (name == "__metadata__") {
-      content.metadata = json::value_to<std::map<std::string, std::string>>(entry);
+      if (!entry.is_null()) content.metadata = json::value_to<std::map<std::string, std::string>>(entry);
       continue;
     }
     const std::string_view type = entry.at("dtype").as_string();
     if (type != "F32" && type != "F16" && type != "BF16") continue;
     const auto shape = json::value_to<std::vector<Index>>(entry.at("shape"));
     const auto [first, end] = json::value_to<std::array<std::uint64_t, 2>>(entry.at("data_offsets"));
-    const Index size = checked_size(shape);
+    const bool is_empty = std::ranges::count(shape, 0) > 0;
+    const Index size = is_empty ? 0 : checked_size(shape);
     const std::uint64_t stored = size * (type == "F32" ? 4 : 2);
     total += stored;
     if (end > bytes.size() || total > bytes.size()) throw Error("it is cut off");
     if (first > end || end - first != stored) throw Error("the size of {} does not fit its shape", std::string(name));
-    content.tensors[name] = {shape, to_floats(file, bytes.data() + first, size, type)};
+    if (!is_empty) content.tensors[name] = {shape, to_floats(file, bytes.data() + first, size, type)};
   }
   return content;
 }

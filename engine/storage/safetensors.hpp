@@ -26,7 +26,7 @@ struct TensorFile {
 
 bool is_tensor_file(const fs::path& path);
 /// Gives float32, which is read-only and stays in the file where it can; 16-bit floats are
-/// converted, and tensors of other types are left out.
+/// converted, and empty tensors and those of other types are left out.
 TensorFile read_tensor_file(const fs::path& path);
 void write_tensor_file(const TensorFile& content, OutputFile& file);
 

@@ -1,9 +1,5 @@
 #include "engine/weights/hub.hpp"
 
-#include <openssl/sha.h>
-
-#include <array>
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/interprocess/sync/file_lock.hpp>
 #include <fstream>
 #include <mutex>
@@ -13,48 +9,69 @@
 #include "engine/support/environment.hpp"
 #include "engine/support/text.hpp"
 #include "engine/weights/http.hpp"
+#include "engine/weights/hub_cache.hpp"
+#include "engine/weights/sha256.hpp"
 
 namespace sonoflow {
 namespace {
 
-fs::path folder_of(const HubFile& hub) {
-  const fs::path models =
-      folder_from("HF_HUB_CACHE", folder_from("HF_HOME", user_cache_folder() / "huggingface") / "hub");
-  return models / ("models--" + boost::replace_all_copy(hub.name, "/", "--"));
+bool is_on(const char* variable) { return contains(words_of("1 on yes true"), lower_case(environment(variable))); }
+
+/// The variable that forbids using the network; empty if none does.
+std::string offline_variable() {
+  const char* variable = environment("HF_HUB_OFFLINE").empty() ? "TRANSFORMERS_OFFLINE" : "HF_HUB_OFFLINE";
+  return is_on(variable) ? variable : "";
 }
 
-bool is_hex(const std::string& text, std::size_t digits) {
-  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+/// From where huggingface_hub looks for it; empty if there is none.
+std::string access_token() {
+  if (is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
+  std::string token;
+  for (const char* variable : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
+    if (std::istringstream(environment(variable)) >> token) return token;
+  }
+  std::ifstream(folder_from("HF_TOKEN_PATH", hub_home() / "token")) >> token;
+  return token;
 }
 
-std::string url_of(const HubFile& hub) {
+http::Resource resource_of(const HubFile& hub) {
   const std::string endpoint = boost::trim_right_copy_if(environment("HF_ENDPOINT"), [](char c) { return c == '/'; });
-  return fmt::format("{}/{}/resolve/{}/{}", endpoint.empty() ? "https://huggingface.co" : endpoint, hub.name,
-                     hub.revision.empty() ? "main" : hub.revision, hub.file);
+  const std::string token = access_token();
+  return {.url = fmt::format("{}/{}/resolve/{}/{}", endpoint.empty() ? "https://huggingface.co" : endpoint, hub.name,
+                             hub.revision.empty() ? "main" : hub.revision, hub.file),
+          .token = token,
+          .advice_if_refused =
+              token.empty() ? "check the name; a private or gated model needs HF_TOKEN"
+                            : "check the name, and that the token in HF_TOKEN or from `hf auth login` may read it"};
 }
 
-/// With the revision and hash that the main branch has now. They become file names, so they are checked.
+/// With the revision and hash that the server gives. They become file names, so they are checked.
 HubFile pinned(HubFile hub) {
-  auto headers = http::headers_of(url_of(hub));
+  const http::Resource resource = resource_of(hub);
+  auto headers = http::headers_of(resource);
   const std::string tag = headers[headers.contains("x-linked-etag") ? "x-linked-etag" : "etag"];
   hub.sha256 = boost::trim_copy_if(tag, [](char c) { return c == '"' || c == 'W' || c == '/'; });
-  if (!is_hex(hub.sha256, 64) || !is_hex(headers["x-repo-commit"], 40)) {
-    throw Error("the server gives no SHA-256 and revision for {}, so a download could not be checked", url_of(hub));
-  }
+  if (!is_sha256(hub.sha256) || !is_revision(headers["x-repo-commit"]))
+    throw Error("the server gives no SHA-256 and revision for {}, so the file could not be checked", resource.url);
   hub.revision = headers["x-repo-commit"];
   return hub;
 }
 
-void fetch(const HubFile& hub, const fs::path& blob) {
-  // The lock has a file of its own, since closing any handle of a file ends a POSIX lock on it.
-  const fs::path partial = blob.string() + ".sonoflow-partial", lock_path = blob.string() + ".sonoflow-lock";
-  fs::create_directories(blob.parent_path());
-  if (!std::ofstream(lock_path, std::ios::app)) throw Error("cannot write in {}", blob.parent_path().string());
-  boost::interprocess::file_lock lock(lock_path.c_str());
-  const std::scoped_lock turn(lock);
-  if (fs::exists(blob)) return;
-  console::note(fmt::format("downloading {} into {}", hub.name, folder_of(hub).string()));
-  http::resume(url_of(hub), partial, hub.name);
+/// Waits for the lock. Gives nothing where the file system has no locks, as on some clusters.
+std::optional<boost::interprocess::file_lock> take_lock(const fs::path& path) {
+  if (!std::ofstream(path, std::ios::app)) return std::nullopt;
+  try {
+    boost::interprocess::file_lock lock(path.c_str());
+    lock.lock();
+    return lock;
+  } catch (const boost::interprocess::interprocess_exception&) {
+    return std::nullopt;
+  }
+}
+
+/// Completes `partial` and, if its hash is right, renames it to `blob`. A link of that name is replaced, not followed.
+void fetch(const HubFile& hub, const fs::path& partial, const fs::path& blob) {
+  http::resume(resource_of(hub), partial, hub.name);
   if (const std::string found = sha256_of(partial); found != hub.sha256) {
     fs::remove(partial);
     throw Error("the download of {} has SHA-256 {}, not {}, and was removed; try again", hub.name, found, hub.sha256);
@@ -62,34 +79,94 @@ void fetch(const HubFile& hub, const fs::path& blob) {
   fs::rename(partial, blob);
 }
 
-}  // namespace
-
-std::optional<fs::path> HubFile::downloaded() const {
-  const fs::path folder = folder_of(*this);
-  fs::path path = folder / "blobs" / sha256;
-  if (sha256.empty()) {
-    if (!fs::exists(folder / "refs/main")) return std::nullopt;
-    path = folder / "snapshots" / trimmed(read_file(folder / "refs/main", 100)) / file;
+/// Without a lock, no other process may share the partial file, and so none could resume it.
+void fetch_alone(const HubFile& hub, const fs::path& blob) {
+  const fs::path partial = unique_beside(blob);
+  try {
+    fetch(hub, partial, blob);
+  } catch (const std::exception&) {
+    std::error_code ignored;
+    fs::remove(partial, ignored);
+    throw;
   }
-  if (!fs::is_regular_file(path) || !is_hex(fs::canonical(path).filename().string(), 64)) return std::nullopt;
-  return fs::canonical(path);
 }
 
-fs::path HubFile::download() const {
-  if (const auto path = downloaded()) return *path;
-  if (contains(words_of("1 on yes true"), lower_case(environment("HF_HUB_OFFLINE")))) {
-    throw Error("{} is not in {}, and HF_HUB_OFFLINE forbids downloading it", name,
-                folder_of(*this).parent_path().string());
+bool is_intact(const HubCopy& copy) { return fs::is_regular_file(copy.path) && !copy.is_damaged(); }
+
+/// `hub` has a revision and a hash.
+HubCopy store(const HubFile& hub, const HubCache& cache) {
+  static std::mutex among_threads;  // which a POSIX lock does not tell apart
+  const std::scoped_lock turn(among_threads);
+  const HubCopy blob{cache.blob(hub.sha256), hub.sha256};
+  const HubCopy snapshot{cache.snapshot(hub.revision), hub.sha256};
+  make_folder_of(blob.path);
+  // The lock has a file of its own, since closing any handle of a file ends a POSIX lock on it.
+  const auto lock = take_lock(blob.path.string() + ".sonoflow-lock");
+  if (is_intact(snapshot)) return snapshot;
+  if (!is_intact(blob)) {
+    console::note(fmt::format("downloading {} into {}", hub.name, cache.folder().string()));
+    if (lock) {
+      fetch(hub, blob.path.string() + ".sonoflow-partial", blob.path);
+    } else {
+      fetch_alone(hub, blob.path);
+    }
   }
-  const HubFile exact = sha256.empty() ? pinned(*this) : *this;
-  const fs::path folder = folder_of(*this), link = folder / "snapshots" / exact.revision / file;
-  fs::path blob = folder / "blobs" / exact.sha256;
-  fetch(exact, blob);
-  fs::create_directories(link.parent_path());
-  std::error_code already_there;
-  fs::create_symlink(blob.lexically_relative(link.parent_path()), link, already_there);
-  if (sha256.empty()) write_file(folder / "refs/main", exact.revision);
-  return blob;
+  cache.add_snapshot(hub.revision, hub.sha256);
+  return snapshot;
+}
+
+}  // namespace
+
+bool HubCopy::is_damaged() const { return !expected_sha256.empty() && remembered_sha256(path) != expected_sha256; }
+
+std::optional<HubCopy> HubFile::find_copy() const {
+  const HubCache cache(name, file);
+  const std::string main = cache.main_revision();
+  if (sha256.empty()) {
+    if (main.empty() || !fs::is_regular_file(cache.snapshot(main))) return std::nullopt;
+    return HubCopy{cache.snapshot(main), cache.stated_sha256(main)};
+  }
+  std::optional<HubCopy> damaged;
+  for (const fs::path& path : {cache.snapshot(revision), cache.blob(sha256)}) {
+    const HubCopy copy{path, sha256};
+    if (is_intact(copy)) return copy;
+    if (fs::is_regular_file(path)) damaged = copy;
+  }
+  // A later revision often has the same file; if it has another, that is no damage.
+  if (const HubCopy later{cache.snapshot(main), sha256}; !main.empty() && is_intact(later)) return later;
+  return damaged;
+}
+
+std::optional<HubCopy> HubFile::examine_copy() const {
+  std::optional<HubCopy> copy = find_copy();
+  if (!copy) return copy;
+  forget_sha256(copy->path);
+  if (!copy->expected_sha256.empty()) return copy;
+  if (!offline_variable().empty()) return copy;
+  const HubCache cache(name, file);
+  HubFile cached = *this;
+  cached.revision = cache.main_revision();
+  copy->expected_sha256 = pinned(cached).sha256;
+  try {
+    cache.note_sha256(cached.revision, copy->expected_sha256);
+  } catch (const Error& error) {  // a cache that others share may be read-only
+    console::warn(fmt::format("the hash of {} cannot be kept for later checks: {}", name, error.what()));
+  }
+  return copy;
+}
+
+HubCopy HubFile::download() const {
+  if (const std::optional<HubCopy> copy = find_copy(); copy && !copy->is_damaged()) return *copy;
+  const HubCache cache(name, file);
+  if (const std::string variable = offline_variable(); !variable.empty()) {
+    throw Error("{} has no intact copy of {}, and {} forbids downloading it", cache.folder().parent_path().string(),
+                name, variable);
+  }
+  if (!sha256.empty()) return store(*this, cache);
+  const HubFile exact = pinned(*this);
+  const HubCopy copy = store(exact, cache);
+  cache.set_main_revision(exact.revision);
+  return copy;
 }
 
 std::vector<HubFile> listed_weights() {
@@ -114,13 +191,6 @@ std::optional<HubFile> find_hub_file(const std::string& name) {
   if (!plain || names_file || std::ranges::count(name, '/') != 1 || name.ends_with('/') || std::isalnum(name[0]) == 0)
     return std::nullopt;
   return HubFile{name};
-}
-
-std::string sha256_of(const fs::path& path) {
-  const MappedFile file(path);
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
-  SHA256(reinterpret_cast<const unsigned char*>(file.bytes.data()), file.bytes.size(), hash.data());
-  return fmt::format("{:02x}", fmt::join(hash, ""));
 }
 
 }  // namespace sonoflow

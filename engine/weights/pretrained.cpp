@@ -1,24 +1,15 @@
 #include "engine/weights/pretrained.hpp"
 
-#include <mutex>
+#include <fstream>
 #include <sonoflow/process.hpp>
 
 #include "engine/storage/cache.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/weights/hub.hpp"
+#include "engine/weights/sha256.hpp"
 
 namespace sonoflow {
 namespace {
-
-/// Several nodes often name one large file.
-std::string remembered_sha256(const fs::path& path) {
-  static std::mutex mutex;
-  static std::map<std::string, std::string> hashes;
-  const std::scoped_lock lock(mutex);
-  std::string& hash = hashes[file_version(path)];
-  if (hash.empty()) hash = sha256_of(path);
-  return hash;
-}
 
 void convert_onnx(const fs::path& from, const fs::path& to) {
   Process converter({installation_folder() / "bin/sonoflow-onnx-weights", from, to});
@@ -34,19 +25,32 @@ PretrainedFile find_pretrained(const std::string& name, const fs::path& folder) 
   }
   const std::optional<HubFile> hub = find_hub_file(name);
   if (!hub) throw Error("the weights \"{}\" are neither a file nor a model's name, such as timm/vgg16.tv_in1k", name);
-  if (!hub->listed && !hub->downloaded()) {
+  std::optional<HubCopy> copy = hub->find_copy();
+  if (!hub->listed && !copy) {
     throw Error(
         "the weights \"{0}\" are not a file, nor among those downloaded unasked; run `sonoflow weights download {0}`",
         name);
   }
-  const fs::path path = hub->download();
-  return {path, path.filename().string()};
+  if (!copy) copy = hub->download();
+  if (copy->is_damaged()) {
+    throw Error("the weights in {} are damaged; `sonoflow weights download {}` replaces them", copy->path.string(),
+                hub->name);
+  }
+  return {.path = copy->path,
+          .sha256 = remembered_sha256(copy->path),
+          .store_name = copy->expected_sha256.empty() ? "" : fs::canonical(copy->path).filename().string()};
 }
 
 TensorFile read_pretrained(const PretrainedFile& file) {
   if (is_tensor_file(file.path)) return read_tensor_file(file.path);
   const fs::path converted = Cache::default_folder() / "onnx" / (file.sha256 + ".safetensors");
-  if (!fs::exists(converted)) convert_onnx(file.path, converted);
+  const fs::path checksum = converted.string() + ".sha256";
+  std::string as_converted;
+  std::ifstream(checksum) >> as_converted;
+  if (!fs::exists(converted) || remembered_sha256(converted) != as_converted) {
+    convert_onnx(file.path, converted);
+    write_file(checksum, remembered_sha256(converted));
+  }
   return read_tensor_file(converted);
 }
 

@@ -21,6 +21,18 @@ TEST_CASE("an output appears whole or not at all") {
   CHECK_FAILS(write_file("/dev/full", "text"), "No space left");
 }
 
+TEST_CASE("safetensors may have null metadata and empty tensors") {
+  const Workspace space;
+  const std::string header = R"({"__metadata__":null,"none":{"dtype":"F32","shape":[0,3],"data_offsets":[0,0]},)"
+                             R"("one":{"dtype":"F32","shape":[],"data_offsets":[0,4]}})";
+  const std::uint64_t size = header.size();
+  const float value = 2.5;
+  const TensorFile file =
+      read_tensor_file(space.write("file", fmt::format("{}{}{}", bytes_of(&size), header, bytes_of(&value))));
+  CHECK((file.metadata.empty() && file.tensors.size() == 1));
+  CHECK(file.tensors.at("one").values[0] == value);
+}
+
 TEST_CASE("a model comes back as it was saved, and any damage is refused") {
   const Workspace space;
   const Graph graph(load_document("wavelet-dcnn", {}), registry());
