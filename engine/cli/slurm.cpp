@@ -14,6 +14,29 @@ using Words = std::vector<std::string>;
 
 constexpr std::uintmax_t max_job_file_bytes = 1 << 20;
 
+struct JobId {
+  /// As `sbatch --parsable` prints it: NUMBER, or NUMBER;CLUSTER if it was sent to a named cluster.
+  explicit JobId(const std::string& text) : number(text.substr(0, text.find(';'))) {
+    if (number.size() < text.size()) cluster = text.substr(number.size() + 1);
+  }
+
+  std::string title() const { return cluster.empty() ? number : fmt::format("{} on the cluster {}", number, cluster); }
+
+  std::string number, cluster;
+};
+
+/// The start of a command that runs a Slurm client without the user's defaults, such as SQUEUE_PARTITION,
+/// which would hide our jobs from it. `prefix` is that of the client's variables.
+Words without_defaults(std::string_view prefix) {
+  Words words{"env", "-u", "SLURM_CLUSTERS"};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view setting = *entry;
+    if (setting.starts_with(prefix))
+      words.insert(words.end(), {"-u", std::string(setting.substr(0, setting.find('=')))});
+  }
+  return words;
+}
+
 /// OUT.slurm: the frozen inputs, the scripts, the logs, and shards of a single output file.
 class JobFolder {
  public:
@@ -27,27 +50,42 @@ class JobFolder {
   std::string shard(const std::string& number) const { return shell_line({*this / "shard-"}) + number; }
 
   /// The array's and the merge's, once they have been submitted.
-  Words job_ids() const {
-    return fs::exists(*this / "jobs") ? words_of(read_text(*this / "jobs", max_job_file_bytes).c_str()) : Words();
+  std::vector<JobId> job_ids() const {
+    if (!fs::exists(*this / "jobs")) return {};
+    const Words words = words_of(read_text(*this / "jobs", max_job_file_bytes).c_str());
+    if (words.size() != 2)
+      throw Error("{} should hold two job numbers; remove it if nothing is queued", *this / "jobs");
+    return {JobId(words[0]), JobId(words[1])};
   }
 
-  /// How many of those jobs' tasks Slurm still has, by "array" or "merge" and state.
+  /// How many of those jobs' tasks Slurm still has, by "tasks" or "merge" and state.
   std::map<std::string, Index> queued() const {
-    const Words ids = job_ids();
+    const std::vector<JobId> ids = job_ids();
     std::map<std::string, Index> counts;
-    if (ids.size() != 2) return counts;
-    Process squeue({"squeue", "--noheader", "--array", "--format=%F %T", "--me"});
+    if (ids.empty()) return counts;
+    const JobId &array = ids[0], &merge = ids[1];
+    // --all includes hidden partitions. A list of jobs, unlike a single one, may name some that Slurm has forgotten.
+    Words words = without_defaults("SQUEUE_");
+    words.insert(words.end(), {"squeue", "--noheader", "--array", "--all", "--format=%F %T",
+                               fmt::format("--jobs={},{}", array.number, merge.number),
+                               array.cluster.empty() ? "--federation" : "--clusters=" + array.cluster});
+    Process squeue(words);
     std::istringstream lines(squeue.output().read_rest());
     if (!squeue.succeeded()) throw Error("squeue failed: {}", squeue.errors());
-    for (std::string id, state; lines >> id >> state;) {
-      if (contains(ids, id)) ++counts[(id == ids[0] ? "tasks " : "merge ") + lower_case(state)];
+    for (std::string line; std::getline(lines, line);) {  // with --clusters, one line is "CLUSTER: NAME"
+      std::string id, state;
+      std::istringstream(line) >> id >> state;
+      if (id == array.number) ++counts["tasks " + lower_case(state)];
+      if (id == merge.number) ++counts["merge " + lower_case(state)];
     }
     return counts;
   }
 
   void require_idle() const {
-    if (!queued().empty())
-      throw Error("Slurm still has the jobs {} for this output; wait, or scancel them", fmt::join(job_ids(), " and "));
+    if (queued().empty()) return;
+    const std::vector<JobId> ids = job_ids();
+    throw Error("Slurm still has the jobs {} and {} for this output; wait, or scancel them", ids[0].number,
+                ids[1].title());
   }
 
  private:
@@ -80,15 +118,25 @@ ExitCode submit(const Options& options, const JobFolder& job, Index tasks, const
     words.insert(words.end(), options.slurm.sbatch.begin(), options.slurm.sbatch.end());
     return shell_line(words);
   };
+  // The merge must go to the cluster that took the array, since a dependency holds only there.
+  constexpr const char* submission = R"(#!/bin/sh
+set -eu
+cd {folder}
+unset SBATCH_ARRAY_INX
+array=$({submit_tasks} --array=0-{last}{at_once} {task})
+number=${{array%%;*}}
+case $array in *\;*) set -- --clusters="${{array#*;}}" ;; *) set -- ;; esac
+merge=$({submit_merge} "$@" --dependency=afterany:"$number" {merge}) ||
+  {{ {scancel} scancel "$@" "$number"; exit 1; }}
+echo "$array $merge" > {jobs}
+)";
+  using namespace fmt::literals;
   const std::string script = fmt::format(
-      "#!/bin/sh\nset -eu\ncd {0}\n"
-      "array=$({1} --array=0-{2}{3} {4})\narray=${{array%%;*}}\n"
-      "merge=$({5} --dependency=afterany:\"$array\" {6}) || {{ scancel \"$array\"; exit 1; }}\n"
-      "echo \"$array ${{merge%%;*}}\" > {7}\n",
-      shell_line({fs::current_path()}), sbatch("task", "task-%a.log"), tasks - 1,
-      options.slurm.at_once > 0 ? fmt::format("%{}", options.slurm.at_once) : "",
-      shell_line({fs::absolute(job / "task.sh")}), sbatch("merge", "merge.log"),
-      shell_line({fs::absolute(job / "merge.sh")}), shell_line({job / "jobs"}));
+      submission, "folder"_a = shell_line({fs::current_path()}), "submit_tasks"_a = sbatch("task", "task-%a.log"),
+      "last"_a = tasks - 1, "at_once"_a = options.slurm.at_once > 0 ? fmt::format("%{}", options.slurm.at_once) : "",
+      "task"_a = shell_line({fs::absolute(job / "task.sh")}), "submit_merge"_a = sbatch("merge", "merge.log"),
+      "merge"_a = shell_line({fs::absolute(job / "merge.sh")}), "scancel"_a = shell_line(without_defaults("SCANCEL_")),
+      "jobs"_a = shell_line({job / "jobs"}));
   write_file(job / "submit.sh", script);
   if (options.slurm.print) {
     fmt::print("{}\n# task.sh:\n# {}\n# merge.sh:\n# {}\n", script, boost::replace_all_copy(task, "\n", "\n# "),
@@ -98,8 +146,8 @@ ExitCode submit(const Options& options, const JobFolder& job, Index tasks, const
   Process shell({"/bin/sh", fs::absolute(job / "submit.sh")});
   shell.output().read_rest();
   if (!shell.succeeded()) throw Error("submitting failed: {}", shell.errors());
-  fmt::print("submitted {} tasks as job {}, and their merge as job {}\n", tasks, job.job_ids().at(0),
-             job.job_ids().at(1));
+  fmt::print("submitted {} tasks as job {}, and their merge as job {}\n", tasks, job.job_ids().at(0).number,
+             job.job_ids().at(1).title());
   console::note(fmt::format("logs are in {}; `{}` shows how far they are", job / "",
                             shell_line({"sonoflow", "slurm", "status", options.output})));
   return all_done;

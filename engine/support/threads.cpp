@@ -19,12 +19,14 @@
 namespace sonoflow {
 
 int available_threads() {
-  // Not every Slurm site binds a job to the cores that it was given.
+  // Not every Slurm site binds a job to the cores that it was given, and a job inherits SLURM_CPUS_PER_TASK from
+  // the one that submitted it. So each of these is only an upper limit.
+  long threads = tbb::info::default_concurrency();
   for (const char* variable : {"SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"}) {
     const long allocated = std::strtol(environment(variable).c_str(), nullptr, 10);
-    if (allocated > 0) return static_cast<int>(std::min<long>(allocated, tbb::info::default_concurrency()));
+    if (allocated > 0) threads = std::min(threads, allocated);
   }
-  return tbb::info::default_concurrency();
+  return static_cast<int>(threads);
 }
 
 void with_threads(int threads, const std::function<void()>& work) {

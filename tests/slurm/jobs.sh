@@ -34,8 +34,8 @@ TEST_SLOW=1 "$sonoflow" slurm run model in -o 'out 100%.csv' --top 2 --merge "$p
 cp in/rain/1.wav in/rain/late.wav
 await "grep -qs position 'out 100%.csv.slurm/.shard-0.journal'"
 pkill -KILL -f -- '--shard 0/3'
-status_has 'out 100%.csv' 'not yet complete'
-if "$sonoflow" slurm run model in -o 'out 100%.csv' "$plugins" 2>refusal; then false; fi
+SQUEUE_STATES=FAILED SQUEUE_NAMES=other status_has 'out 100%.csv' 'not yet complete'
+if SQUEUE_PARTITION=other "$sonoflow" slurm run model in -o 'out 100%.csv' "$plugins" 2>refusal; then false; fi
 grep -q 'still has the jobs' refusal
 await_jobs
 grep -q resuming 'out 100%.csv.slurm/task-0.log'
@@ -55,4 +55,6 @@ await_jobs
 diff -r --exclude='*-of-2' whole-arrays arrays
 diff -r whole-sweep sweep
 status_has sweep 'trainings done +4 of 4'
+echo "999998 999999" >sweep.slurm/jobs # as when Slurm has forgotten them
+status_has sweep 'output +complete'
 echo "all equal"
