@@ -86,8 +86,8 @@ def run(_: Path) -> None:
             times = race({**own, **peers}, 3)
             theirs = {who: times[who] for who in peers}
             report(
-                f"{wavelet}, {count} scales, pooled, a segment",
-                {"sonoflow": times["pooled"], **theirs},
-                20 if wavelet == "bump" else 10,
+                f"{wavelet}, {count} scales, every coefficient of a segment", {"sonoflow": times["full"], **theirs}, 1
             )
-            report(f"{wavelet}, every coefficient", {"sonoflow": times["full"], **theirs}, 1)
+            print(
+                f"        pooled to 224 columns, which is less work than the peers do: {1000 * times['pooled']:.2f} ms"
+            )

@@ -18,9 +18,10 @@ def compare(task: str, ours: object, branches: int, audio: Path, exported: Path)
         time, peaks[who] = time_and_memory(*command)
         return time
 
+    peer = Path(__file__).with_name("deep_spectrum_peer.py")
     commands = {
         "sonoflow": (BIN / "sonoflow", "run", ours, audio, "-o", out / "results", "--quiet", "--threads", THREADS),
-        "OpenVINO": (sys.executable, Path(__file__).with_name("deep_spectrum_peer.py"), branches, exported, audio, out),
+        "SciPy and OpenVINO": (sys.executable, peer, branches, exported, audio, out),
     }
     report(task, race({who: functools.partial(timed, who, *command) for who, command in commands.items()}, 3), 2)
     print("        peak memory: " + ", ".join(f"{who} {peak / 1e9:.2f} GB" for who, peak in peaks.items()))

@@ -128,12 +128,12 @@ def transfer(runtime: str, rate: int, _length: int, scratch: Path) -> Peer:
 
 RUNTIMES = ("ONNX Runtime", "OpenVINO")
 PEERS: dict[str, dict[str, Maker]] = {
-    "compact-cnn": {runtime: functools.partial(compact, runtime) for runtime in RUNTIMES},
+    "compact-cnn": {f"PyTorch and {runtime}": functools.partial(compact, runtime) for runtime in RUNTIMES},
     "mel-dcnn": {"PyTorch": functools.partial(chen, "mel-dcnn")},
     "wavelet-dcnn": {"PyTorch": functools.partial(chen, "wavelet-dcnn")},
     "dcase2017-baseline": {"PyTorch": baseline},
-    "functionals-gru": {"openSMILE": functionals},
-    "imagenet-transfer": {runtime: functools.partial(transfer, runtime) for runtime in RUNTIMES},
+    "functionals-gru": {"openSMILE and PyTorch": functionals},
+    "imagenet-transfer": {f"PyTorch and {runtime}": functools.partial(transfer, runtime) for runtime in RUNTIMES},
     "spectrogram": {"PyTorch": spectrogram},
     "scalogram": {"SciPy": scalogram},
 }

@@ -77,9 +77,8 @@ def compare(graph: str, shape: Shape, scratch: Path, pool: multiprocessing.pool.
     report(f"{graph}, {len(files)} files of {shape[0]} s, {shape[1]} Hz, {shape[2]} channel(s)", times, 2)
     if learns and shape == LONG:
         speed = len(files) * shape[0] / THREADS / times["sonoflow"]
-        print(
-            f"        {speed:,.0f} hours of audio for each core-hour; the model has {model.stat().st_size / 1e6:.2f} MB"
-        )
+        print(f"        {speed:,.0f} hours of audio for each core-hour, at the model's own sample rate")
+        print(f"        the model has {model.stat().st_size / 1e6:.2f} MB")
 
 
 def run(scratch: Path) -> None:
