@@ -1,6 +1,7 @@
 #include <png.h>
 
 #include "engine/batch/writer.hpp"
+#include "engine/support/hash.hpp"
 #include "tests/nodes/file_cases.hpp"
 #include "tests/nodes/subject.hpp"
 #include "tests/support/workspace.hpp"
