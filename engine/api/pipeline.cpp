@@ -1,5 +1,6 @@
 #include "engine/api/engine.hpp"
 #include "engine/report/scores.hpp"
+#include "engine/runtime/graph_check.hpp"
 #include "engine/runtime/memory_audio.hpp"
 #include "engine/runtime/stream.hpp"
 #include "engine/support/console.hpp"
@@ -19,7 +20,7 @@ Link choose_output(const std::string& name, const std::string& tap, const Model&
   if (graph.sink) return graph.sink->inputs[0];
   std::vector<std::string> names;
   for (const int node : graph.outputs()) names.push_back(graph.nodes[node].name);
-  if (names.size() > 1 && !model.is_trained())
+  if (names.size() > 1 && !graph.output && !model.is_trained())
     throw UsageError("{} has several outputs; choose one with --tap: {}", name, fmt::join(names, ", "));
   return graph.decision();
 }
@@ -98,7 +99,10 @@ Pipeline::Engine::Engine(const std::string& name, const PipelineOptions& options
     : registry(Registry::with(options.plugins)),
       model(load_model(name, options.settings, registry)),
       output(choose_output(name, options.tap, model)),
-      threads(options.threads) {}
+      threads(options.threads) {
+  check_graph(model.graph, Use::inference);
+  if (model.as_trained) warn_of_other_features(model.graph, model);
+}
 
 Programs& Pipeline::Engine::programs(std::span<const std::string> paths) {
   const std::scoped_lock lock(mutex_);

@@ -37,7 +37,7 @@ Trial shortened(const Trial& trial) {
       if (spec.find("time") >= 0) spec.axis("time").size = std::min(spec.axis("time").size, length);
     }
     try {
-      Instance(*trial.node.type, trial.node.settings, trial.node.folder).prepare(shorter.inputs, trial.classes);
+      Instance(*trial.node.type, trial.node.settings, trial.node.files).prepare(shorter.inputs, trial.classes);
       return shorter;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): try a longer one
     }

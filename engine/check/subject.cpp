@@ -19,7 +19,7 @@ bool is_positive(const Spec& spec) {
 }
 
 Subject::Subject(const Trial& trial, Index clips, const std::string& open_axis)
-    : instance(*trial.node.type, trial.node.settings, trial.node.folder),
+    : instance(*trial.node.type, trial.node.settings, trial.node.files),
       targets({{{"class", trial.classes}}}, 0, clips),
       specs_(trial.inputs) {
   std::vector<Spec> declared = specs_;

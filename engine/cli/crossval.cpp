@@ -13,35 +13,35 @@ class Crossval {
         command_(options, registry),
         sweep_(options.graph, options.sweeps, options.assignments, options.seed),
         graphs_(load_graphs()),
-        study_(command_.study(graphs_[0], output_paths())),
         comparison_(sweep_.names) {
+    load_studies();
     const OutputFile trial(report_paths(options.output)[0]);  // fail now rather than after training
-    study_.divide();
-    console::note("cross-validating on " + study_.description);
-    for (std::size_t i = 0; i < graphs_.size() && graphs_.size() > 1; ++i) const Experiment check(graphs_[i], study_);
+    for (std::size_t i = 0; i < graphs_.size() && graphs_.size() > 1; ++i)
+      const Experiment check(graphs_[i], study_of(i));
   }
 
   Index prepare() const {
-    for (const Graph& graph : graphs_) Experiment(graph, study_).load(command_.training(0, ""));
-    return std::ssize(graphs_) * (std::ssize(study_.folds) + (study_.test ? 1 : 0));
+    for (std::size_t i = 0; i < graphs_.size(); ++i) Experiment(graphs_[i], study_of(i)).load(command_.training(0, ""));
+    return static_cast<Index>(training_count());
   }
 
   void run() {
-    std::vector<Split> splits = study_.folds;
-    if (study_.test) splits.push_back(*study_.test);
+    const std::size_t trainings = training_count();
+    std::size_t training = 0;
     for (std::size_t i = 0; i < graphs_.size(); ++i) {
       const SweepPoint& point = sweep_.points[i];
+      const Study& study = study_of(i);
       std::vector<Split> own;
-      for (std::size_t s = 0; s < splits.size(); ++s) {
-        if (options_.shard.takes_piece(i * splits.size() + s, graphs_.size() * splits.size())) own.push_back(splits[s]);
+      for (const Split& split : splits_of(study)) {
+        if (options_.shard.takes_piece(training++, trainings)) own.push_back(split);
       }
       if (own.empty()) continue;
       if (!sweep_.is_single()) console::note(fmt::format("[{} of {}] {}", i + 1, graphs_.size(), point.folder));
-      Experiment experiment(graphs_[i], study_);
+      Experiment experiment(graphs_[i], study);
       console::note(experiment.corpus().summary());
       experiment.load(command_.training(point.seed, folder_of(point) / ".progress"));
       experiment.complete(own);
-      if (options_.shard.is_whole()) write_reports(point, experiment);
+      if (options_.shard.is_whole()) write_reports(point, study, experiment);
     }
     if (!options_.shard.is_whole()) {
       console::note("this shard is done; when all are, the same command without --shard writes the reports");
@@ -58,15 +58,46 @@ class Crossval {
   static std::string title(const std::string& graph, const std::string& data) { return graph + " on " + data; }
   fs::path folder_of(const SweepPoint& point) const { return fs::path(options_.output) / point.folder; }
 
-  std::vector<Graph> load_graphs() const {
+  std::vector<Graph> load_graphs() {
     std::vector<Graph> graphs;
     for (const SweepPoint& point : sweep_.points) {
       graphs.push_back(command_.graph(point.graph, point.assignments));
-      if (graphs.back().nodes[0].type != graphs[0].nodes[0].type ||
-          graphs.back().takes_several_labels() != graphs[0].takes_several_labels())
-        throw UsageError("all points of a sweep must have the same type of reader, and take one label or all several");
+      if (graphs.back().takes_several_labels() == graphs[0].takes_several_labels()) continue;
+      throw UsageError(
+          "of {} and {}, one takes several labels for a clip, and the other just one. Their scores are of different "
+          "examples and cannot be compared; cross-validate each alone",
+          sweep_.points[0].folder, point.folder);
     }
     return graphs;
+  }
+
+  /// A study depends on the reader's settings, since annotated recordings are cut into windows as long as its clips.
+  static std::string reader_of(const Graph& graph) {
+    const GraphNode& reader = graph.nodes[0];
+    return fmt::format("{}\n{}", reader.type->name, to_toml(reader.type->declared(), reader.settings));
+  }
+
+  void load_studies() {
+    for (const Graph& graph : graphs_) {
+      if (studies_.contains(reader_of(graph))) continue;
+      Study& study = studies_.emplace(reader_of(graph), command_.study(graph, output_paths())).first->second;
+      study.divide();
+      console::note("cross-validating on " + study.description);
+    }
+  }
+
+  const Study& study_of(std::size_t point) const { return studies_.at(reader_of(graphs_[point])); }
+
+  static std::vector<Split> splits_of(const Study& study) {
+    std::vector<Split> splits = study.folds;
+    if (study.test) splits.push_back(*study.test);
+    return splits;
+  }
+
+  std::size_t training_count() const {
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < graphs_.size(); ++i) count += study_of(i).folds.size() + (study_of(i).test ? 1 : 0);
+    return count;
   }
 
   std::vector<fs::path> output_paths() const {
@@ -82,7 +113,7 @@ class Crossval {
     for (const auto& [name, bytes] : files) write_file(folder / name, bytes);
   }
 
-  void write_reports(const SweepPoint& point, const Experiment& experiment) {
+  void write_reports(const SweepPoint& point, const Study& study, const Experiment& experiment) {
     const auto written = [&](const std::vector<Split>& splits, const std::string& data, const std::string& description,
                              const Audit& audit, const fs::path& folder) {
       Report report = experiment.report(splits);
@@ -94,13 +125,12 @@ class Crossval {
       return report;
     };
     const fs::path folder = folder_of(point);
-    const Report development =
-        written(study_.folds, options_.study.data, study_.description, study_.fold_audit, folder);
+    const Report development = written(study.folds, options_.study.data, study.description, study.fold_audit, folder);
     std::optional<Report> test;
-    if (study_.test) {
+    if (study.test) {
       test =
-          written({*study_.test}, options_.study.test, "the test set, after training on all of " + options_.study.data,
-                  study_.test_audit, folder / "test");
+          written({*study.test}, options_.study.test, "the test set, after training on all of " + options_.study.data,
+                  study.test_audit, folder / "test");
     }
     if (!sweep_.is_single()) {
       comparison_.add(point.values, point.folder, development, test);
@@ -115,8 +145,8 @@ class Crossval {
   const Options& options_;
   TrainingCommand command_;
   Sweep sweep_;
-  std::vector<Graph> graphs_;  // for each point
-  Study study_;
+  std::vector<Graph> graphs_;             // for each point
+  std::map<std::string, Study> studies_;  // by reader
   Comparison comparison_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "engine/cli/commands.hpp"
 #include "engine/report/node_table.hpp"
-#include "engine/runtime/model.hpp"
+#include "engine/runtime/graph_check.hpp"
 #include "engine/support/print_table.hpp"
 #include "engine/training/plan.hpp"
 
@@ -27,9 +27,10 @@ ExitCode check(const Options& options, const Registry& registry) {
   const Model model = load_model(options.graph, options.assignments, registry);
   const Graph& graph = model.graph;
   const Network network = assumed_network(model);
-  const bool trains =
-      std::ranges::any_of(graph.nodes, [](const GraphNode& node) { return node.type->role == SONO_LOSS; });
+  check_graph(network, Use::either);
+  const bool trains = !graph.losses().empty();
   if (model.is_trained()) model.weights_for(network);
+  if (model.as_trained) warn_of_other_features(graph, model);
   if (trains) const TrainingPlan plan(network);
 
   if (options.dot) {
@@ -39,8 +40,9 @@ ExitCode check(const Options& options, const Registry& registry) {
   if (model.is_trained()) {
     fmt::print("For one clip at {} Hz. Labels: {}\n\n", network.spec({}).sample_rate, fmt::join(model.labels, ", "));
   } else {
-    fmt::print("For one clip, assuming a file of 10 s in stereo at 44.1 kHz{}.\n\n",
-               trains ? fmt::format(", and {} classes", assumed_classes) : "");
+    fmt::print("For one clip, assuming a file of 10 s in stereo at 44.1 kHz{}{}.\n\n",
+               trains ? fmt::format(", and {} classes", assumed_classes) : "",
+               graph.has_auto_labels ? ", with one label for each clip" : "");
   }
   print_table(node_table(network), first_count_column);
   return all_done;

@@ -4,7 +4,7 @@ namespace sonoflow::cli {
 
 ExitCode train(const Options& options, const Registry& registry) {
   if (options.output.empty()) throw UsageError("-o must name a file");
-  const TrainingCommand command(options, registry);
+  TrainingCommand command(options, registry);
   const Graph graph = command.graph(options.graph, options.assignments);
   Study study = command.study(graph, {options.output, options.hold_out});
   const bool can_resume = OutputFile(options.output).is_regular();  // and fail now rather than after training
@@ -26,7 +26,7 @@ ExitCode train(const Options& options, const Registry& registry) {
                   command.training(options.seed, can_resume ? hidden_beside(options.output, ".progress") : ""));
   const TrainingResult result = trainer.train({split})[0];
   OutputFile file(options.output);
-  save_model(make_model(corpus.network, result.weights, corpus.dataset.labels), file);
+  save_model(make_model(corpus.network, result.weights, corpus.dataset.labels), file, options.output);
   trainer.remove_checkpoints(split);
   console::note(fmt::format("wrote {}; training loss {:.3f} at first, {:.3f} at last", options.output,
                             result.history.front().loss, result.history.back().loss));

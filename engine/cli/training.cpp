@@ -1,6 +1,7 @@
 #include "engine/cli/training.hpp"
 
 #include "engine/data/inputs.hpp"
+#include "engine/runtime/graph_check.hpp"
 #include "engine/training/fine_tuning.hpp"
 
 namespace sonoflow::cli {
@@ -12,13 +13,41 @@ TrainingCommand::TrainingCommand(const Options& options, const Registry& registr
   if (!start_->is_trained()) throw UsageError("--init: {} is a graph, not a model", options.init);
 }
 
-Graph TrainingCommand::graph(const std::string& name, const std::vector<std::string>& assignments) const {
+Graph TrainingCommand::graph(const std::string& name, const std::vector<std::string>& assignments) {
   Model model = load_model(name, assignments, *registry_);
   if (model.is_trained() && !start_)
     console::note(fmt::format("training the graph of {} afresh; --init would start from its weights", name));
-  for (GraphNode& node : model.graph.nodes) node.pinned_weights.reset();
-  if (start_) adopt_front(model.graph, *start_);
-  return std::move(model.graph);
+  check_graph(model.graph, Use::training);
+  Graph graph = with_settled_labels(std::move(model.graph), name, assignments);
+  for (GraphNode& node : graph.nodes) node.files.is_pinned = false;
+  if (start_) adopt_front(graph, *start_);
+  return graph;
+}
+
+Graph TrainingCommand::with_settled_labels(Graph graph, const std::string& name, std::vector<std::string> assignments) {
+  if (!graph.has_auto_labels || graph.takes_several_labels()) return graph;
+  assignments.emplace_back("labels=several");
+  Graph several = load_model(name, assignments, *registry_).graph;
+  // A --set may have fixed the loss, and left nothing to choose.
+  if (!several.takes_several_labels() || !chooses_several_labels(graph.nodes[0])) return graph;
+  check_graph(several, Use::training);
+  return several;
+}
+
+bool TrainingCommand::chooses_several_labels(const GraphNode& reader) {
+  if (several_labels_) return *several_labels_;
+  const bool inherited = start_ && start_->graph.takes_several_labels();
+  const bool several =
+      inherited || calls_for_several_labels(options_->study.data, Reader(reader), options_->study.reading);
+  if (inherited) {
+    console::note("labels = several, as in the model of --init");
+  } else if (several) {
+    console::note("labels = several, since the data has sounds together, or unmarked time to learn as background");
+  } else {
+    console::note("labels = one, since all of the audio has exactly one");
+  }
+  several_labels_ = several;
+  return several;
 }
 
 Study TrainingCommand::study(const Graph& graph, const std::vector<fs::path>& outputs) const {

@@ -1,9 +1,9 @@
 #include "engine/document/document.hpp"
 
 #include <optional>
-#include <set>
 #include <span>
 
+#include "engine/document/overrides.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
@@ -20,12 +20,6 @@ std::optional<fs::path> find_graph_file(const std::string& name, const fs::path&
   return std::nullopt;
 }
 
-std::size_t count_entries(const Value& value) {
-  std::size_t count = 1;
-  for (const Value& item : value.items) count += count_entries(item);
-  return count;
-}
-
 void check_top_level(const Value& document, const std::vector<std::string>& known) {
   if (count_entries(document) > max_entries) document.reject("has more than {} values", max_entries);
   for (const Value& entry : document.entries()) {
@@ -34,113 +28,16 @@ void check_top_level(const Value& document, const std::vector<std::string>& know
   }
 }
 
-/// Tables merge key by key. A node that is given another type keeps only its input.
-void merge(Value& base, const Value& change) {
-  if (!base.is_table() || !change.is_table()) {
-    base = Value(change);
-    return;
-  }
-  const Value *old_type = base.find("type"), *new_type = change.find("type");
-  if (old_type != nullptr && new_type != nullptr && old_type->show() != new_type->show()) {
-    std::erase_if(base.items, [](const Value& entry) { return entry.key != "input"; });
-  }
-  if (base.items.empty() || new_type != nullptr) base.origin = change.origin;
-  for (const Value& entry : change.items) merge(base[entry.key], entry);
-}
-
-/// A model's node names have dots in them, which --set reads as nested tables.
-void override_node(Value& nodes, const std::string& name, Value change) {
-  if (nodes.find(name) != nullptr || change.find("type") != nullptr) {
-    change.key = name;
-    merge(nodes[name], change);
-    return;
-  }
-  for (const Value& entry : change.items) {
-    if (!entry.is_table()) change.reject("there is no node \"{}\"; there are {}", name, fmt::join(nodes.keys(), ", "));
-    override_node(nodes, name + '.' + entry.key, entry);
-  }
-}
-
-/// Applies the tables among `overrides`: `train`, `nodes`, and those named after a node.
-void override_tables(Value& document, const Value& overrides) {
-  for (const Value& entry : overrides.entries()) {
-    if (entry.key == "train") {
-      merge(document["train"], entry);
-    } else if (entry.key == "nodes") {
-      for (const Value& node : entry.entries()) override_node(document["nodes"], node.key, node);
-    } else if (entry.is_table()) {
-      override_node(document["nodes"], entry.key, entry);
-    }
-  }
-}
-
-/// Applies the other entries, which name parameters.
-void override_parameters(Value& parameters, const Value& overrides) {
-  for (const Value& entry : overrides.entries()) {
-    if (entry.is_table()) continue;
-    if (parameters.find(entry.key) == nullptr) {
-      entry.reject("the graph has no parameter \"{}\"; it has {}. A node's key is set as NODE.KEY", entry.key,
-                   parameters.items.empty() ? "none" : fmt::to_string(fmt::join(parameters.keys(), ", ")));
-    }
-    parameters[entry.key] = entry;
-  }
-}
-
-/// Replaces each "$name", and collects the names.
-void substitute(Value& value, const Value& parameters, std::set<std::string>& used) {
-  for (Value& item : value.items) substitute(item, parameters, used);
-  if (value.kind != Value::Kind::text || !value.text.starts_with('$')) return;
-  const Value* parameter = parameters.find(value.text.substr(1));
-  if (parameter == nullptr) value.reject("{} is not in [parameters], which has {}", value.text, parameters.keys());
-  if (count_entries(*parameter) > 100) parameter->reject("a parameter may hold at most 100 values");
-  used.insert(parameter->key);
-  const std::string key = value.key;
-  value = *parameter;
-  value.key = key;
-}
-
-std::string variant_name(const Value& value) { return value.kind == Value::Kind::text ? value.text : value.show(); }
-
-/// Parameters first, then the variants that they choose, then the other overrides, then "$name".
-void specialize(Value& document, const Value& overrides) {
-  const Value defaults = document["parameters"], variants = document["variants"];
-  Value parameters = defaults;
-  override_parameters(parameters, overrides);
-  std::set<std::string> used;
-  for (const Value& choices : variants.entries()) {
-    const Value* parameter = parameters.find(choices.key);
-    if (parameter == nullptr)
-      choices.reject("variants.{} is not in [parameters], which has {}", choices.key, parameters.keys());
-    const Value* variant = choices.find(variant_name(*parameter));
-    if (variant == nullptr) continue;
-    used.insert(choices.key);
-    for (const Value& entry : variant->entries()) {
-      if (!entry.is_table()) entry.reject("a variant sets NODE.KEY or train.KEY, not \"{}\"", entry.key);
-    }
-    override_tables(document, *variant);
-  }
-  override_tables(document, overrides);
-  for (const char* section : {"nodes", "train"}) substitute(document[section], parameters, used);
-
-  // A misspelt choice must not pass as the default.
-  for (const Value& choices : variants.items) {
-    const std::string usual = variant_name(*defaults.find(choices.key));
-    const Value& chosen = parameters[choices.key];
-    if (used.contains(choices.key) || variant_name(chosen) == usual) continue;
-    std::vector<std::string> accepted = choices.keys();
-    if (!contains(accepted, usual)) accepted.push_back(usual);
-    chosen.reject("{} is {}, but must be one of {}", choices.key, chosen.show(), fmt::join(accepted, ", "));
-  }
-}
-
 class Loader {
  public:
   FlatDocument load(const fs::path& path, const Value& overrides) {
     Value document = read(path);
+    flat_.has_auto_labels = has_auto_labels(document, overrides);
     specialize(document, overrides);
     flat_.nodes.origin = path.string();
     add_nodes(document["nodes"], "");
     flat_.train = document["train"];
+    if (const Value* output = document.find("output")) flat_.output = *output;
     return std::move(flat_);
   }
 
@@ -156,6 +53,7 @@ class Loader {
   /// A file on top of what it includes. It stays in open_files_.
   Value read(const fs::path& path) {
     open_files_.push_back(fs::canonical(path));
+    flat_.files.push_back(path);
     std::string text;
     try {
       text = read_text(path, max_graph_bytes);
@@ -208,12 +106,17 @@ class Loader {
         flat_.aliases.emplace(fmt::format("{}input:{}", prefix, position++), name);
       }
     }
-    std::erase_if(node.items, [](const Value& entry) {
+    const auto is_own_key = [](const Value& entry) {
       return entry.key == "type" || entry.key == "file" || entry.key == "input";
-    });
+    };
+    for (const Value& entry : node.items) {
+      if (is_own_key(entry)) node.set_by.merge(entry.setters());
+    }
+    std::erase_if(node.items, is_own_key);
     const std::vector<std::string> own_nodes = document["nodes"].keys();
     if (own_nodes.empty()) node.reject("the subgraph {} has no nodes", node.key);
     specialize(document, node);
+    for (Value& inner : document["nodes"].items) inner.set_by.insert(node.set_by.begin(), node.set_by.end());
     const Value* output = document.find("output");
     flat_.aliases[node.key] = prefix + (output != nullptr ? output->string() : own_nodes.back());
     add_nodes(document["nodes"], prefix);
@@ -225,22 +128,6 @@ class Loader {
   std::size_t bytes_read_ = 0;
 };
 
-Value parse_assignments(const std::vector<std::string>& assignments) {
-  Value overrides;
-  for (const std::string& assignment : assignments) {
-    // Unlike `merge`, this keeps every key when a type comes last.
-    const Value change = parse_assignment(assignment);
-    const Value* leaf = &change;
-    Value* place = &overrides;
-    for (; place->is_table() && leaf->is_table() && leaf->items.size() == 1; leaf = leaf->items.data()) {
-      place->origin = leaf->origin;
-      place = &(*place)[leaf->items[0].key];
-    }
-    merge(*place, *leaf);
-  }
-  return overrides;
-}
-
 }  // namespace
 
 fs::path bundled_graphs_folder() { return installation_folder() / "share/sonoflow/graphs"; }
@@ -248,7 +135,9 @@ fs::path bundled_graphs_folder() { return installation_folder() / "share/sonoflo
 FlatDocument load_document(const std::string& name, const std::vector<std::string>& assignments) {
   const auto path = find_graph_file(name, "");
   if (!path) throw UsageError("{} is not a file or a bundled graph; `sonoflow graphs` lists those", name);
-  return Loader().load(*path, parse_assignments(assignments));
+  FlatDocument flat = Loader().load(*path, parse_assignments(assignments));
+  flat.assignments = assignments;
+  return flat;
 }
 
 FlatDocument parse_flat_document(std::string_view text, const fs::path& origin,
@@ -256,12 +145,21 @@ FlatDocument parse_flat_document(std::string_view text, const fs::path& origin,
   if (text.size() > max_graph_bytes)
     throw UsageError("{}: its graph has more than {} bytes", origin.string(), max_graph_bytes);
   Value document = parse_toml(text, origin);
-  check_top_level(document, {"nodes", "train"});
+  check_top_level(document, {"output", "nodes", "train"});
   if (document["nodes"].items.size() > max_nodes) document.reject("the graph has more than {} nodes", max_nodes);
-  specialize(document, parse_assignments(assignments));
+  const Value overrides = parse_assignments(assignments);
+  for (const Value& entry : overrides.items) {
+    if (!entry.is_table())
+      entry.reject("a model has no parameters, since training settled them; it takes NODE.KEY and train.KEY");
+  }
+  specialize(document, overrides);
   FlatDocument flat;
   flat.nodes = document["nodes"];
   flat.train = document["train"];
+  if (const Value* output = document.find("output")) flat.output = *output;
+  flat.assignments = assignments;
+  flat.files = {origin};
+  flat.is_stored = true;
   return flat;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "engine/document/value.hpp"
 
@@ -14,6 +15,11 @@ struct FlatDocument {
   Value nodes;  // a subgraph's are named "outer.inner"
   Value train;
   std::map<std::string, std::string> aliases;  // from a subgraph's name to its output, and so on
+  std::optional<Value> output;                 // names the decision
+  std::vector<std::string> assignments;        // of --set
+  std::vector<fs::path> files;                 // that it was read from
+  bool is_stored = false;                      // in a model
+  bool has_auto_labels = false;                // its parameter `labels` is "auto", which was read as "one"
 };
 
 fs::path bundled_graphs_folder();

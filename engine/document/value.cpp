@@ -43,6 +43,11 @@ Value convert(const toml::node& node, const fs::path& file, const std::string& o
   return value;
 }
 
+void mark_as_set(Value& value, const std::string& name) {
+  value.set_by = {name};
+  for (Value& item : value.items) mark_as_set(item, name);
+}
+
 }  // namespace
 
 const Value* Value::find(std::string_view name) const {
@@ -80,6 +85,12 @@ std::vector<std::string> Value::strings() const {
   return texts;
 }
 
+std::set<std::string> Value::setters() const {
+  std::set<std::string> names = set_by;
+  for (const Value& item : items) names.merge(item.setters());
+  return names;
+}
+
 std::string Value::show() const {
   if (is_table()) return "a table";
   if (kind == Kind::text) return toml_string(text);
@@ -103,10 +114,12 @@ Value parse_toml(std::string_view text, const fs::path& path) {
   }
 }
 
+std::string assigned_name(const std::string& assignment) { return trimmed(assignment.substr(0, assignment.find('='))); }
+
 Value parse_assignment(const std::string& assignment) {
   const std::string origin = "--set " + assignment;
   const std::size_t equals = assignment.find('=');
-  std::string path = trimmed(assignment.substr(0, equals));
+  std::string path = assigned_name(assignment);
   if (equals == std::string::npos || path.empty() || std::ranges::count(path, '.') > max_depth) {
     throw UsageError("{}: expected NAME=VALUE, such as train.epochs=5", origin);
   }
@@ -116,6 +129,7 @@ Value parse_assignment(const std::string& assignment) {
     value = convert(parsed.at("value"), "", origin, 0);
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it stays text
   }
+  mark_as_set(value, path);
   for (std::size_t dot = 0; dot != std::string::npos; path.resize(std::min(dot, path.size()))) {
     dot = path.rfind('.');
     value.key = path.substr(dot + 1);  // npos + 1 is 0

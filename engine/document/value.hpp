@@ -1,6 +1,7 @@
 // TOML values that remember where they were written, so that every error can say so.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,10 @@ struct Value {
   std::string key{};  // in the table that holds it
   double number = 0;
   std::string text{};
-  std::vector<Value> items{};  // of a table or list, in the order of the file
-  std::string origin{};        // "file:line", or the option that set it
-  fs::path folder{};           // that paths are relative to
+  std::vector<Value> items{};      // of a table or list, in the order of the file
+  std::string origin{};            // "file:line", or the option that set it
+  fs::path folder{};               // that paths are relative to
+  std::set<std::string> set_by{};  // the NAME of each --set NAME=VALUE that gave or chose this value
 
   bool is_table() const { return kind == Kind::table; }
 
@@ -35,6 +37,9 @@ struct Value {
   /// One text, or a list of them.
   std::vector<std::string> strings() const;
 
+  /// The `set_by` of this value and of all within it.
+  std::set<std::string> setters() const;
+
   /// As TOML, for a message.
   std::string show() const;
 
@@ -45,6 +50,9 @@ struct Value {
 };
 
 Value parse_toml(std::string_view text, const fs::path& path);
+
+/// Of "a.b=c": "a.b".
+std::string assigned_name(const std::string& assignment);
 
 /// "a.b=c" as the table {a = {b = c}}. A value that is not valid TOML is text.
 Value parse_assignment(const std::string& assignment);

@@ -13,9 +13,6 @@ Experiment::Experiment(Graph graph, const Study& study)
     const Slot slot = outputs_.emplace_back(corpus_.network.slot(system.output));
     require_probabilities(corpus_.network.spec(slot), std::ssize(study.dataset.labels),
                           corpus_.graph.nodes[slot.node].title());
-    if ((corpus_.network.spec(slot).quantity == presence) != study.dataset.several_labels)
-      throw UsageError("{}: a sigmoid goes with a loss for several labels, and a softmax with one for one",
-                       corpus_.graph.nodes[slot.node].origin);
   }
   const TrainingPlan trial(corpus_.network);
 }
@@ -36,12 +33,18 @@ SavedState Experiment::result_file(const Split& split) const {
 
 void Experiment::complete(const std::vector<Split>& splits) {
   std::vector<Split> missing;
+  int outdated = 0;
   for (const Split& split : splits) {
     if (std::optional<State> saved = result_file(split).load()) {
       results_[split.title()] = std::move(*saved);
     } else {
       missing.push_back(split);
+      if (std::error_code error; fs::exists(result_file(split).path, error)) ++outdated;
     }
+  }
+  if (outdated > 0) {
+    console::note(fmt::format(
+        "starting afresh: {} stored result(s) are of other data or settings, or of another version", outdated));
   }
   if (missing.size() < splits.size())
     console::note(

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "engine/document/value.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/files.hpp"
 #include "engine/support/hash.hpp"
@@ -77,9 +78,14 @@ Sweep::Sweep(const std::string& graphs, const std::vector<std::string>& axes,
     multiply("graph", split_values(graphs, graphs), [](SweepPoint& point, const auto& value) { point.graph = value; });
   for (const std::string& axis : axes) {
     const std::size_t equals = axis.find('=');
-    const std::string name = trimmed(axis.substr(0, equals));
+    const std::string name = assigned_name(axis);
     if (equals == std::string::npos || name.empty())
       throw UsageError("--sweep {}: expected NAME=A,B,..., such as seed=0,1,2", axis);
+    if (name == "seed" && seed != 0) throw UsageError("--seed would have no effect: --sweep {} overrides it", axis);
+    for (const std::string& assignment : assignments) {
+      if (assigned_name(assignment) == name)
+        throw UsageError("--set {} would have no effect: --sweep {} overrides it", assignment, axis);
+    }
     multiply(name, split_values(axis.substr(equals + 1), "--sweep " + axis), [&](SweepPoint& point, const auto& value) {
       if (name == "seed") {
         point.seed = parse_seed(value);

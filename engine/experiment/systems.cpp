@@ -23,10 +23,11 @@ std::vector<std::string> branch_names(const Graph& graph, const std::vector<Link
 }  // namespace
 
 std::vector<System> add_systems(Graph& graph) {
-  const int decision = graph.decision().node;
-  const GraphNode fusion = graph.nodes[decision];
+  const Link decision = graph.decision();
+  graph.output = decision;  // the added nodes are no candidates
+  const GraphNode fusion = graph.nodes[decision.node];
   const std::size_t count = fusion.inputs.size();
-  if (!fusion.type->has(SONO_FUSION) || count < 2) return {{fusion.name, {decision}}};
+  if (!fusion.type->has(SONO_FUSION) || count < 2) return {{fusion.name, decision}};
 
   const std::vector<std::string> names = branch_names(graph, fusion.inputs);
   std::vector<System> systems;
@@ -45,7 +46,7 @@ std::vector<System> add_systems(Graph& graph) {
       systems.push_back({node.name, {graph.size() - 1}});
     }
   }
-  systems.push_back({fmt::format("{}", fmt::join(names, " + ")), {decision}});
+  systems.push_back({fmt::format("{}", fmt::join(names, " + ")), decision});
   return systems;
 }
 

@@ -33,7 +33,11 @@ GraphNode check_node(const Value& table, const Registry& registry) {
     type->reject("node {}: no loaded plugin has the type {} (see --plugins); there are {}", table.key, type->show(),
                  fmt::join(std::views::keys(registry.types()), ", "));
   }
-  node.folder = type->folder;
+  node.files.folder = type->folder;
+  for (const sono_parameter& parameter : node.type->declared()) {
+    const Value* value = table.find(parameter.name);
+    if (value != nullptr && parameter.kind == SONO_TEXT) node.files.written_in[value->text] = value->folder;
+  }
   node.settings = check_settings(node.type->declared(), table, node.title(), {"type", "input"});
   return node;
 }
@@ -92,7 +96,8 @@ bool can_share(const GraphNode& a, const GraphNode& b) {
   const NodeType& type = *a.type;
   const bool stateless =
       type.initialize == nullptr && type.fit == nullptr && !type.has(SONO_RANDOM) && type.role != SONO_LOSS;
-  return stateless && a.type == b.type && a.settings == b.settings && a.inputs == b.inputs;
+  return stateless && a.type == b.type && a.settings == b.settings && a.inputs == b.inputs &&
+         a.files.named_files() == b.files.named_files();
 }
 
 }  // namespace
@@ -107,7 +112,11 @@ Setting* GraphNode::setting(std::string_view parameter) {
 std::string GraphNode::title() const { return fmt::format("node {} ({})", name, type->name); }
 
 Graph::Graph(const FlatDocument& document, const Registry& registry)
-    : stages(check_stages(document.train)), aliases_(document.aliases) {
+    : files(document.files),
+      is_stored(document.is_stored),
+      has_auto_labels(document.has_auto_labels),
+      aliases_(document.aliases) {
+  stages = check_stages(document.train, assignments);
   const std::vector<GraphNode> listed = check_nodes(document, registry);
   for (const std::size_t i : running_order(listed)) {
     GraphNode node = listed[i];
@@ -118,7 +127,9 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
       sink = node;
       continue;
     }
-    const auto twin = std::ranges::find_if(nodes, [&](const GraphNode& other) { return can_share(node, other); });
+    // A model's equal nodes are one already. Any that still look equal were trained with different files.
+    const auto twin =
+        std::ranges::find_if(nodes, [&](const GraphNode& other) { return !is_stored && can_share(node, other); });
     positions_[node.name] = static_cast<int>(twin - nodes.begin());
     if (twin != nodes.end()) continue;
     if (node.inputs.empty() && (!nodes.empty() || node.type->role != SONO_SOURCE)) {
@@ -138,6 +149,26 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
     }
     stage.frozen = names;
   }
+  if (document.output) {
+    output = find(document.output->string(), document.output->origin + ": output");
+    if (contains(losses(), output->node)) document.output->reject("the output cannot be a loss");
+  } else if (sink && !sink->inputs.empty() && contains(outputs(), sink->inputs[0].node)) {
+    output = sink->inputs[0];
+  }
+  record_assignments(document);
+}
+
+void Graph::record_assignments(const FlatDocument& document) {
+  for (const std::string& text : document.assignments) assignments[assigned_name(text)].text = text;
+  for (const Value& table : document.nodes.items) {
+    for (const std::string& name : table.setters()) {
+      if (sink && sink->name == table.key) {
+        assignments[name].changes_writer = true;
+      } else {
+        assignments[name].nodes.push_back(positions_.at(table.key));
+      }
+    }
+  }
 }
 
 Link Graph::find(const std::string& name, const std::string& origin) const {
@@ -145,15 +176,43 @@ Link Graph::find(const std::string& name, const std::string& origin) const {
 }
 
 std::vector<int> Graph::outputs() const {
-  NodeSet read(size());
+  NodeSet transformed(size()), judged(size());
   for (const GraphNode& node : nodes) {
-    for (const Link& input : node.inputs) read[input.node] = read[input.node] || node.type->role != SONO_LOSS;
+    NodeSet& readers = node.type->role == SONO_LOSS ? judged : transformed;
+    for (const Link& input : node.inputs) readers[input.node] = true;
   }
-  std::vector<int> unread;
+  const NodeSet after_judged = downstream(judged);
+  std::vector<int> results, loss_inputs, others;
   for (int i = 0; i < size(); ++i) {
-    if (!read[i] && nodes[i].type->role != SONO_LOSS) unread.push_back(i);
+    if (transformed[i] || nodes[i].type->role == SONO_LOSS) continue;
+    if (judged[i]) {
+      loss_inputs.push_back(i);
+    } else if (after_judged[i]) {
+      results.push_back(i);
+    } else {
+      others.push_back(i);
+    }
   }
-  return unread;
+  if (!results.empty()) return results;
+  return loss_inputs.empty() ? others : loss_inputs;
+}
+
+Link Graph::decision() const {
+  if (output) return *output;
+  const std::vector<int> candidates = outputs();
+  if (candidates.size() == 1 || is_stored) return {candidates.back()};
+  std::vector<std::string> names;
+  for (const int node : candidates) names.push_back(nodes[node].name);
+  throw UsageError("{}: the decision could be any of {}; name it at the top of the graph file, as in output = {}",
+                   nodes[candidates.back()].origin, fmt::join(names, ", "), toml_string(names[0]));
+}
+
+std::vector<int> Graph::losses() const {
+  std::vector<int> found;
+  for (int i = 0; i < size(); ++i) {
+    if (nodes[i].type->role == SONO_LOSS) found.push_back(i);
+  }
+  return found;
 }
 
 bool Graph::takes_several_labels() const {
@@ -183,13 +242,16 @@ NodeSet Graph::frozen(const Stage& stage) const {
 }
 
 std::string Graph::to_toml() const {
+  const auto name_of = [&](const Link& link) {
+    return toml_string(nodes[link.node].name + (link.port.empty() ? "" : ':' + link.port));
+  };
   std::string text;
+  if (output && (!output->port.empty() || outputs() != std::vector{output->node}))
+    text += fmt::format("output = {}\n\n", name_of(*output));
   for (const GraphNode& node : nodes) {
     text += fmt::format("[nodes.{}]\ntype = {}\n", toml_string(node.name), toml_string(node.type->name));
     std::vector<std::string> inputs;
-    for (const Link& input : node.inputs) {
-      inputs.push_back(toml_string(nodes[input.node].name + (input.port.empty() ? "" : ':' + input.port)));
-    }
+    for (const Link& input : node.inputs) inputs.push_back(name_of(input));
     if (!inputs.empty()) text += fmt::format("input = [{}]\n", fmt::join(inputs, ", "));
     text += sonoflow::to_toml(node.type->declared(), node.settings) + '\n';
   }

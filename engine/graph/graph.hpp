@@ -5,6 +5,7 @@
 
 #include "engine/document/document.hpp"
 #include "engine/graph/stages.hpp"
+#include "engine/plugins/node_files.hpp"
 #include "engine/plugins/registry.hpp"
 
 namespace sonoflow {
@@ -22,9 +23,7 @@ struct GraphNode {
   const NodeType* type = nullptr;
   Settings settings{};
   std::vector<Link> inputs{};
-  fs::path folder{};  // of the file that holds it
-  /// In a model: the SHA-256 of the only pretrained weights that it may open; empty for none.
-  std::optional<std::string> pinned_weights{};
+  NodeFiles files{};
 
   /// Null if its type has no such parameter.
   Setting* setting(std::string_view parameter);
@@ -40,19 +39,27 @@ class Graph {
   Graph(const FlatDocument& document, const Registry& registry);
 
   /// Node 0 is the source, and each node comes after its inputs. Equal nodes without weights or
-  /// randomness have been made one.
+  /// randomness, that read the same files, have been made one.
   std::vector<GraphNode> nodes;
   std::optional<GraphNode> sink;
   std::vector<Stage> stages;
+  std::optional<Link> output;   // the decision, if the graph names it
+  Assignments assignments;      // of --set
+  std::vector<fs::path> files;  // that it was read from
+  bool is_stored;               // in a model
+  bool has_auto_labels;         // it is the graph for one label, until the data says otherwise
 
   int size() const { return static_cast<int>(nodes.size()); }
 
   /// Of "node", "node:port" or a subgraph's name. `origin` is for the error.
   Link find(const std::string& name, const std::string& origin) const;
-  /// The nodes, other than losses, that no transform reads.
+  /// The nodes that may be the decision: those that nothing reads and, if there are losses, that follow from what one
+  /// of them judges. Only if there is no such node, those that feed a loss and nothing else.
   std::vector<int> outputs() const;
-  /// The output that a classifier is judged by: its last.
-  Link decision() const { return {outputs().back()}; }
+  /// What a classifier is judged by: `output`, or else the only one of `outputs`. Throws if there are several, except
+  /// in a model, which takes the last.
+  Link decision() const;
+  std::vector<int> losses() const;
   /// Whether a loss lets a clip have any number of labels.
   bool takes_several_labels() const;
   /// `targets` and all that they depend on.
@@ -66,6 +73,8 @@ class Graph {
   std::string to_dot() const;
 
  private:
+  void record_assignments(const FlatDocument& document);
+
   std::map<std::string, int> positions_;
   std::map<std::string, std::string> aliases_;
 };

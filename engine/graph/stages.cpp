@@ -3,10 +3,93 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/support/console.hpp"
+#include "engine/support/text.hpp"
+
 namespace sonoflow {
 namespace {
 
-Stage check_stage(const Value& table, const std::string& name) {
+/// Empty if the stage uses the key.
+std::string obstacle_to(const std::string& key, const Stage& stage) {
+  if (stage.epoch_count() == 0 && key != "epochs_scale") return fmt::format("the stage {} is skipped", stage.name);
+  if (key == "weight_decay" && stage.optimizer != "adamw") return "weight_decay needs train.optimizer=adamw";
+  if (key == "plateau_patience" && stage.schedule != "plateau") return "plateau_patience needs train.schedule=plateau";
+  const bool needs_validation = key == "patience" || key == "min_epochs" || key == "keep";
+  if (needs_validation && stage.validation_share() == 0) return key + " needs train.validation above 0";
+  return "";
+}
+
+void record_assignments(const Value& table, const Stage& stage, Assignments& assignments) {
+  for (const std::string& name : table.set_by) assignments[name].changes_training = true;
+  for (const Value& entry : table.items) {
+    if (entry.key == "stages") continue;
+    const std::string obstacle = obstacle_to(entry.key, stage);
+    for (const std::string& name : entry.setters()) {
+      if (obstacle.empty()) {
+        assignments[name].changes_training = true;
+      } else {
+        assignments[name].obstacle = obstacle;
+      }
+    }
+  }
+}
+
+/// Whether --set named this key of training itself, rather than a parameter that stands for it.
+bool is_set_directly(const Value& entry) {
+  return std::ranges::any_of(entry.set_by,
+                             [](const std::string& name) { return name == "train" || name.starts_with("train."); });
+}
+
+bool all_list(const Value& stages, const std::string& key) {
+  return std::ranges::all_of(stages.items, [&](const Value& stage) { return stage.find(key) != nullptr; });
+}
+
+/// The nodes of `change`, and those of `own` that set a stage apart from the others.
+Value frozen_with(const Value& change, const Value& own, const Value& stages) {
+  std::vector<std::string> names = change.strings();
+  for (const std::string& name : own.strings()) {
+    const bool is_common = all_list(stages, own.key) && std::ranges::all_of(stages.items, [&](const Value& stage) {
+                             return contains(stage.find(own.key)->strings(), name);
+                           });
+    if (!is_common || is_set_directly(own)) names.push_back(name);
+  }
+  Value list{.kind = Value::Kind::list, .key = own.key, .origin = change.origin, .set_by = change.set_by};
+  list.set_by.merge(own.setters());
+  for (const std::string& name : names) list.items.push_back({.kind = Value::Kind::text, .text = name});
+  return list;
+}
+
+/// One stage's table on top of [train]. A key that every stage lists, as in a model, still yields to --set train.KEY.
+Value stage_table(const Value& train, const Value& stages, const Value& stage) {
+  Value table{.origin = train.origin, .set_by = train.set_by};
+  table.set_by.insert(stage.set_by.begin(), stage.set_by.end());
+  for (const Value& entry : train.items) {
+    if (entry.key != "stages") table.items.push_back(entry);
+  }
+  for (const Value& own : stage.entries()) {
+    Value& entry = table[own.key];
+    if (!is_set_directly(entry)) {
+      entry = own;
+    } else if (own.key == "frozen") {
+      entry = frozen_with(entry, own, stages);
+    } else if (is_set_directly(own)) {
+      entry = own;
+    } else if (!all_list(stages, own.key)) {
+      console::warn(fmt::format("{0}: the stage {1} keeps its own {2}; train.stages.{1}.{2} changes that", entry.origin,
+                                stage.key, own.key));
+      entry = own;
+    }
+  }
+  return table;
+}
+
+void record_frozen(const Value& table, Assignments& assignments) {
+  const Value* frozen = table.find("frozen");
+  if (frozen == nullptr) return;
+  for (const std::string& name : frozen->set_by) assignments[name].frozen = frozen->strings();
+}
+
+Stage check_stage(const Value& table, const std::string& name, Assignments& assignments) {
   Stage stage;
   stage.name = name;
   stage.origin = table.origin;
@@ -21,6 +104,7 @@ Stage check_stage(const Value& table, const std::string& name) {
   if (stage.schedule == "plateau" && stage.validation_share() == 0) {
     table.reject("train: the plateau schedule follows the validation loss, so validation cannot be 0");
   }
+  record_assignments(table, stage, assignments);
   return stage;
 }
 
@@ -64,15 +148,15 @@ double Stage::validation_share() const {
 
 std::span<const sono_parameter> stage_parameters() { return declared_parameters<Stage>(); }
 
-std::vector<Stage> check_stages(const Value& train) {
+std::vector<Stage> check_stages(const Value& train, Assignments& assignments) {
   std::vector<Stage> stages;
   const Value* tables = train.find("stages");
   const bool staged = tables != nullptr && !tables->entries().empty();
-  if (!staged) stages.push_back(check_stage(train, "train"));
+  if (!staged) stages.push_back(check_stage(train, "train", assignments));
+  record_frozen(train, assignments);
   for (const Value& table : staged ? std::span(tables->items) : std::span<const Value>()) {
-    Value combined = train;
-    for (const Value& entry : table.entries()) combined[entry.key] = entry;
-    stages.push_back(check_stage(combined, table.key));
+    stages.push_back(check_stage(stage_table(train, *tables, table), table.key, assignments));
+    record_frozen(table, assignments);
     if (stages.back().validation_share() != stages[0].validation_share()) {
       table.reject("all stages hold out the same clips, so set validation once, in [train]");
     }

@@ -3,6 +3,7 @@
 
 #include <sonoflow/parameters.hpp>
 
+#include "engine/graph/assignment.hpp"
 #include "engine/graph/settings.hpp"
 
 namespace sonoflow {
@@ -47,6 +48,7 @@ struct Stage {
 std::span<const sono_parameter> stage_parameters();
 
 /// The tables under train.stages, each on top of [train]; or [train] alone.
-std::vector<Stage> check_stages(const Value& train);
+/// It records in `assignments` what each one reached.
+std::vector<Stage> check_stages(const Value& train, Assignments& assignments);
 
 }  // namespace sonoflow

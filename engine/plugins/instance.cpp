@@ -6,6 +6,7 @@
 #include "engine/plugins/setup_services.hpp"
 #include "engine/support/buffer.hpp"
 #include "engine/support/console.hpp"
+#include "engine/support/hash.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
@@ -16,6 +17,9 @@ thread_local FileRemarks* current_remarks = nullptr;
 
 FileRemarks::FileRemarks(const std::string& path, std::vector<std::string>& remarks)
     : prefix_(path + ": "), remarks_(&remarks), outer_(std::exchange(current_remarks, this)) {}
+
+FileRemarks::FileRemarks(std::vector<std::string>& remarks)
+    : remarks_(&remarks), outer_(std::exchange(current_remarks, this)) {}
 
 FileRemarks::~FileRemarks() { current_remarks = outer_; }
 
@@ -40,12 +44,14 @@ bool Prepared::learns() const {
   return std::ranges::any_of(weights, [](const WeightInfo& weight) { return weight.kind != SONO_STATE; });
 }
 
-Instance::Instance(const NodeType& type, const Settings& settings, fs::path folder,
-                   std::optional<std::string> pinned_weights)
-    : type_(&type),
-      folder_(std::move(folder)),
-      pinned_weights_(std::move(pinned_weights)),
-      node_(nullptr, type.destroy) {
+std::string Prepared::file_digests() const {
+  std::string digests;
+  for (const auto& [name, text] : used.texts) digests += digest(text);
+  return digests + used.weights_sha256;
+}
+
+Instance::Instance(const NodeType& type, const Settings& settings, NodeFiles files)
+    : type_(&type), files_(std::move(files)), node_(nullptr, type.destroy) {
   void* node = nullptr;
   if (const sono_error error = type.create(raw_values(settings).data(), &node)) throw Error("{}", error);
   node_.reset(node);
@@ -57,7 +63,7 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count, b
   std::ranges::transform(views, specs.begin(), &SpecView::raw);
 
   Prepared prepared;
-  SetupServices services(prepared, folder_, pinned_weights_);
+  SetupServices services(prepared, files_);
   sono_setup setup = services.table();
   setup.inputs = specs.data();
   setup.input_count = static_cast<int>(specs.size());
@@ -83,7 +89,7 @@ Prepared Instance::prepare(const std::vector<Spec>& inputs, Index class_count, b
 
 void Instance::load(Prepared& prepared) {
   if (loaded_) return;
-  SetupServices services(prepared, folder_, pinned_weights_);
+  SetupServices services(prepared, files_);
   sono_setup setup = services.table();
   call(&sono_node_type::load, &setup);
   loaded_ = true;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "engine/plugins/node_files.hpp"
 #include "engine/plugins/registry.hpp"
 #include "engine/plugins/setting.hpp"
 #include "engine/support/buffer.hpp"
@@ -32,6 +33,8 @@ struct Locality {
 class FileRemarks {
  public:
   FileRemarks(const std::string& path, std::vector<std::string>& remarks);
+  /// Takes all warnings, whatever they are about.
+  explicit FileRemarks(std::vector<std::string>& remarks);
   FileRemarks(const FileRemarks&) = delete;
   FileRemarks& operator=(const FileRemarks&) = delete;
   ~FileRemarks();
@@ -52,9 +55,11 @@ struct Prepared {
   Index macs = 0;
   Index statistic_count = 0;
   Locality locality;
-  std::string file_digests;    // of the files that it found
-  std::string weights_sha256;  // of the pretrained weights that it loaded
+  UsedFiles used;
+  std::vector<fs::path> files_read;
 
+  /// Of the content of the files and pretrained weights that it has used.
+  std::string file_digests() const;
   bool learns() const;
   bool is_fitted() const { return statistic_count > 0; }
   /// Whether training steps change its weights: by their gradient, or as batch norm's statistics.
@@ -63,9 +68,7 @@ struct Prepared {
 
 class Instance {
  public:
-  /// Files that the settings name are looked for in the current folder, then in `folder`.
-  Instance(const NodeType& type, const Settings& settings, fs::path folder = {},
-           std::optional<std::string> pinned_weights = {});
+  Instance(const NodeType& type, const Settings& settings, NodeFiles files = {});
 
   const NodeType& type() const { return *type_; }
   Prepared prepare(const std::vector<Spec>& inputs, Index class_count, bool training = false);
@@ -82,8 +85,7 @@ class Instance {
 
  private:
   const NodeType* type_;
-  fs::path folder_;
-  std::optional<std::string> pinned_weights_;
+  NodeFiles files_;
   std::unique_ptr<void, void (*)(void*)> node_;
   bool loaded_ = false;
 };

@@ -1,9 +1,10 @@
 #include "engine/plugins/setup_services.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "engine/document/document.hpp"
-#include "engine/support/hash.hpp"
+#include "engine/support/text.hpp"
 
 namespace sonoflow {
 
@@ -18,31 +19,71 @@ sono_error SetupServices::answer(void* context, const char** result, const Work&
   }
 }
 
-std::string SetupServices::find_file(const std::string& bundled_folder, const std::string& name) {
+fs::path SetupServices::locate_file(const std::string& bundled_folder, const std::string& name) const {
   const fs::path bundled = bundled_graphs_folder() / bundled_folder;
-  for (const fs::path& path : {bundled / (name + ".toml"), fs::path(name), folder_ / name}) {
-    if (std::error_code error; !fs::is_regular_file(path, error)) continue;
-    prepared_->file_digests += digest(read_file(path, max_graph_bytes));
-    return path.string();
-  }
-  std::set<std::string> names;
   std::error_code error;
+  if (fs::is_regular_file(bundled / (name + ".toml"), error)) return bundled / (name + ".toml");
+  if (const std::vector<fs::path> paths = files_->find(name); !paths.empty()) return paths[0];
+  std::set<std::string> names;
   for (const fs::path& path : fs::directory_iterator(bundled, error)) names.insert(path.stem().string());
   throw Error("\"{}\" is neither a file nor one of {}", name, fmt::join(names, ", "));
 }
 
+std::string SetupServices::find_file(const std::string& bundled_folder, const std::string& name) {
+  const std::map<std::string, std::string>& stored = files_->trained.texts;
+  if (stored.contains(name)) {
+    prepared_->used.texts[name] = stored.at(name);
+    return file_in_memory(stored.at(name)).string();
+  }
+  const fs::path path = locate_file(bundled_folder, name);
+  const std::string text = read_file(path, max_graph_bytes);
+  if (files_->is_pinned && !stored.empty() && !contains(std::views::values(stored), text))
+    throw Error("was trained with {}, which {} differs from", fmt::join(std::views::keys(stored), ", "), path.string());
+  prepared_->used.texts[name] = text;
+  prepared_->files_read.push_back(path);
+  return path.string();
+}
+
+std::vector<fs::path> SetupServices::local_weights(const std::string& name) const {
+  std::vector<fs::path> paths = files_->find(name);
+  if (files_->written_in.contains(name)) return paths;
+  // The name is not among the settings, so it comes from a file that the node has read.
+  for (const fs::path& file : prepared_->files_read) {
+    const fs::path beside = file.parent_path() / name;
+    if (std::error_code error; fs::is_regular_file(beside, error)) paths.insert(paths.begin(), beside);
+  }
+  return paths;
+}
+
 PretrainedFile SetupServices::find_weights(const std::string& name) {
-  if (pinned_weights_ == "") throw Error("was trained without pretrained weights");
-  const PretrainedFile file = find_pretrained(name, folder_);
-  if (pinned_weights_ && !file.matches_pin(*pinned_weights_))
-    throw Error("was trained with pretrained weights of SHA-256 {}, but got others", *pinned_weights_);
-  prepared_->weights_sha256 = file.sha256;
+  const UsedFiles& trained = files_->trained;
+  if (files_->is_pinned && trained.weights_sha256.empty()) throw Error("was trained without pretrained weights");
+  const std::vector<fs::path> paths = local_weights(name);
+  if (paths.empty() && name == trained.weights_name && !trained.weights_places.empty()) {
+    throw Error("cannot find {}, which was at {} in training; put it beside the model, or name its place with --set",
+                name, trained.weights_places.back().string());
+  }
+  PretrainedFile file = find_pretrained(paths.empty() ? name : paths[0].string(), {});
+  for (const fs::path& path : paths) {
+    if (trained.weights_sha256.empty() || file.sha256 == trained.weights_sha256) break;
+    const PretrainedFile other = find_pretrained(path.string(), {});
+    if (other.sha256 == trained.weights_sha256) file = other;
+  }
+  if (files_->is_pinned && file.sha256 != trained.weights_sha256) {
+    throw Error("was trained with pretrained weights of SHA-256 {}, but {} holds others", trained.weights_sha256,
+                file.path.string());
+  }
+  UsedFiles& used = prepared_->used;
+  used.weights_name = name;
+  used.weights_sha256 = file.sha256;
+  if (!paths.empty()) used.weights_places = {fs::absolute(file.path)};
+  prepared_->files_read.push_back(file.path);
   return file;
 }
 
 std::string SetupServices::open_weights(const std::string& name) {
   weights_ = read_pretrained(find_weights(name));
-  return prepared_->weights_sha256;
+  return prepared_->used.weights_sha256;
 }
 
 sono_setup SetupServices::table() {

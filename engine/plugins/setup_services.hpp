@@ -12,8 +12,8 @@ namespace sonoflow {
 /// Records what the node declares and uses in `prepared`.
 class SetupServices {
  public:
-  SetupServices(Prepared& prepared, fs::path folder, std::optional<std::string> pinned_weights)
-      : prepared_(&prepared), folder_(std::move(folder)), pinned_weights_(std::move(pinned_weights)) {}
+  /// Both outlive it.
+  SetupServices(Prepared& prepared, const NodeFiles& files) : prepared_(&prepared), files_(&files) {}
 
   /// With the host's functions filled in. It refers to this object.
   sono_setup table();
@@ -22,12 +22,13 @@ class SetupServices {
   template <class Work>
   static sono_error answer(void* context, const char** result, const Work& work);
   std::string find_file(const std::string& bundled_folder, const std::string& name);
+  fs::path locate_file(const std::string& bundled_folder, const std::string& name) const;
+  std::vector<fs::path> local_weights(const std::string& name) const;
   PretrainedFile find_weights(const std::string& name);
   std::string open_weights(const std::string& name);
 
   Prepared* prepared_;
-  fs::path folder_;
-  std::optional<std::string> pinned_weights_;
+  const NodeFiles* files_;
   std::deque<std::string> texts_;  // that the node has been given
   TensorFile weights_;
 };

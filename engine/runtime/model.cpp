@@ -13,8 +13,62 @@ constexpr const char* format_version = "1";
 
 /// Of everything that decides a result, so that a damaged copy is refused.
 std::string checksum(const TensorFile& content) {
-  return content.checksum(content.metadata.at("graph") + content.metadata.at("labels") +
-                          content.metadata.at("pretrained"));
+  const auto& metadata = content.metadata;
+  const std::string files = metadata.contains("files") ? metadata.at("files") : "";
+  return content.checksum(metadata.at("graph") + metadata.at("labels") + metadata.at("pretrained") + files);
+}
+
+fs::path real_folder_of(const fs::path& path) {
+  std::error_code error;
+  return fs::weakly_canonical(fs::absolute(path), error).parent_path();
+}
+
+/// One node's entry in the metadata "files", for a model at `path`. JSON holds only UTF-8.
+json::object files_entry(const UsedFiles& used, const fs::path& path) {
+  std::vector<std::string> places;
+  for (const fs::path& place : used.weights_places) {
+    const fs::path real = fs::weakly_canonical(place.parent_path()) / place.filename();
+    if (!path.empty()) places.push_back(real.lexically_proximate(real_folder_of(path)).string());
+    places.push_back(real.string());
+  }
+  std::erase_if(places, [](const std::string& place) { return !is_utf8(place); });
+  json::object entry;
+  const auto is_text = [](const auto& file) { return is_utf8(file.second); };
+  if (!used.texts.empty() && std::ranges::all_of(used.texts, is_text)) entry["texts"] = json::value_from(used.texts);
+  if (!places.empty()) {
+    entry["weights"] = used.weights_name;
+    entry["places"] = json::value_from(places);
+  }
+  return entry;
+}
+
+UsedFiles used_files(const json::object& entry, const fs::path& path) {
+  UsedFiles used;
+  if (entry.contains("texts")) used.texts = json::value_to<std::map<std::string, std::string>>(entry.at("texts"));
+  if (!entry.contains("weights")) return used;
+  used.weights_name = json::value_to<std::string>(entry.at("weights"));
+  const auto places = json::value_to<std::vector<std::string>>(entry.at("places"));
+  constexpr std::size_t most_places = 2;  // from the model's folder, and from the root
+  if (places.size() > most_places) throw Error("a file has more than {} places", most_places);
+  const fs::path folder = real_folder_of(path);
+  used.weights_places = {folder / fs::path(used.weights_name).filename()};
+  for (const std::string& place : places) used.weights_places.push_back(folder / place);
+  return used;
+}
+
+/// `files` is that metadata, or empty; `hashes` are those of each node's pretrained weights.
+void pin_files(Graph& graph, const std::string& files, const std::map<std::string, std::string>& hashes,
+               const std::string& path) {
+  try {
+    const json::object entries = files.empty() ? json::object() : json::parse(files).as_object();
+    for (GraphNode& node : graph.nodes) {
+      if (entries.contains(node.name)) node.files.trained = used_files(entries.at(node.name).as_object(), path);
+      if (hashes.contains(node.name)) node.files.trained.weights_sha256 = hashes.at(node.name);
+      node.files.is_pinned = true;
+    }
+  } catch (const std::exception& error) {
+    throw Error("{} is damaged: its list of files cannot be read: {}", path, error.what());
+  }
 }
 
 Model read_model(const std::string& path, const std::vector<std::string>& assignments, const Registry& registry) {
@@ -43,10 +97,11 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
     }
   }
   Graph graph(parse_flat_document(metadata["graph"], path, assignments), registry);
-  for (GraphNode& node : graph.nodes)
-    node.pinned_weights = pretrained->contains(node.name) ? pretrained->at(node.name) : "";
+  pin_files(graph, metadata["files"], *pretrained, path);
   if (graph.sink) throw Error("{} holds a writer, which no model does", path);
-  return {std::move(graph), *labels, std::move(content.tensors), *pretrained};
+  Model model{std::move(graph), *labels, std::move(content.tensors)};
+  if (!assignments.empty()) model.as_trained.emplace(parse_flat_document(metadata["graph"], path, {}), registry);
+  return model;
 }
 
 }  // namespace
@@ -79,11 +134,19 @@ std::string Model::digest() const {
   return TensorFile{{}, tensors}.checksum(text);
 }
 
+std::vector<fs::path> Model::files_read() const {
+  std::vector<fs::path> paths = graph.files;
+  for (const GraphNode& node : graph.nodes) {
+    for (const auto& [name, path] : node.files.named_files()) paths.push_back(path);
+    std::ranges::copy(node.files.find(node.files.trained.weights_name), std::back_inserter(paths));
+  }
+  return paths;
+}
+
 Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels) {
   Model model{network.graph(), std::move(labels)};
   for (int node = 0; node < network.size(); ++node) {
-    if (!network[node].weights_sha256.empty())
-      model.pretrained[model.graph.nodes[node].name] = network[node].weights_sha256;
+    model.graph.nodes[node].files.trained = network[node].used;
     for (std::size_t i = 0; i < weights[node].size(); ++i) {
       const WeightInfo& weight = network[node].weights[i];
       model.tensors[model.graph.nodes[node].name + '.' + weight.name] = {weight.shape, weights[node][i]};
@@ -101,17 +164,25 @@ Model load_model(const std::string& name, const std::vector<std::string>& assign
   return {Graph(load_document(name, assignments), registry)};
 }
 
-void save_model(const Model& model, OutputFile& file) {
+void save_model(const Model& model, OutputFile& file, const fs::path& path) {
+  std::map<std::string, std::string> pretrained;
+  json::object files;
+  for (const GraphNode& node : model.graph.nodes) {
+    const UsedFiles& used = node.files.trained;
+    if (!used.weights_sha256.empty()) pretrained[node.name] = used.weights_sha256;
+    if (const json::object entry = files_entry(used, path); !entry.empty()) files[node.name] = entry;
+  }
   TensorFile content{{{"sonoflow_format", format_version},
                       {"graph", model.graph.to_toml()},
                       {"labels", json::serialize(json::value_from(model.labels))},
-                      {"pretrained", json::serialize(json::value_from(model.pretrained))}},
+                      {"pretrained", json::serialize(json::value_from(pretrained))}},
                      model.tensors};
   json::object plugins;
   for (const GraphNode& node : model.graph.nodes) {
     if (!node.type->is_bundled) plugins[node.type->name] = node.type->library.filename().string();
   }
   if (!plugins.empty()) content.metadata["plugins"] = json::serialize(plugins);
+  if (!files.empty()) content.metadata["files"] = json::serialize(files);
   content.metadata["checksum"] = checksum(content);
   write_tensor_file(content, file);
   file.commit();

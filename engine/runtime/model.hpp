@@ -12,7 +12,7 @@ struct Model {
   std::vector<std::string> labels{};
   std::map<std::string, StoredTensor> tensors{};  // named "node.weight"
 
-  std::map<std::string, std::string> pretrained{};  // by node: the SHA-256 of the weights that it loads
+  std::optional<Graph> as_trained{};  // if --set has changed the graph of a model file
 
   bool is_trained() const { return !labels.empty(); }
 
@@ -21,12 +21,17 @@ struct Model {
 
   /// Of its graph, labels and tensors, the revision of our numerics, and the builds of plugins that are not bundled.
   std::string digest() const;
+
+  /// The model file or the graph's files, and the local files that its nodes' settings name. A loaded network also
+  /// knows the files that those name in turn.
+  std::vector<fs::path> files_read() const;
 };
 
 Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels);
 
 /// `name` is a model file, a graph file or a bundled one's name; `assignments` are those of --set.
 Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry);
-void save_model(const Model& model, OutputFile& file);
+/// `path` is the file's; from there the model finds local pretrained weights.
+void save_model(const Model& model, OutputFile& file, const fs::path& path = {});
 
 }  // namespace sonoflow

@@ -23,8 +23,7 @@ void Network::prepare(int node, bool training) {
   try {
     std::vector<Spec> inputs;
     for (const Link& link : described.inputs) inputs.push_back(spec(prepared.inputs.emplace_back(slot(link))));
-    prepared.instance =
-        std::make_shared<Instance>(*described.type, described.settings, described.folder, described.pinned_weights);
+    prepared.instance = std::make_shared<Instance>(*described.type, described.settings, described.files);
     static_cast<Prepared&>(prepared) = prepared.instance->prepare(inputs, class_count_, training);
   } catch (const Error& error) {
     throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
@@ -115,8 +114,14 @@ Index Network::footprint(Index samples) const {
 
 std::string Network::file_digests() const {
   std::string text;
-  for (const NetworkNode& node : nodes_) text += node.file_digests + node.weights_sha256;
+  for (const NetworkNode& node : nodes_) text += node.file_digests();
   return text;
+}
+
+std::vector<fs::path> Network::files_read() const {
+  std::vector<fs::path> paths = graph_->files;
+  for (const NetworkNode& node : nodes_) paths.insert(paths.end(), node.files_read.begin(), node.files_read.end());
+  return paths;
 }
 
 std::vector<float*> pointers_to(const std::vector<Buffer>& buffers) {

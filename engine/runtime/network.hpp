@@ -42,6 +42,8 @@ class Network {
 
   /// Of the files and pretrained weights that the loaded nodes use.
   std::string file_digests() const;
+  /// Those files, and the ones that the graph was read from.
+  std::vector<fs::path> files_read() const;
 
   const Graph& graph() const { return *graph_; }
   int size() const { return graph_->size(); }

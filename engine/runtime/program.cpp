@@ -1,8 +1,18 @@
 #include "engine/runtime/program.hpp"
 
+#include "engine/runtime/graph_check.hpp"
+#include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
 
 namespace sonoflow {
+namespace {
+
+constexpr std::size_t most_recent_programs = 8;  // a collection seldom mixes more kinds of audio
+constexpr std::size_t most_files_tried = 100;
+
+std::array<Index, 3> kind_of(const sono_layout& layout) { return {layout.rate, layout.channels, layout.clip_length}; }
+
+}  // namespace
 
 Program::Program(const Model& model, const Link& output, const sono_layout& layout)
     : network(model.graph, audio_spec(layout), std::ssize(model.labels), model.graph.upstream({output.node})),
@@ -19,40 +29,61 @@ Batch Program::run(Batch samples) const {
 
 Programs::Programs(const Model& model, Link output, std::span<const std::string> paths)
     : model_(&model), output_(std::move(output)), reader_(model.graph.nodes[0]) {
-  const std::array stand_ins{assumed_media, sono_media{assumed_media.rate, 1, assumed_media.length}};
-  std::exception_ptr first_error;
-  std::optional<sono_layout> suitable;
-  for (std::size_t i = 0; !suitable && i < stand_ins.size() + std::min<std::size_t>(paths.size(), 100); ++i) {
+  const FileRemarks holding(first_warnings_);
+  prepare_first(paths);
+  check_graph(first_.program->network, Use::inference);
+  first_.program->network.load();
+}
+
+void Programs::prepare_first(std::span<const std::string> paths) {
+  const auto prepare = [&](const sono_layout& layout) {
+    first_warnings_.clear();
+    first_ = {kind_of(layout), std::make_shared<Program>(*model_, output_, layout)};
+  };
+  std::exception_ptr assumed_error, real_error;
+  bool reads_usual_audio = false;
+  for (const sono_media& media : {assumed_media, sono_media{assumed_media.rate, 1, assumed_media.length}}) {
     try {
-      const Recording recording =
-          i < stand_ins.size() ? reader_.plan("", stand_ins[i]) : reader_.probe(paths[i - stand_ins.size()]);
-      if (!recording.error.empty()) continue;
-      prepared(recording.layout);
-      suitable = recording.layout;
+      const Recording recording = reader_.plan("", media);
+      reads_usual_audio = true;
+      return prepare(recording.layout);
     } catch (const Error&) {
-      if (!first_error) first_error = std::current_exception();
+      if (!assumed_error) assumed_error = std::current_exception();
     }
   }
-  if (!suitable) std::rethrow_exception(first_error);
-  first_ = &(*this)[*suitable];
+  for (const std::string& path : paths.first(std::min(paths.size(), most_files_tried))) {
+    try {
+      const Recording recording = reader_.probe(path);
+      if (recording.error.empty()) return prepare(recording.layout);
+      if (!reads_usual_audio) throw Error("{}: {}", path, recording.error);
+    } catch (const Error&) {
+      if (!real_error) real_error = std::current_exception();
+    }
+  }
+  std::rethrow_exception(real_error ? real_error : assumed_error);
 }
 
-Program& Programs::prepared(const sono_layout& layout) {
-  return programs_.try_emplace({layout.rate, layout.channels, layout.clip_length}, *model_, output_, layout)
-      .first->second;
-}
-
-const Program& Programs::operator[](const sono_layout& layout) {
+std::shared_ptr<const Program> Programs::operator[](const sono_layout& layout) {
   const std::scoped_lock lock(mutex_);
-  Program& program = prepared(layout);
-  if (!program.loaded) program.network.load();
-  program.loaded = true;
-  return program;
+  if (kind_of(layout) == first_.kind) {
+    for (const std::string& warning : std::exchange(first_warnings_, {})) console::warn(warning);
+    return first_.program;
+  }
+  const auto found = std::ranges::find(recent_, kind_of(layout), &Entry::kind);
+  if (found != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, found);
+  } else {
+    const auto program = std::make_shared<Program>(*model_, output_, layout);
+    program->network.load();
+    recent_.push_front({kind_of(layout), program});
+    if (recent_.size() > most_recent_programs) recent_.pop_back();
+  }
+  return recent_.front().program;
 }
 
 std::string Programs::digest() const {
   return sonoflow::digest(
-      fmt::format("{} {}:{} {}", model_->digest(), output_.node, output_.port, first_->network.file_digests()));
+      fmt::format("{} {}:{} {}", model_->digest(), output_.node, output_.port, first_.program->network.file_digests()));
 }
 
 }  // namespace sonoflow

@@ -1,6 +1,7 @@
 // A model, prepared for each kind of audio that it meets.
 #pragma once
 
+#include <list>
 #include <mutex>
 
 #include "engine/runtime/blocks.hpp"
@@ -17,7 +18,6 @@ struct Program {
   NetworkWeights weights;
   Route route;
   Blocks blocks;
-  bool loaded = false;
 
   const Spec& spec() const { return network.spec(route.targets[0]); }
   /// The output for one clip's samples.
@@ -33,21 +33,29 @@ class Programs {
 
   const Model& model() const { return *model_; }
   const Reader& reader() const { return reader_; }
-  /// Throws if the graph does not suit this audio.
-  const Program& operator[](const sono_layout& layout);
+  /// Throws if the graph does not suit this audio. Only the last few programs that were asked for are kept here.
+  std::shared_ptr<const Program> operator[](const sono_layout& layout);
 
   /// Of all that decides the results, other than the audio.
   std::string digest() const;
+  /// The files that the graph was read from, and those that its nodes have read.
+  std::vector<fs::path> files_read() const { return first_.program->network.files_read(); }
 
  private:
-  Program& prepared(const sono_layout& layout);
+  struct Entry {
+    std::array<Index, 3> kind{};  // of audio: its rate, channels and clip length
+    std::shared_ptr<Program> program{};
+  };
+
+  void prepare_first(std::span<const std::string> paths);
 
   const Model* model_;
   Link output_;
   Reader reader_;
   std::mutex mutex_;
-  std::map<std::array<Index, 3>, Program> programs_;
-  const Program* first_ = nullptr;
+  Entry first_;
+  std::vector<std::string> first_warnings_;  // shown only if such audio comes
+  std::list<Entry> recent_;                  // the latest first
 };
 
 }  // namespace sonoflow

@@ -33,7 +33,7 @@ class Stream {
   struct ClipJob final : Job {
     Stream* stream = nullptr;
     ClipResult result;
-    const Program* program = nullptr;
+    std::shared_ptr<const Program> program;
     std::optional<Block> block;
     Index footprint = 0;
     std::unique_ptr<Pass> pass;
@@ -72,7 +72,7 @@ class Stream {
   /// The file whose clips or blocks are being let in.
   struct OpenFile {
     ClipResult next;
-    const Program* program = nullptr;
+    std::shared_ptr<const Program> program{};
     Index part = 0, parts = 1, blocks = 1, footprint = 0;
   };
 
@@ -182,7 +182,8 @@ class Stream {
     next.remarks = recording.remarks;
     try {
       if (!recording.error.empty()) throw NodeError(programs_.model().graph.nodes[0].name, recording.error);
-      const Program& program = programs_[recording.layout];
+      const std::shared_ptr<const Program> held = programs_[recording.layout];
+      const Program& program = *held;
       const Index length = recording.layout.length;
       file_.blocks = options_.in_blocks ? program.blocks.count(length) : 1;
       file_.footprint =
@@ -190,7 +191,7 @@ class Stream {
       if (file_.blocks > 1) next.step_count = program.blocks.steps(length);
       file_.parts = std::min(std::max(file_.blocks, recording.clip_count()), options_.most_per_file);
       next.spec = &program.spec();
-      file_.program = &program;
+      file_.program = held;
     } catch (const Error& error) {
       next.error = NodeError::from(error);
     }

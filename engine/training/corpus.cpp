@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/runtime/graph_check.hpp"
 #include "engine/support/console.hpp"
 
 namespace sonoflow {
@@ -51,8 +52,10 @@ Corpus::Corpus(Graph unsettled, Dataset data, std::vector<Recording> probed)
       graph(settle(std::move(unsettled), recordings, dataset.test_count)),
       reader(graph.nodes[0]),
       network(graph, replan(), std::ssize(dataset.labels), NodeSet(graph.size(), true)) {
+  check_graph(network, Use::training);
   const bool balances = std::ranges::count(graph.stages, "balanced", &Stage::class_weights) > 0;
-  if (dataset.several_labels && balances) throw UsageError("train.class_weights needs one label for each clip");
+  if (dataset.several_labels && balances)
+    throw UsageError("train.class_weights needs one label for each clip, but this graph takes several");
   if (dataset.labels.size() < 2 && !dataset.several_labels)
     throw Error("the data has only one class, \"{}\"; training needs two or more", dataset.labels[0]);
   first_clips_.push_back(0);

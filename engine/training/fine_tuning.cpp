@@ -1,5 +1,6 @@
 #include "engine/training/fine_tuning.hpp"
 
+#include "engine/runtime/graph_check.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/text.hpp"
 
@@ -7,13 +8,17 @@ namespace sonoflow {
 
 void adopt_front(Graph& graph, const Model& model) {
   for (GraphNode& node : graph.nodes) {
-    if (model.pretrained.contains(node.name)) node.pinned_weights = model.pretrained.at(node.name);
+    const auto namesake = std::ranges::find(model.graph.nodes, node.name, &GraphNode::name);
+    if (namesake == model.graph.nodes.end() || namesake->files.trained.weights_sha256.empty()) continue;
+    node.files.trained = namesake->files.trained;
+    node.files.is_pinned = true;
   }
   GraphNode trained = model.graph.nodes[0];
   for (const char* parameter : {"rate", "channels", "clip"}) {
     Setting *own = graph.nodes[0].setting(parameter), *theirs = trained.setting(parameter);
     if (own != nullptr && theirs != nullptr && own->text == "auto") *own = *theirs;
   }
+  warn_of_other_features(graph, model);
 }
 
 NodeSet adopt_weights(const Network& network, const std::vector<std::string>& labels, const Model& model,

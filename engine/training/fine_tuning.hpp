@@ -5,7 +5,7 @@
 
 namespace sonoflow {
 
-/// Settles the reader's "auto" as the model has it, and holds nodes to its pretrained weights:
+/// Settles the reader's "auto" as the model has it, and holds nodes to its networks and pretrained weights:
 /// its own weights suit only those features.
 void adopt_front(Graph& graph, const Model& model);
 

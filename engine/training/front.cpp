@@ -4,6 +4,7 @@
 
 #include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/version.hpp"
 
 namespace sonoflow {
 namespace {
@@ -21,7 +22,7 @@ std::vector<std::string> node_keys(const Network& network, const NetworkWeights&
     if (build.empty()) build = described.type->build();
     std::string text = fmt::format("{}\n{}\n{}\n{}", instruction_set(), build, described.type->name,
                                    to_toml(described.type->declared(), described.settings));
-    text += network[node].file_digests + network[node].weights_sha256;
+    text += network[node].file_digests();
     for (const Spec& spec : network[node].outputs) text += message(spec, spec.sample_rate);
     for (const Slot input : network[node].inputs) text += fmt::format("{}:{}\n", keys[input.node], input.port);
     for (std::size_t i = 0; i < weights[node].size(); ++i)
@@ -70,7 +71,8 @@ Front::Front(const Corpus& corpus, const std::vector<const Route*>& routes, cons
 
 std::string Front::cache_key(int clip, const Product& product) const {
   const Clip& place = corpus_->clips[clip];
-  return digest(fmt::format("{}\n{}\n{}", product.key, corpus_->file_versions[place.row], place.index));
+  return digest(
+      fmt::format("{}\n{}\n{}\n{}", numerics_revision, product.key, corpus_->file_versions[place.row], place.index));
 }
 
 Buffer Front::look_up(int clip, Slot slot) const {

@@ -29,9 +29,11 @@ Learner::Learner(TrainingContext& context, const Branch& branch, LearnerTask tas
   }
   if (const std::optional<State> state = task_.checkpoint.load()) {
     resume(*state);
-  } else {
-    begin_stage();
+    return;
   }
+  if (std::error_code error; fs::exists(task_.checkpoint.path, error))
+    console::note(task_.title + "starting afresh: the checkpoint is of other data or settings, or of another version");
+  begin_stage();
 }
 
 Index Learner::work(const Branch& branch, Index clips) {

@@ -45,6 +45,7 @@ struct Filterbank {
       fail("needs power or magnitude on the even bins of an stft, but got ", spec.quantity, " values of ", spec);
     }
     filters_ = design(bins, spec.sample_rate);
+    warn_of_unused(setup);
     const auto empty = std::ranges::count(filters_.bands, 0, &kernels::Band::size);
     if (empty > 0) setup.warn(empty, " filters fall between the spectrum's bins and stay empty; use a larger fft");
     if (weights != "fixed") {
@@ -95,6 +96,16 @@ struct Filterbank {
 
  private:
   static constexpr Index values_per_piece = Index{1} << 19;
+
+  /// A graph may keep the keys of one kind of filter when it is switched to the other, so this is no error.
+  void warn_of_unused(const Setup& setup) const {
+    const Filterbank usual;
+    if (filters != "wavelet") {
+      if (per_octave != usual.per_octave || span != usual.span) setup.warn("mel filters ignore per_octave and span");
+    } else if (bands != usual.bands || low != usual.low || high.word.empty() || normalize != usual.normalize) {
+      setup.warn("wavelet filters ignore bands, low, high and normalize; per_octave and span shape them");
+    }
+  }
 
   kernels::Filters design(const Axis& bins, double rate) const {
     if (filters == "wavelet") return kernels::wavelet_filters(per_octave, span, rate, bins);

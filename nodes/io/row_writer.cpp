@@ -6,6 +6,12 @@
 #include "nodes/kernels/samples.hpp"
 
 namespace sonoflow::nodes {
+namespace {
+
+/// Tables give times to the microsecond.
+bool shows_as_earlier(double a, double b) { return std::llround(a * 1e6) < std::llround(b * 1e6); }
+
+}  // namespace
 
 void RowWriter::choice_parameters(Parameters& p) {
   p.add("top", top, "Labels for each row, the best first; each gets a line. auto: one, or all after a sigmoid.")
@@ -50,15 +56,23 @@ void RowWriter::write(const Record& record) {
   if (posterior_) return posterior_->add(spec, values);
 
   const Index all_steps = record.step_count > 0 ? record.step_count : steps.size;
-  const auto time_of = [&](Index step) {
-    return record.start + (stepped ? static_cast<double>(step) * sequence->step : 0);
-  };
+  const bool has_step = stepped && sequence->step > 0;
+  const double step_seconds = has_step ? sequence->step : (record.end - record.start) / static_cast<double>(all_steps);
+  const auto time_of = [&](Index step) { return record.start + static_cast<double>(step) * step_seconds; };
   std::vector<float> row(columns);
   for (Index i = 0, step = record.first_step; i < steps.size; ++i, ++step) {
     if (step > 0 && time_of(step) > record.end) break;  // the rest repeats a file shorter than its clip
+    double start = time_of(step);
+    const double end = step + 1 < all_steps ? std::min(time_of(step + 1), record.end) : record.end;
+    if (stepped && !per_file) {
+      // The last clip overlaps the one before, whose rows stand.
+      start = std::max(start, covered_until_);
+      if (!shows_as_earlier(start, end)) continue;
+      covered_until_ = end;
+    }
     for (Index outer = 0; outer < steps.outer; ++outer)
       std::copy_n(&values[(outer * steps.size + i) * steps.inner], steps.inner, &row[outer * steps.inner]);
-    add_row(text, time_of(step), step + 1 < all_steps ? std::min(time_of(step + 1), record.end) : record.end, row);
+    add_row(text, start, end, row);
   }
   record.emit({text.data(), text.size()});
 }
@@ -68,12 +82,14 @@ void RowWriter::begin_file(const Record& record, const Spec& spec, Index width) 
   columns = width;
   sample_rate = spec.sample_rate;
   rows_written = 0;
+  covered_until_ = 0;
   run_.reset();
   posterior_.reset();
   const bool labelled = record.labels != nullptr && spec.ends_with({"class"}) && columns == spec.axes.back().size;
   labels.assign(record.labels, record.labels + (labelled ? columns : 0));
   if (!labelled && (top.word.empty() || threshold.word.empty() || merge || all_scores))
     fail("top, threshold, merge and all_scores need a model's scores, but got ", spec);
+  check_threshold(spec);
   const bool several = spec.quantity == presence && !top.word.empty();
   most_labels_ = top.word.empty() ? top.number : several ? columns : 1;
   least_score_ = threshold.word.empty() ? threshold.number : several ? present_from : -HUGE_VAL;
@@ -81,6 +97,15 @@ void RowWriter::begin_file(const Record& record, const Spec& spec, Index width) 
   Text header;
   append_header(header);
   record.emit_header({header.data(), header.size()});
+}
+
+void RowWriter::check_threshold(const Spec& spec) const {
+  if (!threshold.word.empty() || !holds_probabilities(spec)) return;
+  if (spec.quantity == "log_probability" && !per_file) {
+    if (threshold.number > 0) fail("threshold is ", threshold.number, ", but log-probabilities are never above 0");
+  } else if (threshold.number < 0 || threshold.number > 1) {
+    fail("threshold is ", threshold.number, ", but probabilities lie from 0 to 1; 80 % is 0.8");
+  }
 }
 
 std::vector<Index> RowWriter::choose(std::span<const float> scores) const {

@@ -63,6 +63,7 @@ class RowWriter {
   };
 
   void begin_file(const Record& record, const Spec& spec, Index width);
+  void check_threshold(const Spec& spec) const;
   void add_row(Text& text, double start, double end, std::span<const float> values);
   void end_run(Text& text);
   void append_labels(Text& text, Row row, const std::vector<Index>& chosen);
@@ -71,6 +72,7 @@ class RowWriter {
 
   Index most_labels_ = 1;
   double least_score_ = 0;
+  double covered_until_ = 0;  // by the file's rows of frames or segments, in seconds
   std::optional<Run> run_;
   std::optional<Posterior> posterior_;
 };

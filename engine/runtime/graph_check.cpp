@@ -1,0 +1,149 @@
+#include "engine/runtime/graph_check.hpp"
+
+#include <sonoflow/posterior.hpp>
+
+#include "engine/support/console.hpp"
+#include "engine/support/text.hpp"
+
+namespace sonoflow {
+namespace {
+
+/// Why an assignment changes nothing; empty if it does. Only the `acting` nodes bear on the result.
+std::string obstacle_to(const Assignment& assignment, const Graph& graph, Use use, const NodeSet& acting) {
+  const bool trains = use != Use::inference && !graph.losses().empty();
+  if (assignment.changes_training && trains) return "";
+  if (assignment.changes_writer && use != Use::training) return "";
+  if (std::ranges::any_of(assignment.nodes, [&](int node) { return acting[node]; })) return "";
+
+  if (!assignment.nodes.empty())
+    return graph.nodes[assignment.nodes[0]].title() + " acts only in training, or does not lead to this output";
+  if (assignment.changes_writer) return "training does not use the graph's writer";
+  if (!assignment.changes_training && assignment.obstacle.empty())
+    return "no node or stage uses it, or a variant, a subgraph or another setting overrides it";
+  if (use == Use::inference) return "this command does not train";
+  return trains ? assignment.obstacle : "the graph has no loss node, so it cannot be trained";
+}
+
+void require_effects(const Graph& graph, Use use, const NodeSet& acting) {
+  for (const auto& [name, assignment] : graph.assignments) {
+    const std::string obstacle = obstacle_to(assignment, graph, use, acting);
+    if (!obstacle.empty()) throw UsageError("--set {} would have no effect: {}", assignment.text, obstacle);
+  }
+}
+
+/// Whether a node is there for training's sake alone, as dropout is: random, with no weights, and giving what it gets.
+bool only_perturbs(const Network& network, int node) {
+  const NetworkNode& prepared = network[node];
+  return network.graph().nodes[node].type->has(SONO_RANDOM) && prepared.weights.empty() &&
+         prepared.inputs.size() == 1 && prepared.outputs == std::vector{network.spec(prepared.inputs[0])};
+}
+
+/// `name` is a node or a subgraph.
+bool can_freeze(const Network& network, const std::string& name) {
+  const Graph& graph = network.graph();
+  const int named = graph.find(name, "frozen").node;
+  for (int node = 0; node < graph.size(); ++node) {
+    const bool is_named = node == named || graph.nodes[node].name.starts_with(name + '.');
+    if (is_named && (!network[node].weights.empty() || graph.nodes[node].type->has(SONO_RANDOM))) return true;
+  }
+  return false;
+}
+
+void check_frozen(const Network& network) {
+  for (const auto& [name, assignment] : network.graph().assignments) {
+    for (const std::string& frozen : assignment.frozen) {
+      if (!can_freeze(network, frozen))
+        throw UsageError("--set {}: {} has no weights or randomness to freeze", assignment.text, frozen);
+    }
+  }
+}
+
+void check_losses(const Graph& graph) {
+  const std::vector<int> losses = graph.losses();
+  for (const int node : losses) {
+    const GraphNode &first = graph.nodes[losses[0]], &loss = graph.nodes[node];
+    if (loss.type->has(SONO_SEVERAL_LABELS) == first.type->has(SONO_SEVERAL_LABELS)) continue;
+    throw UsageError("{}: of {} and {}, one takes several labels for a clip, and the other just one", loss.origin,
+                     first.title(), loss.title());
+  }
+}
+
+void check_decision(const Network& network, Use use) {
+  const Graph& graph = network.graph();
+  const bool is_named = graph.output || graph.is_stored || graph.outputs().size() == 1;
+  if (graph.losses().empty() || !is_named) return;
+  const Link decision = graph.decision();
+  if (network[decision.node].outputs.empty()) return;
+  const Spec& spec = network.spec(network.slot(decision));
+  if (!holds_probabilities(spec) || (spec.quantity == presence) == graph.takes_several_labels()) return;
+  const GraphNode &node = graph.nodes[decision.node], &loss = graph.nodes[graph.losses()[0]];
+  const std::string fault = fmt::format(
+      "{}: {} does not suit {}: a sigmoid goes with a loss for several labels, and a softmax with one for one",
+      node.origin, node.title(), loss.title());
+  // A model that was trained so is all that its owner has.
+  if (!graph.is_stored || use == Use::training || !graph.assignments.empty()) throw UsageError("{}", fault);
+  console::warn(fault);
+}
+
+/// The nodes that have weights in the model, and all before them.
+NodeSet before_weights(const Graph& graph, const Model& model) {
+  std::vector<int> weighted;
+  for (int node = 0; node < graph.size(); ++node) {
+    const std::string prefix = graph.nodes[node].name + '.';
+    const auto tensor = model.tensors.lower_bound(prefix);
+    if (tensor != model.tensors.end() && tensor->first.starts_with(prefix)) weighted.push_back(node);
+  }
+  return graph.upstream(weighted);
+}
+
+/// Such as "stft.hop = 0.02", for each way in which `trained` differs from `node` and may give other features.
+std::vector<std::string> differences(const GraphNode& trained, const GraphNode& node) {
+  if (node.type->has(SONO_RANDOM) || trained.type->has(SONO_RANDOM)) return {};
+  const bool is_reader = node.type->role == SONO_SOURCE;
+  if (node.type != trained.type) {
+    if (is_reader) return {};
+    return {fmt::format("{}.type = {}", node.name, toml_string(trained.type->name))};
+  }
+  std::vector<std::string> found;
+  for (std::size_t i = 0; i < node.settings.size(); ++i) {
+    const sono_parameter& parameter = node.type->parameters[i];
+    if (node.settings[i] == trained.settings[i] || (is_reader && parameter.name != std::string_view("rate"))) continue;
+    const bool names_file = node.files.named_files().contains(node.settings[i].text.value_or(""));
+    if (names_file) continue;  // its content is checked
+    found.push_back(fmt::format("{}.{} = {}", node.name, parameter.name, to_toml(parameter, trained.settings[i])));
+  }
+  return found;
+}
+
+}  // namespace
+
+void check_graph(const Graph& graph, Use use) {
+  require_effects(graph, use, NodeSet(graph.size(), true));
+  if (graph.losses().empty() || (graph.is_stored && use != Use::training)) return;
+  check_losses(graph);
+  if (use != Use::inference) graph.decision();
+}
+
+void check_graph(const Network& network, Use use) {
+  const Graph& graph = network.graph();
+  check_graph(graph, use);
+  check_decision(network, use);
+  if (use != Use::inference) return check_frozen(network);
+  NodeSet acting(graph.size());
+  for (int node = 0; node < graph.size(); ++node)
+    acting[node] = !network[node].outputs.empty() && !only_perturbs(network, node);
+  require_effects(graph, use, acting);
+}
+
+void warn_of_other_features(const Graph& graph, const Model& model) {
+  const std::vector<GraphNode>& trained_nodes = model.as_trained ? model.as_trained->nodes : model.graph.nodes;
+  const NodeSet matters = before_weights(graph, model);
+  for (int node = 0; node < graph.size(); ++node) {
+    const auto trained = std::ranges::find(trained_nodes, graph.nodes[node].name, &GraphNode::name);
+    if (!matters[node] || trained == trained_nodes.end()) continue;
+    for (const std::string& setting : differences(*trained, graph.nodes[node]))
+      console::warn(fmt::format("the model was trained with {}; its weights may not suit another value", setting));
+  }
+}
+
+}  // namespace sonoflow
