@@ -70,7 +70,7 @@ PretrainedFile SetupServices::find_weights(const std::string& name) {
     if (other.sha256 == trained.weights_sha256) file = other;
   }
   if (files_->is_pinned && file.sha256 != trained.weights_sha256) {
-    throw Error("was trained with pretrained weights of SHA-256 {}, but {} holds others", trained.weights_sha256,
+    throw Error("was trained with pretrained weights of SHA-256 {}, but got others from {}", trained.weights_sha256,
                 file.path.string());
   }
   UsedFiles& used = prepared_->used;

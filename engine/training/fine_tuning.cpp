@@ -5,11 +5,24 @@
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
+namespace {
+
+/// The node is about to take these files from the model, which must not hide a change to its own.
+void require_same_texts(const GraphNode& node, const UsedFiles& trained) {
+  for (const auto& [name, text] : trained.texts) {
+    const std::vector<fs::path> paths = node.files.find(name);
+    if (!paths.empty() && read_file(paths[0], max_graph_bytes) != text)
+      throw UsageError("--init: {} has changed since the model's {} was trained", paths[0].string(), node.title());
+  }
+}
+
+}  // namespace
 
 void adopt_front(Graph& graph, const Model& model) {
   for (GraphNode& node : graph.nodes) {
     const auto namesake = std::ranges::find(model.graph.nodes, node.name, &GraphNode::name);
     if (namesake == model.graph.nodes.end() || namesake->files.trained.weights_sha256.empty()) continue;
+    if (!graph.is_stored) require_same_texts(node, namesake->files.trained);
     node.files.trained = namesake->files.trained;
     node.files.is_pinned = true;
   }

@@ -39,6 +39,8 @@ struct Image {
                 scale == "decibels" ? kernels::decades_of(spec.quantity, range) : 0};
     if (scale == "decibels" && shading_.decades == 0)
       fail("scale = \"decibels\" needs a power or a magnitude, but got ", spec.quantity, " values");
+    if (scale != "decibels" && range != Image().range)
+      setup.warn("an image ignores range unless its scale is decibels");
     across_ = Resizer(shading_.columns, size);
     down_ = Resizer(shading_.rows, size);
     spec.axes.resize(spec.rank() - 2);

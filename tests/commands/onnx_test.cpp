@@ -9,7 +9,7 @@ namespace sonoflow::testing {
 namespace {
 
 /// [batch, 1, length] -> "scaled" = gain * x -> "rectified" -> "level", its mean over the length.
-void write_model(const Workspace& space, float gain) {
+void write_model(const Workspace& space, float gain, const std::string& name = "model.onnx") {
   onnx::ModelProto model;
   model.set_ir_version(8);
   model.add_opset_import()->set_version(17);
@@ -35,7 +35,7 @@ void write_model(const Workspace& space, float gain) {
     for (const char* input : std::span(words).subspan(2)) node.add_input(input);
   }
   graph.add_output()->set_name("level");
-  space.write("model.onnx", model.SerializeAsString());
+  space.write(name, model.SerializeAsString());
 }
 
 std::vector<float> values_in(const std::string& npy) {
@@ -80,6 +80,40 @@ posteriors = { type = "softmax", input = "logits" }
   space.succeed("run trained a.wav");
   write_model(space, 2);
   CHECK_CONTAINS(space.sonoflow("run trained a.wav").err, "was trained with pretrained weights of SHA-256");
+}
+
+TEST_CASE("onnx files of one name in two folders stay two, in the graph and in a model that moves with them" *
+          doctest::skip(!fs::exists(installation_folder() / "lib/sonoflow/optional/onnx.so"))) {
+  const Workspace space;
+  write_model(space, 1, "project/a/model.onnx");
+  write_model(space, 2, "project/b/model.onnx");
+  write_model(space, 7);  // the current folder's is not the one meant
+  for (const std::string folder : {"a", "b"})
+    space.write("project/" + folder + "/part.toml",
+                "[nodes]\nnet = { type = 'onnx', input = 'input', model = 'model.onnx' }");
+  space.write("project/graph.toml", R"([nodes]
+audio = { type = "read_audio" }
+segments = { type = "segment", input = "audio", length = 0.01, hop = 0.01 }
+a = { type = "graph", file = "a/part.toml", input = "segments" }
+b = { type = "graph", file = "b/part.toml", input = "segments" }
+both = { type = "concat", input = ["a", "b"] }
+logits = { type = "dense", input = "both", units = "classes" }
+loss = { type = "cross_entropy", input = "logits" }
+posteriors = { type = "softmax", input = "logits" }
+)");
+  space.write_scene("a.wav", {8000, 1, 0.1});
+  space.succeed("run project/graph.toml a.wav --tap both -o graph.npy");
+  space.succeed("run project/graph.toml a.wav --tap a -o first.npy");
+  const std::vector<float> both = values_in(space.read("graph.npy")), first = values_in(space.read("first.npy"));
+  REQUIRE(both.size() == 2 * first.size());
+  CHECK(std::ranges::max(first) > 0);
+  for (std::size_t i = 0; i < first.size(); ++i) CHECK((both[2 * i] == first[i] && both[2 * i + 1] == 2 * first[i]));
+
+  synthetic::write_scenes(space / "data", 2, {8000, 1, 0.1}, 1);
+  space.succeed("train project/graph.toml data -o project/models/trained --set train.epochs=1");
+  fs::rename(space / "project", space / "moved");
+  space.succeed("run moved/models/trained a.wav --tap both -o model.npy");
+  CHECK(values_in(space.read("model.npy")) == both);
 }
 
 }  // namespace

@@ -203,5 +203,17 @@ mean = { type = "test_both_signs", input = "stft" }
   CHECK_CONTAINS(error, "is too long for node mean (test_both_signs), which needs the whole file");
 }
 
+TEST_CASE("programs for rates that no longer come are let go") {
+  const Model model = load_model("log-mel", {}, registry());
+  Programs programs(model, model.graph.decision());
+  const auto at_rate = [&](Index rate) { return programs[{rate, 0, rate, any_length}]; };
+  const std::weak_ptr<const Program> once = at_rate(8000), often = at_rate(16000);
+  for (Index rate = 9000; rate < 9020; ++rate) {
+    CHECK(at_rate(rate)->spec().sample_rate == rate);
+    CHECK(at_rate(16000) == often.lock());
+  }
+  CHECK(once.expired());
+}
+
 }  // namespace
 }  // namespace sonoflow::testing

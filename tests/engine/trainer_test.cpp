@@ -17,7 +17,8 @@ loss = { type = "cross_entropy", input = "logits" }
 posteriors = { type = "softmax", input = "logits" }
 )";
 
-const std::string classifier = R"([nodes]
+const std::string classifier = R"(output = "a"
+[nodes]
 audio = { type = "read_audio", channels = "auto" }
 stft = { type = "stft", input = "audio" }
 mel = { type = "filterbank", input = "stft", bands = 8 }
