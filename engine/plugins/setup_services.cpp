@@ -65,11 +65,11 @@ PretrainedFile SetupServices::find_weights(const std::string& name) {
   }
   PretrainedFile file = find_pretrained(paths.empty() ? name : paths[0].string(), {});
   for (const fs::path& path : paths) {
-    if (trained.weights_sha256.empty() || file.sha256 == trained.weights_sha256) break;
+    if (trained.weights_sha256.empty() || file.matches_pin(trained.weights_sha256)) break;
     const PretrainedFile other = find_pretrained(path.string(), {});
-    if (other.sha256 == trained.weights_sha256) file = other;
+    if (other.matches_pin(trained.weights_sha256)) file = other;
   }
-  if (files_->is_pinned && file.sha256 != trained.weights_sha256) {
+  if (files_->is_pinned && !file.matches_pin(trained.weights_sha256)) {
     throw Error("was trained with pretrained weights of SHA-256 {}, but got others from {}", trained.weights_sha256,
                 file.path.string());
   }

@@ -98,7 +98,6 @@ NodeSet before_weights(const Graph& graph, const Model& model) {
 
 /// Such as "stft.hop = 0.02", for each way in which `trained` differs from `node` and may give other features.
 std::vector<std::string> differences(const GraphNode& trained, const GraphNode& node) {
-  if (node.type->has(SONO_RANDOM) || trained.type->has(SONO_RANDOM)) return {};
   const bool is_reader = node.type->role == SONO_SOURCE;
   if (node.type != trained.type) {
     if (is_reader) return {};
@@ -141,6 +140,9 @@ void warn_of_other_features(const Graph& graph, const Model& model) {
   for (int node = 0; node < graph.size(); ++node) {
     const auto trained = std::ranges::find(trained_nodes, graph.nodes[node].name, &GraphNode::name);
     if (!matters[node] || trained == trained_nodes.end()) continue;
+    // Fine-tuning may well change augmentation and dropout.
+    const bool is_random = trained->type->has(SONO_RANDOM) || graph.nodes[node].type->has(SONO_RANDOM);
+    if (is_random && !model.as_trained) continue;
     for (const std::string& setting : differences(*trained, graph.nodes[node]))
       console::warn(fmt::format("the model was trained with {}; its weights may not suit another value", setting));
   }
