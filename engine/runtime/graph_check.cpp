@@ -70,10 +70,14 @@ void check_losses(const Graph& graph) {
 
 void check_decision(const Network& network, Use use) {
   const Graph& graph = network.graph();
-  const bool is_named = graph.output || graph.is_stored || graph.outputs().size() == 1;
-  if (graph.losses().empty() || !is_named) return;
+  const bool has_decision = graph.output || graph.is_stored || graph.outputs().size() == 1;
+  if (graph.losses().empty() || !has_decision) return;
   const Link decision = graph.decision();
   if (network[decision.node].outputs.empty()) return;
+  if (!graph.output && graph.outputs().size() > 1) {
+    console::warn(fmt::format("the model has several decisions, and takes the last, {}; --tap chooses another",
+                              graph.nodes[decision.node].name));
+  }
   const Spec& spec = network.spec(network.slot(decision));
   if (!holds_probabilities(spec) || (spec.quantity == presence) == graph.takes_several_labels()) return;
   const GraphNode &node = graph.nodes[decision.node], &loss = graph.nodes[graph.losses()[0]];

@@ -1,6 +1,7 @@
 #include "engine/training/front.hpp"
 
 #include <chrono>
+#include <numeric>
 
 #include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
@@ -32,6 +33,18 @@ std::vector<std::string> node_keys(const Network& network, const NetworkWeights&
   return keys;
 }
 
+/// The corpus's clips by file and then by time, since a compressed file is slow to read backwards.
+std::vector<int> reading_order(const Corpus& corpus) {
+  std::vector<int> order(corpus.clips.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](int clip) {
+    const Recording& recording = corpus.recordings[corpus.clips[clip].row];
+    return std::pair(std::string_view(recording.path),
+                     recording.offset + recording.clip_start(corpus.clips[clip].index));
+  });
+  return order;
+}
+
 }  // namespace
 
 Front::Front(const Corpus& corpus, const std::vector<const Route*>& routes, const NetworkWeights& weights, Cache& cache,
@@ -60,8 +73,10 @@ Front::Front(const Corpus& corpus, const std::vector<const Route*>& routes, cons
   }
 
   console::Progress progress("features", std::ssize(corpus.clips), "clips");
-  parallel_for(std::ssize(corpus.clips), [&](Index clip) {
-    for (const auto& [slot, values] : fetch(static_cast<int>(clip), slots, true)) {
+  const std::vector<int> order = reading_order(corpus);
+  parallel_for(std::ssize(order), [&](Index i) {
+    const int clip = order[i];
+    for (const auto& [slot, values] : fetch(clip, slots, true)) {
       std::vector<Buffer>& resident = products_.at(slot).resident;
       if (clip < std::ssize(resident)) resident[clip] = values;
     }
