@@ -1,6 +1,6 @@
 # What find_package(sonoflow) reads, in the build tree and in an installation; and the installation.
 include(CMakePackageConfigHelpers)
-option(SONOFLOW_BUNDLE_LIBRARIES "Install copies of the libraries and of ffmpeg, so that their environment may go" OFF)
+option(SONOFLOW_BUNDLE_LIBRARIES "Install copies of the libraries, so that their environment may go" OFF)
 
 set(sdk "${PROJECT_SOURCE_DIR}/sdk")
 set(package "${PROJECT_BINARY_DIR}/lib/cmake/sonoflow")
@@ -16,9 +16,11 @@ set(runtime lib/sonoflow/runtime)
 set(libraries "$<IF:$<BOOL:${SONOFLOW_BUNDLE_LIBRARIES}>,${runtime}/lib,lib>")
 set(programs sonoflow sonoflow-onnx-weights sonoflow_pipeline)
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH "$ORIGIN/../${libraries}")
-set_target_properties(${plugins} PROPERTIES INSTALL_RPATH "$ORIGIN/../../../${libraries}")
+set_target_properties(${plugins} ffmpeg_decoder PROPERTIES INSTALL_RPATH "$ORIGIN/../../../${libraries}")
 install(TARGETS ${programs} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(TARGETS ${plugins} LIBRARY DESTINATION lib/sonoflow/plugins)
+install(TARGETS ffmpeg_decoder LIBRARY DESTINATION lib/sonoflow/decoders)
+list(APPEND plugins ffmpeg_decoder)
 if(TARGET onnx_plugin)
   get_filename_component(onnx_folder "${ONNXRUNTIME_LIBRARY}" DIRECTORY)
   set_target_properties(onnx_plugin PROPERTIES INSTALL_RPATH "$ORIGIN/../../../${libraries};${onnx_folder}")
@@ -36,17 +38,12 @@ install(FILES "${PROJECT_SOURCE_DIR}/LICENSE" DESTINATION share/doc/sonoflow)
 set(library_folder "\${sonoflow_ROOT_DIR}/lib")
 if(SONOFLOW_BUNDLE_LIBRARIES)
   set(library_folder "\${sonoflow_ROOT_DIR}/${runtime}/lib")
-  # conda's files look for their libraries relative to themselves, so bin/ and lib/ stay side by side.
-  find_program(FFMPEG ffmpeg REQUIRED)
-  add_executable(ffmpeg IMPORTED)
-  set_target_properties(ffmpeg PROPERTIES IMPORTED_LOCATION "${FFMPEG}")
-  install(IMPORTED_RUNTIME_ARTIFACTS ffmpeg RUNTIME DESTINATION ${runtime}/bin)
   list(TRANSFORM plugins REPLACE ".+" "\"$<TARGET_FILE:\\0>\"" OUTPUT_VARIABLE modules)
   list(JOIN modules " " modules)
   install(CODE "
     cmake_policy(VERSION 3.25...4.4)
     file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR needed CONFLICTING_DEPENDENCIES_PREFIX twice
-      EXECUTABLES \"$<TARGET_FILE:sonoflow>\" \"$<TARGET_FILE:sonoflow-onnx-weights>\" \"${FFMPEG}\" MODULES ${modules}
+      EXECUTABLES \"$<TARGET_FILE:sonoflow>\" \"$<TARGET_FILE:sonoflow-onnx-weights>\" MODULES ${modules}
       PRE_EXCLUDE_REGEXES \"^(ld-linux|lib(c|m|mvec|dl|rt|pthread|resolv|util)[.]so)\")
     foreach(name IN LISTS twice_FILENAMES)
       list(GET twice_\${name} 0 first)
@@ -57,7 +54,7 @@ if(SONOFLOW_BUNDLE_LIBRARIES)
     foreach(copy IN LISTS CMAKE_INSTALL_MANIFEST_FILES) # they must not look in the build's environment
       if(copy MATCHES "/(bin/sonoflow[^/]*|lib/libsonoflow.so)$")
         file(RPATH_SET FILE "$ENV{DESTDIR}${copy}" NEW_RPATH "$ORIGIN/../lib/sonoflow/runtime/lib")
-      elseif(copy MATCHES "/lib/sonoflow/(plugins|optional)/[^/]*$")
+      elseif(copy MATCHES "/lib/sonoflow/(plugins|optional|decoders)/[^/]*$")
         file(RPATH_SET FILE "$ENV{DESTDIR}${copy}" NEW_RPATH "$ORIGIN/../runtime/lib")
       endif()
     endforeach()]])

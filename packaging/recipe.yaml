@@ -25,6 +25,7 @@ requirements:
     - pkg-config
   host:
     - cli11 2.7.*
+    - ffmpeg 9.* lgpl*
     - fftw 3.3.11.* nompi*
     - fmt 12.*
     - indicators 2.3.*
@@ -44,7 +45,6 @@ requirements:
     - xxhash 0.8.3.*
     - zlib
   run:
-    - ffmpeg
     - libboost 1.91.*
     - libonnx 1.22.*
     - onednn 3.13.* omp*

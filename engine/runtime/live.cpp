@@ -1,5 +1,6 @@
 #include "engine/runtime/live.hpp"
 
+#include "engine/runtime/pcm_input.hpp"
 #include "engine/support/console.hpp"
 
 namespace sonoflow {
@@ -8,7 +9,7 @@ namespace {
 /// The latest samples of a pipe. They start on a whole second, where any two sample grids meet.
 class Window {
  public:
-  Window(int descriptor, const PcmFormat& format) : descriptor_(descriptor), format_(format) {}
+  Window(int descriptor, const PcmFormat& format) : input_(descriptor, format), format_(format) {}
 
   Index first_second() const { return first_second_; }
   Index frames() const { return first_second_ * format_.rate + std::ssize(bytes_) / format_.frame_bytes(); }
@@ -18,11 +19,9 @@ class Window {
   bool fill_to(Index frame) {
     const Index wanted = (frame - first_second_ * format_.rate) * format_.frame_bytes();
     while (std::ssize(bytes_) < wanted) {
-      std::array<char, 65536> block;
-      const ssize_t got = read(descriptor_, block.data(), std::min(std::ssize(block), wanted - std::ssize(bytes_)));
-      if (got < 0) throw Error("cannot read standard input: {}", std::generic_category().message(errno));
-      if (got == 0) return false;
-      bytes_.append(block.data(), got);
+      const std::string block = input_.read(wanted - std::ssize(bytes_));
+      if (block.empty()) return false;
+      bytes_ += block;
     }
     return true;
   }
@@ -34,7 +33,7 @@ class Window {
   }
 
  private:
-  int descriptor_;
+  PcmInput input_;
   PcmFormat format_;
   std::string bytes_;
   Index first_second_ = 0;

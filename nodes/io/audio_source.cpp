@@ -1,133 +1,110 @@
 #include "nodes/io/audio_source.hpp"
 
-#include <deque>
-#include <filesystem>
-#include <utility>
+#include <array>
+#include <list>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "nodes/io/formats.hpp"
+#include "nodes/io/wave_file.hpp"
 
 namespace sonoflow::nodes {
 namespace {
 
-// In samples of all channels.
-constexpr Index most_in_idle_streams = Index{1} << 23, most_history = Index{1} << 26, measured_history = Index{1} << 21;
-constexpr std::size_t most_idle_streams = 64;
+constexpr std::size_t most_files_remembered = 4096, most_remarks = 20;
 
-std::string version_of(const std::string& path) {
-  std::error_code ignored;
-  return message(path, '\n', std::filesystem::last_write_time(path, ignored).time_since_epoch().count());
+class KnownFiles {
+ public:
+  std::shared_ptr<const Audio> get(const Reading& reading) {
+    const std::shared_ptr<Entry> entry = entry_of(reading.file);
+    const std::scoped_lock lock(entry->mutex);  // one thread examines a file, and others wait for it
+    if (!entry->audio) entry->audio = examine(reading);
+    return entry->audio;
+  }
+
+ private:
+  struct Entry {
+    std::mutex mutex;
+    std::shared_ptr<const Audio> audio;
+  };
+  using Version = std::pair<std::string, std::array<Index, 5>>;
+
+  std::shared_ptr<Entry> entry_of(const InputFile& file) {
+    const struct stat& status = file.status();
+    const Version version{file.path(),
+                          {static_cast<Index>(status.st_dev), static_cast<Index>(status.st_ino), status.st_size,
+                           status.st_ctim.tv_sec, status.st_ctim.tv_nsec}};
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = places_.find(version); found != places_.end()) {
+      entries_.splice(entries_.begin(), entries_, found->second);
+      return entries_.front().second;
+    }
+    entries_.emplace_front(version, std::make_shared<Entry>());
+    places_[version] = entries_.begin();
+    if (entries_.size() > most_files_remembered) {
+      places_.erase(entries_.back().first);
+      entries_.pop_back();
+    }
+    return entries_.front().second;
+  }
+
+  std::mutex mutex_;
+  std::list<std::pair<Version, std::shared_ptr<Entry>>> entries_;  // the latest used first
+  std::map<Version, decltype(entries_)::iterator> places_;
+};
+
+/// A WAV file of integers that run to its last byte is known from one read, which is quicker than remembering it.
+std::shared_ptr<const Audio> open_plain_wave(const InputFile& file) {
+  const std::optional<WaveHeader> header = read_wave_header(file);
+  if (!header || !header->encoding || header->encoding->kind == PcmEncoding::Kind::floating) return nullptr;
+  if (header->stated_bytes != file.size() - header->data_start) return nullptr;
+  const SampleBytes samples{.start = header->data_start, .count = header->stated_bytes};
+  return std::make_shared<PcmAudio>(file, samples, *header->encoding, header->rate, header->channels);
 }
 
-[[noreturn]] void fail_at(Index frame, const sono_media& media) {
-  fail("is damaged: decoding stops at sample ", frame, " of ", media.length);
+std::shared_ptr<const Audio> open_audio(const Reading& reading) {
+  static KnownFiles known;
+  if (std::shared_ptr<const Audio> plain = open_plain_wave(reading.file)) return plain;
+  return known.get(reading);
+}
+
+void warn_of(const std::vector<Remark>& remarks, const Reading& reading) {
+  std::set<std::string> said;
+  std::vector<Remark> stretches;
+  for (const Remark& remark : remarks) {
+    if (remark.start != remark.end) {
+      stretches.push_back(remark);
+    } else if (said.size() < most_remarks && said.insert(remark.cause).second) {
+      reading.warn(remark);
+    }
+  }
+  if (stretches.size() > most_remarks) {
+    Remark& last = stretches[most_remarks - 1];
+    last.cause = message("is damaged in ", stretches.size() - most_remarks + 1, " more places");
+    last.end = stretches.back().end;
+    stretches.resize(most_remarks);
+  }
+  for (const Remark& stretch : stretches) reading.warn(stretch);
 }
 
 }  // namespace
 
-struct AudioSource::Stream {
-  using Block = std::shared_ptr<const std::vector<float>>;
-
-  Stream(std::string version, std::unique_ptr<Decoder> opened, Index history)
-      : version(std::move(version)),
-        decoder(std::move(opened)),
-        channels(decoder->channels),
-        block_frames(decoder->block_frames()),
-        history(history) {}
-
-  /// Until it holds frame `until` - 1, or the file ends. It forgets what lies more than `history` before `from`.
-  void decode(Index from, Index until) {
-    while (decoder && end < until) {
-      std::vector<float> block(block_frames * channels);
-      const Index got = decoder->read(block.data(), block_frames);
-      block.resize(got * channels);
-      blocks.push_back(std::make_shared<const std::vector<float>>(std::move(block)));
-      end += got;
-      if (got < block_frames) ended_early = std::exchange(decoder, nullptr)->ended_early();
-      for (; first + block_frames + history <= std::min<Index>(from, end); first += block_frames) blocks.pop_front();
-    }
-  }
-
-  const std::string version;
-  std::mutex mutex;
-  std::unique_ptr<Decoder> decoder;  // none once the file has ended
-  const Index channels, block_frames;
-  std::deque<Block> blocks;
-  std::atomic<Index> first = 0, end = 0, history;  // frames
-  bool ended_early = false;
-};
-
-AudioSource::Measured AudioSource::measure(Host host, const std::string& path) {
-  std::unique_ptr<Decoder> file = open_audio(host, path);
-  const auto [frames, cut_off] = file->measure();
-  const sono_media media{file->rate, file->channels, frames};
-  if (frames >= 0) return {media, cut_off};
-  const auto stream = std::make_shared<Stream>(version_of(path), std::move(file), measured_history / media.channels);
-  stream->decode(INT64_MAX, INT64_MAX);
-  if (stream->first == 0) remember(stream);  // a short file need not be decoded again
-  return {{media.rate, media.channels, stream->end}, stream->ended_early};
+sono_media measure_audio(Host host, const std::string& path) {
+  const Reading reading{.host = host, .file = InputFile(path)};
+  const std::shared_ptr<const Audio> audio = open_audio(reading);
+  if (audio->frames == 0) fail("holds no audio", audio->remarks.empty() ? "" : ": it is cut off before any sample");
+  warn_of(audio->remarks, reading);
+  return {audio->rate, audio->channels, audio->frames};
 }
 
-/// The stream that is nearest before `start`. Failing that, `history` becomes twice what proved too short.
-std::shared_ptr<AudioSource::Stream> AudioSource::find(const std::string& version, Index start, Index& history) {
-  const std::scoped_lock lock(mutex_);
-  auto best = streams_.end();
-  for (auto each = streams_.begin(); each != streams_.end(); ++each) {
-    if ((*each)->version != version) continue;
-    history = std::max(history, 2 * (*each)->history);
-    if ((*each)->first <= start && (best == streams_.end() || (*each)->end > (*best)->end)) best = each;
-  }
-  if (best == streams_.end()) return nullptr;
-  streams_.splice(streams_.begin(), streams_, best);
-  return streams_.front();
-}
-
-void AudioSource::remember(const std::shared_ptr<Stream>& stream) {
-  const std::scoped_lock lock(mutex_);
-  streams_.push_front(stream);
-  std::size_t idle = 0;
-  Index samples = 0;
-  streams_.remove_if([&](const std::shared_ptr<Stream>& each) {
-    if (each.use_count() > 1) return false;
-    samples += (each->end - each->first) * each->channels;
-    ++idle;
-    return idle > most_idle_streams || (idle > 2 && samples > most_in_idle_streams);
-  });
-}
-
-void AudioSource::read(Host host, const std::string& path, const sono_media& media, Index start, Index count,
-                       const Consumer& consume) {
-  const std::string version = version_of(path);
-  for (;;) {
-    Index history = 0;
-    std::shared_ptr<Stream> stream = find(version, start, history);
-    if (!stream) {
-      std::unique_ptr<Decoder> file = open_audio(host, path);
-      if (file->rate != media.rate || file->channels != media.channels) fail("changed while it was being read");
-      if (file->can_seek || count == media.length) {
-        const auto block = host.scratch(file->block_frames() * media.channels);
-        file->seek(start);
-        for (Index done = 0; done < count; done += file->block_frames()) {
-          const Index frames = std::min(count - done, file->block_frames());
-          if (const Index got = file->read(block.get(), frames); got < frames) fail_at(start + done + got, media);
-          consume(block.get(), frames);
-        }
-        return;
-      }
-      stream = std::make_shared<Stream>(version, std::move(file), history);
-      remember(stream);
-    }
-
-    std::unique_lock lock(stream->mutex);
-    if (stream->first > start) continue;  // other threads have moved it on meanwhile
-    stream->history =
-        std::min(std::max<Index>(stream->history, (stream.use_count() + 1) * count), most_history / media.channels);
-    stream->decode(start, start + count);
-    if (stream->end < start + count) fail_at(stream->end, media);
-    const std::deque<Stream::Block> blocks = stream->blocks;
-    const Index first = stream->first, size = stream->block_frames;
-    lock.unlock();
-    for (Index at = start - first, end = at + count; at < end; at += size - at % size)
-      consume(&(*blocks[at / size])[at % size * media.channels], std::min(size - at % size, end - at));
-    return;
-  }
+void read_frames(Host host, const std::string& path, const sono_media& media, Index start, Index count,
+                 const Audio::Consumer& consume) {
+  const Reading reading{.host = host, .file = InputFile(path)};
+  const std::shared_ptr<const Audio> audio = open_audio(reading);
+  if (audio->rate != media.rate || audio->channels != media.channels || audio->frames < start + count)
+    fail("changed while it was being read");
+  audio->read(reading, start, count, consume);
 }
 
 }  // namespace sonoflow::nodes

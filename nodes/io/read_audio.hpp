@@ -6,6 +6,7 @@
 #include <span>
 
 #include "nodes/io/audio_source.hpp"
+#include "nodes/io/formats.hpp"
 #include "nodes/io/resampling.hpp"
 #include "nodes/kernels/samples.hpp"
 
@@ -43,9 +44,7 @@ struct ReadAudio {
   }
 
   sono_media probe(Host host, const char* path) const {
-    const auto [media, cut_off] = source_.measure(host, path);
-    if (media.length == 0) fail("holds no audio", cut_off ? ": it is cut off before any sample" : "");
-    if (cut_off) host.warn(path, ": is cut off or damaged; using the ", media.length, " samples that it holds");
+    const sono_media media = measure_audio(host, path);
     if (rate.word.empty() && media.rate < rate.number) {
       host.warn("some audio has a sample rate of ", media.rate, " Hz, below the ", rate.number,
                 " Hz expected; results may suffer, as it holds nothing above ", media.rate / 2, " Hz");
@@ -85,8 +84,6 @@ struct ReadAudio {
   }
 
  private:
-  static constexpr Index max_upsampling = 1000;
-
   std::vector<Index> used_channels(const sono_media& media) const {
     for (const Index channel : pick) {
       if (channel >= media.channels)
@@ -115,7 +112,7 @@ struct ReadAudio {
     constexpr float loudest = 1e12F;  // its power spectrum still fits a float
     const std::vector<float> gains = mixing_gains(media, rows.outer);
     const bool averages = std::ssize(used_channels(media)) > rows.outer;
-    source_.read(host, path, media, start, count, [&](const float* block, Index frames) {
+    read_frames(host, path, media, start, count, [&](const float* block, Index frames) {
       const float peak = kernels::peak(block, frames * media.channels);
       if (!(peak <= loudest)) fail("holds samples that are not finite, or are beyond ", loudest);
       for (Index row = 0; row < rows.outer; ++row) {
@@ -139,8 +136,6 @@ struct ReadAudio {
     }
     return false;
   }
-
-  mutable AudioSource source_;
 };
 
 }  // namespace sonoflow::nodes

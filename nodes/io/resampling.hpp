@@ -9,6 +9,8 @@
 
 namespace sonoflow::nodes {
 
+inline constexpr Index max_upsampling = 1000;
+
 /// Gives what resampling the whole file would give for `count` samples from `start`, to rounding.
 /// It reads a margin on each side, from a place where the two sample grids meet.
 class RangeResampler {

@@ -1,36 +1,21 @@
-// Audio that libsndfile decodes.
+// Audio that libsndfile opens: whole FLAC files, uncompressed samples in containers other than WAV,
+// and old formats that FFmpeg lacks.
 #pragma once
 
-#include <sndfile.h>
-
-#include <functional>
-
-#include "nodes/io/decoder.hpp"
+#include "nodes/io/audio.hpp"
 
 namespace sonoflow::nodes {
 
-using SoundHandle = std::unique_ptr<SNDFILE, int (*)(SNDFILE*)>;
-
-/// Calls one of libsndfile's open functions, from any thread; fails with its cause.
-SoundHandle open_sound(const std::function<SNDFILE*()>& attempt);
-
-class SoundFile final : public Decoder {
- public:
-  SoundFile(Host host, std::string path, bool known_cut_off);
-
-  Length measure() override;
-  void seek(Index frame) override;
-  Index read(float* interleaved, Index count) override { return sf_readf_float(file_.get(), interleaved, count); }
-
- private:
-  void open();
-  bool log_tells_of_cut() const;
-
-  Host host_;
-  std::string path_;
-  bool known_cut_off_;
-  SF_INFO info_{};
-  SoundHandle file_{nullptr, sf_close};
+struct SoundFile {
+  std::shared_ptr<Audio> audio;  // null if libsndfile cannot open the file
+  Index end = 0;                 // where another file is joined on; else the size of this one
+  bool is_reliable = false;      // otherwise its length may be wrong, and FFmpeg should be tried first
 };
+
+/// libsndfile's MPEG decoder prints its complaints, so give it no such file that FFmpeg can read.
+SoundFile open_sound_file(const InputFile& file);
+
+/// For formats that have no header, and so are known by the file's extension alone.
+SoundFile open_sound_file_by_name(const InputFile& file);
 
 }  // namespace sonoflow::nodes

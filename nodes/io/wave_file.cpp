@@ -1,105 +1,73 @@
 #include "nodes/io/wave_file.hpp"
 
-#include <cstring>
-
-#include "nodes/kernels/samples.hpp"
-
 namespace sonoflow::nodes {
 namespace {
 
 constexpr int max_chunks = 1000;  // before the audio
-constexpr Index max_channels = 1024, unknown_size = 0xffffffff;
+constexpr Index chunk_header_bytes = 8;
+constexpr Index integer_tag = 1, float_tag = 3, a_law_tag = 6, mu_law_tag = 7, extensible_tag = 0xfffe;
 
-/// The start of one chunk: enough for its name, its size and the fields that we need.
-struct Chunk {
-  Chunk(const Descriptor& file, Index start) : held(pread(file.number(), bytes.data(), bytes.size(), start)) {}
+std::optional<PcmEncoding> encoding_of(Index tag, Index bytes, bool big_endian) {
+  using Kind = PcmEncoding::Kind;
+  const auto as = [&](Kind kind) { return PcmEncoding{.kind = kind, .bytes = bytes, .big_endian = big_endian}; };
+  if (tag == integer_tag && bytes == 1) return as(Kind::unsigned_integer);
+  if (tag == integer_tag && bytes >= 2 && bytes <= 8) return as(Kind::signed_integer);
+  if (tag == float_tag && (bytes == 4 || bytes == 8)) return as(Kind::floating);
+  if (tag == a_law_tag && bytes == 1) return as(Kind::a_law);
+  if (tag == mu_law_tag && bytes == 1) return as(Kind::mu_law);
+  return std::nullopt;
+}
 
-  std::string_view name(Index at = 0) const { return {&bytes[at], 4}; }
-
-  Index number(Index at, int size, bool big_endian) const {
-    std::uint64_t value = 0;
-    for (int i = 0; i < size; ++i)
-      value = value << 8U | static_cast<std::uint8_t>(bytes[at + (big_endian ? i : size - 1 - i)]);
-    return static_cast<Index>(value & INT64_MAX);
-  }
-
-  std::array<char, 48> bytes{};
-  Index held;
-};
-
-void read_format(const Chunk& chunk, WaveHeader& header) {
-  const auto field = [&](Index at, int size) { return chunk.number(8 + at, size, header.big_endian); };
-  const Index encoding = field(0, 2) == 0xfffe ? field(24, 2) : field(0, 2), frame_bytes = field(12, 2),
-              bits = field(14, 2);
-  header.is_integer = encoding == 1;
+void read_format(std::string_view chunk, bool big_endian, WaveHeader& header) {
+  const auto field = [&](Index at, Index size) { return number_at(chunk, chunk_header_bytes + at, size, big_endian); };
+  header.format_tag = field(0, 2) == extensible_tag ? field(24, 2) : field(0, 2);
   header.channels = field(2, 2);
   header.rate = field(4, 4);
-  if (header.channels < 1 || header.channels > max_channels)
-    fail("has ", header.channels, " channels; sonoflow reads 1 to ", max_channels);
-  if (header.rate < 1) fail("is malformed: its sample rate is 0");
-  if (!header.is_integer) return;
-  // Some writers leave the size of a frame wrong, but the bytes per second right.
+  check_format(header.rate, header.channels);
+  const Index bytes_per_second = field(8, 4), frame_bytes = field(12, 2), bits = field(14, 2);
   const Index needed = header.channels * ceil_div(bits, 8);
-  if (frame_bytes < needed && (frame_bytes != 0 || field(8, 4) != needed * header.rate)) {
-    fail("is malformed: its header has frames of ", frame_bytes, " bytes, too few for ", header.channels,
-         " channel(s) of ", bits, " bits");
+  // Some writers leave the size of a frame 0, but the bytes per second right.
+  const bool is_packed = frame_bytes == needed || (frame_bytes == 0 && bytes_per_second == needed * header.rate);
+  if (is_packed) {
+    header.encoding = encoding_of(header.format_tag, ceil_div(bits, 8), big_endian);
+  } else if (header.format_tag == integer_tag && frame_bytes < needed) {
+    refuse("is malformed: its header has frames of ", frame_bytes, " bytes, too few for ", header.channels,
+           " channel(s) of ", bits, " bits");
   }
-  header.sample_bytes = frame_bytes == needed ? ceil_div(bits, 8) : 0;  // libsndfile knows the odd writers
 }
 
 }  // namespace
 
-WaveHeader::WaveHeader(const std::string& path) : file(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  const Chunk outer(file, 0);
-  if (outer.held == 0) fail("holds no audio: the file is empty");
-  big_endian = outer.name() == "RIFX";
-  if ((outer.name() != "RIFF" && outer.name() != "RF64" && !big_endian) || outer.name(8) != "WAVE") return;
-  const Index file_size = lseek(file.number(), 0, SEEK_END);
-  Index long_size = -1;
-  for (Index start = 12, count = 0; count < max_chunks; ++count) {
-    const Chunk chunk(file, start);
-    if (chunk.held < 8 && outer.number(4, 4, big_endian) + 8 > file_size)
-      fail("cannot be read as audio: it is cut off in its header, before any sample");
-    if (chunk.held < 8) return;  // perhaps a chunk lacks its padding, which libsndfile forgives
-    const Index size = chunk.number(4, 4, big_endian);
-    if (chunk.name() == "ds64") long_size = chunk.number(16, 8, false);
-    if (chunk.name() == "fmt " && chunk.held >= 24) read_format(chunk, *this);
-    if (chunk.name() == "data") {
-      data_start = start + 8;
-      const Index available = file_size - data_start;
-      // A writer to a pipe cannot know the size, and one that passes 4 GB may wrap it.
-      const bool open_ended = size >= unknown_size - 1 || size == INT32_MAX || available - size > unknown_size;
-      promised_bytes = long_size >= 0 ? long_size : open_ended ? available : size;
-      data_bytes = std::min(promised_bytes, available);
-      return;
+std::optional<WaveHeader> read_wave_header(const InputFile& file) {
+  constexpr Index head_bytes = 256, wanted_bytes = 48;  // of a chunk: its name, its size and the fields that we need
+  const std::string head = file.bytes(0, head_bytes);
+  const bool big_endian = head.starts_with("RIFX");
+  const bool is_riff = big_endian || head.starts_with("RIFF") || head.starts_with("RF64") || head.starts_with("BW64");
+  if (!is_riff || !has_at(head, 8, "WAVE")) return std::nullopt;
+
+  WaveHeader header;
+  std::optional<Index> long_size;
+  Index start = 12;
+  for (int count = 0; count < max_chunks; ++count) {
+    const std::string chunk =
+        start + wanted_bytes <= std::ssize(head) ? head.substr(start, wanted_bytes) : file.bytes(start, wanted_bytes);
+    if (std::ssize(chunk) < chunk_header_bytes) {
+      if (number_at(head, 4, 4, big_endian) + chunk_header_bytes > file.size())
+        refuse("cannot be read as audio: it is cut off in its header, before any sample");
+      return std::nullopt;  // perhaps a chunk lacks its padding, which the libraries forgive
     }
-    start += 8 + size + size % 2;
+    const Index size = number_at(chunk, 4, 4, big_endian);
+    if (chunk.starts_with("ds64")) long_size = number_at(chunk, 16, 8);
+    if (chunk.starts_with("fmt ") && chunk.size() >= 24) read_format(chunk, big_endian, header);
+    if (chunk.starts_with("data")) {
+      header.data_start = start + chunk_header_bytes;
+      header.stated_bytes = long_size.value_or(size);
+      header.big_endian = big_endian;
+      return header;
+    }
+    start += chunk_header_bytes + size + size % 2;
   }
-  fail("has more than ", max_chunks, " chunks before its audio");
-}
-
-WaveFile::WaveFile(Host host, WaveHeader header)
-    : host_(host), header_(std::move(header)), frames_(header_.data_bytes / (header_.channels * header_.sample_bytes)) {
-  rate = header_.rate;
-  channels = header_.channels;
-}
-
-Index WaveFile::read(float* interleaved, Index count) {
-  const Index width = header_.sample_bytes, frame_bytes = width * channels;
-  count = std::clamp<Index>(frames_ - position_, 0, count);
-  const auto bytes = host_.scratch<std::uint8_t>(count * frame_bytes + 64);
-  const Index got =
-      pread(header_.file.number(), bytes.get(), count * frame_bytes, header_.data_start + position_ * frame_bytes);
-  if (got < 0) fail(std::generic_category().message(errno));
-  count = got / frame_bytes;
-  position_ += count;
-  if (width <= 3) kernels::decode_pcm(bytes.get(), static_cast<int>(width), count * channels, interleaved);
-  for (Index i = 0; width > 3 && i < count * channels; ++i) {
-    std::int32_t top = 0;  // a float holds no more
-    std::memcpy(&top, &bytes[(i + 1) * width - 4], 4);
-    interleaved[i] = static_cast<float>(top) * 0x1p-31F;
-  }
-  return count;
+  refuse("has more than ", max_chunks, " chunks before its audio");
 }
 
 }  // namespace sonoflow::nodes

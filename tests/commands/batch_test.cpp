@@ -184,27 +184,6 @@ TEST_CASE("a long file's array and table are those of the whole file at once") {
   }
 }
 
-TEST_CASE("what libsndfile refuses goes through ffmpeg, for local containers only") {
-  const Workspace space;
-  space.write_scene("-a.wav", {22050, 2, 120});
-  const auto convert = [&](const std::string& name, const char* codec) {
-    Process ffmpeg({FFMPEG, "-v", "error", "-i", space / "-a.wav", "-c:a", codec, space / name});
-    REQUIRE_MESSAGE(ffmpeg.succeeded(), ffmpeg.errors());
-  };
-  convert("$(a);http:b.m4a", "alac");
-  convert("flac.oga", "flac");
-  const std::string options = " --set audio.clip=7 --set mel.bands=2 --threads 4 -o ";
-  space.succeed("run log-mel ./-a.wav" + options + "expected.npy");
-  for (const std::string name : {"'$(a);http:b.m4a'", "flac.oga"}) {
-    CHECK(space.succeed("run log-mel -q " + name + options + "actual.npy").err == "");
-    CHECK(bool(space.read("actual.npy") == space.read("expected.npy")));
-  }
-  fs::resize_file(space / "flac.oga", fs::file_size(space / "flac.oga") / 2);
-  CHECK_CONTAINS(space.succeed("run log-mel flac.oga" + options + "actual.npy").err, "is cut off");
-  space.write("list.m4a", "ffconcat version 1.0\nfile flac.oga\n");
-  CHECK_CONTAINS(space.sonoflow("run log-mel list.m4a").err, "not on whitelist");
-}
-
 TEST_CASE("raw samples give a file's predictions, and each before the input ends") {
   const Workspace space;
   for (const synthetic::Format& format : {synthetic::Format{8000, 1, 3}, {22050, 2, 3.7}, {8000, 1, 0.2}}) {

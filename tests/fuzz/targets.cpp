@@ -6,6 +6,7 @@
 #include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/hash.hpp"
+#include "nodes/io/layouts.hpp"
 #include "nodes/io/wave_file.hpp"
 
 namespace sonoflow {
@@ -55,16 +56,17 @@ void journal(std::string_view bytes) {
 }
 
 void wave(std::string_view bytes) {
-  std::optional<nodes::WaveHeader> header;
+  const nodes::InputFile file(as_file(bytes));
+  for (const auto walk : {nodes::walk_ogg, nodes::walk_flac, nodes::walk_mp4}) walk(file);
   try {
-    header.emplace(as_file(bytes));
-  } catch (const std::runtime_error&) {
+    const std::optional<nodes::WaveHeader> header = nodes::read_wave_header(file);
+    if (!header || !header->encoding) return;
+    const nodes::SampleBytes samples = nodes::find_samples(file, header->data_start, header->stated_bytes, {});
+    const nodes::PcmAudio audio(file, samples, *header->encoding, header->rate, header->channels);
+    audio.read({.host = host_services(), .file = file}, 0, audio.frames, [](const float*, Index) {});
+  } catch (const nodes::Unreadable&) {
     return;
   }
-  if (!header->is_plain()) return;
-  nodes::WaveFile file(host_services(), std::move(*header));
-  std::vector<float> block(file.block_frames() * file.channels);
-  file.read(block.data(), file.block_frames());
 }
 
 }  // namespace

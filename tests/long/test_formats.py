@@ -55,16 +55,13 @@ def test_every_sample_file_is_read_right_or_refused_with_its_cause(data, tmp_pat
             )
         )
         theirs = reference(path, len(ours))
-        if path.suffix == ".mp3" and theirs.shape[1] == ours.shape[1] + 529:
-            theirs = theirs[:, 529:]  # the decoder's own delay, which ffmpeg leaves in if the file has no LAME tag
         length = min(ours.shape[1], theirs.shape[1])
         error = np.abs(ours[:, :length] - theirs[:, :length]).max()
         if error > 1e-6 or ours.shape != theirs.shape:
             print(f"{path.name}: {ours.shape} against {theirs.shape}, differing by {error:.2g}")
-        lossy = path.suffix in (".mp3", ".ogg", ".opus") or "adpcm" in path.name
-        assert abs(ours.shape[1] - theirs.shape[1]) <= (1152 if lossy else 0), path
-        # The two ADPCM decoders round their predictions differently, and that adds up within a block.
-        assert error <= (1e-2 if "adpcm" in path.name else 2e-3 if lossy else 1e-6), path
+        assert ours.shape == theirs.shape, path
+        # We decode Opus with libopus, and the ffmpeg program with a decoder of its own.
+        assert error <= (2e-3 if path.suffix in (".opus", ".webm") else 1e-6), path
     print(f"\n{len(files) - len(REFUSED)} files read, {len(REFUSED)} refused")
 
 

@@ -122,7 +122,7 @@ void check_bad_files(const Reader& reader) {
     CHECK(reader.probe(space / "cut").remarks.empty());
     fs::resize_file(space / "cut", fs::file_size(space / "cut") / 2);
     const Recording cut = reader.probe(space / "cut");
-    CHECK(std::abs(cut.layout.length - 80000) < 20000);
+    CHECK(std::abs(double(cut.layout.length) / double(cut.layout.rate) - 10) < 2.5);
     CHECK_CONTAINS(fmt::format("{}", cut.remarks), "is cut off");
     CHECK(reader.read(cut, 0).size() == cut.layout.length);
   }

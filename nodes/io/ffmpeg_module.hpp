@@ -1,0 +1,25 @@
+// The way into the module that uses FFmpeg's libraries. Loading them and the 70 or so that they need
+// takes about 10 ms, so it waits for the first file that needs them.
+#pragma once
+
+#include "nodes/io/audio.hpp"
+
+namespace sonoflow::nodes {
+
+/// What is already known about a file.
+struct FfmpegHints {
+  std::string format{};         // FFmpeg's name for it, if it has no header to tell
+  bool ignores_length = false;  // it is a WAV file whose samples run to the last byte
+  bool is_cut_off = false;
+  std::vector<Index> breaks{};  // byte positions, in order, before which something is missing
+};
+
+/// Goes through the whole file once. Gives a section for each stretch of one rate and channel count.
+Sections open_with_ffmpeg(const InputFile& file, const FfmpegHints& hints);
+
+/// The module's one exported function. It is built with the io plugin, so C++ may cross.
+extern "C" __attribute__((visibility("default"))) void sonoflow_ffmpeg_open(const InputFile& file,
+                                                                            const FfmpegHints& hints,
+                                                                            Sections& sections);
+
+}  // namespace sonoflow::nodes

@@ -1,0 +1,90 @@
+#include "nodes/io/float_scale.hpp"
+
+#include <cmath>
+
+#include "nodes/kernels/samples.hpp"
+
+namespace sonoflow::nodes {
+namespace {
+
+/// A few short stretches settle it for nearly every ordinary file: they hold sound, and it stays below 1.
+bool looks_ordinary(const Audio& audio, const Reading& reading) {
+  constexpr Index places = 8, frames_at_each = 512;
+  constexpr float quietest_sound = 1e-6F;
+  float peak = 0;
+  for (Index place = 0; place < places; ++place) {
+    const Index start = audio.frames * (2 * place + 1) / (2 * places);
+    audio.read(reading, start, std::min(frames_at_each, audio.frames - start), [&](const float* block, Index frames) {
+      peak = std::max(peak, kernels::peak(block, frames * audio.channels));
+    });
+  }
+  return peak > quietest_sound && peak < 1;
+}
+
+struct Levels {
+  float peak = 0;
+  Index sounding = 0, loud = 0;  // samples that are not 0, and that are beyond 1
+  bool has_fractions = false;
+
+  void add(const float* values, Index count) {
+    for (Index i = 0; i < count; ++i) {
+      const float level = std::abs(values[i]);
+      if (!std::isfinite(level)) continue;
+      peak = std::max(peak, level);
+      sounding += level > 0 ? 1 : 0;
+      loud += level > 1 ? 1 : 0;
+      has_fractions = has_fractions || level != std::floor(level);
+    }
+  }
+
+  /// Of the integers that the samples stand for; 0 if they are ordinary floats.
+  int bits() const {
+    constexpr float loudest_ordinary = 64, loudest_ordinary_whole = 4;
+    constexpr Index sounding_per_loud = 100;  // fewer loud samples are clicks
+    constexpr float headroom = 2;             // filters overshoot
+    if (peak <= (has_fractions ? loudest_ordinary : loudest_ordinary_whole) || loud * sounding_per_loud < sounding)
+      return 0;
+    for (const int width : {16, 24, 32}) {
+      if (peak <= std::ldexp(headroom, width - 1)) return width;
+    }
+    return 0;
+  }
+};
+
+class ScaledAudio final : public Audio {
+ public:
+  ScaledAudio(std::shared_ptr<Audio> original, int bits)
+      : original_(std::move(original)), gain_(std::ldexp(1.0F, 1 - bits)) {
+    rate = original_->rate;
+    channels = original_->channels;
+    frames = original_->frames;
+    remarks = original_->remarks;
+    remarks.push_back({message("holds floats on the scale of ", bits, "-bit integers; they are divided by ",
+                               Index{1} << (bits - 1))});
+  }
+
+  void read(const Reading& reading, Index start, Index count, const Consumer& consume) const override {
+    const auto scaled = reading.host.scratch(block_frames() * channels);
+    original_->read(reading, start, count, [&](const float* block, Index size) {
+      for (Index i = 0; i < size * channels; ++i) scaled[i] = block[i] * gain_;
+      consume(scaled.get(), size);
+    });
+  }
+
+ private:
+  std::shared_ptr<Audio> original_;
+  float gain_;
+};
+
+}  // namespace
+
+std::shared_ptr<Audio> at_unit_scale(std::shared_ptr<Audio> audio, const Reading& reading) {
+  if (!audio->stores_floats || looks_ordinary(*audio, reading)) return audio;
+  Levels levels;
+  audio->read(reading, 0, audio->frames,
+              [&](const float* block, Index frames) { levels.add(block, frames * audio->channels); });
+  if (levels.bits() == 0) return audio;
+  return std::make_shared<ScaledAudio>(std::move(audio), levels.bits());
+}
+
+}  // namespace sonoflow::nodes
