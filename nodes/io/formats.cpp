@@ -163,6 +163,7 @@ Part open_part(const InputFile& file) {
   if (head.starts_with("fLaC")) return open_flac(file);
   if (head.starts_with("OggS")) return open_walked(file, walk_ogg(file));
   if (has_at(head, 4, "ftyp")) return open_walked(file, walk_mp4(file));
+  if (head.starts_with("FORM")) return open_with_either_library(file.first(walk_aiff(file).end), {});
   if (is_text(head)) refuse("cannot be read as audio: it holds text");
   if (is_other_data(head)) refuse("cannot be read as audio: it is an image, a document or other data");
   try {

@@ -136,4 +136,13 @@ Layout walk_mp4(const InputFile& file) {
   return {.end = file.size()};
 }
 
+Layout walk_aiff(const InputFile& file) {
+  constexpr Index header_bytes = 8;
+  const Index stated_end = header_bytes + number_at(file.bytes(4, 4), 0, 4, true);
+  for (const Index end : {stated_end, stated_end + 1}) {  // the size may leave out a byte of padding
+    if (file.bytes(end, 4) == "FORM") return {.end = end};
+  }
+  return {.end = file.size()};
+}
+
 }  // namespace sonoflow::nodes

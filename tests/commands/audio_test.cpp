@@ -16,7 +16,7 @@ using Samples = std::vector<float>;
 /// Gives what it writes to standard output. A word that starts with @ is a file of the workspace.
 std::string ffmpeg(const Workspace& space, const std::string& arguments) {
   std::vector<std::string> words{FFMPEG, "-v", "quiet", "-y"};
-  for (const std::string& word : words_of(arguments)) words.push_back(word[0] == '@' ? space / word.substr(1) : word);
+  for (const std::string& word : words_of(arguments.c_str())) words.push_back(word[0] == '@' ? space / word.substr(1) : word);
   Process process(words);
   const std::string output = process.output().read_rest(std::size_t{1} << 28U);
   REQUIRE_MESSAGE(process.succeeded(), arguments);
@@ -135,11 +135,9 @@ TEST_CASE("a file or a pipe's output gives the samples that ffmpeg decodes, what
       space.write(name, space.read(route));
       const Heard heard(space, name);
       CHECK(heard.said() == "");
-      if (coding.ends_with("always") && route == "pipe") {
-        CHECK(heard.seconds() == 2.5);  // ffmpeg finds no samples in it
-      } else {
-        CHECK(largest_difference(heard.samples, decoded_by_ffmpeg(space, route)) < 1e-3);
-      }
+      // ffmpeg cannot read these back when it has written them to a pipe.
+      const bool only_from_file = coding.ends_with("always") || coding == "-f w64" || coding.starts_with("-f aiff");
+      CHECK(largest_difference(heard.samples, decoded_by_ffmpeg(space, only_from_file ? "file" : route)) < 1e-3);
     }
   }
 }
