@@ -12,6 +12,7 @@ struct FfmpegHints {
   bool ignores_length = false;  // it is a WAV file whose samples run to the last byte
   bool is_cut_off = false;
   std::vector<Index> breaks{};  // byte positions, in order, before which something is missing
+  Index last_granule = 0;       // of an Ogg file
 };
 
 /// Goes through the whole file once. Gives a section for each stretch of one rate and channel count.

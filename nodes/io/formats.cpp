@@ -105,8 +105,10 @@ Part open_flac(const InputFile& file) {
 }
 
 Part open_walked(const InputFile& file, const Layout& layout) {
-  return {open_with_ffmpeg(file.first(layout.end), {.is_cut_off = !layout.is_whole, .breaks = layout.breaks}),
-          layout.end};
+  return {
+      open_with_ffmpeg(file.first(layout.end),
+                       {.is_cut_off = !layout.is_whole, .breaks = layout.breaks, .last_granule = layout.last_granule}),
+      layout.end};
 }
 
 Part open_with_either_library(const InputFile& file, const FfmpegHints& hints) {

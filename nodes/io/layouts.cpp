@@ -109,6 +109,7 @@ Layout walk_ogg(const InputFile& file) {
     previous = position;
     position += header_bytes + segments;
     for (Index i = 0; i < segments; ++i) position += number_at(page, header_bytes + i, 1);
+    layout.last_granule = number_at(page, 6, 8);
     layout.is_whole = (flags & last_page_flag) != 0 && position <= file.size();
   }
   return layout;

@@ -12,6 +12,7 @@ struct Layout {
   Index end = 0;                // where the next file starts; else the size of this one
   bool is_whole = true;         // it ends as it should, and a FLAC file has every frame that it states
   std::vector<Index> breaks{};  // the places that follow missing or damaged pages
+  Index last_granule = 0;       // the count of frames that an Ogg file's last page states
 };
 
 Layout walk_ogg(const InputFile& file);

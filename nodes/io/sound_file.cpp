@@ -193,11 +193,11 @@ std::optional<PcmEncoding> pcm_encoding(const Handle& handle) {
   return PcmEncoding{.kind = found->second.first, .bytes = found->second.second, .big_endian = handle.is_big_endian()};
 }
 
-/// libsndfile believes the lengths that these state, or takes their blocks' headers for samples.
+/// libsndfile believes the lengths that these state, or takes the headers of VOC's blocks for samples.
 bool is_better_left_to_ffmpeg(const Handle& handle) {
   const int encoding = handle.encoding();
-  return encoding == SF_FORMAT_IMA_ADPCM || encoding == SF_FORMAT_MS_ADPCM || encoding == SF_FORMAT_GSM610 ||
-         (encoding >= SF_FORMAT_ALAC_16 && encoding <= SF_FORMAT_ALAC_32) || handle.container() == SF_FORMAT_VOC;
+  return encoding == SF_FORMAT_IMA_ADPCM || encoding == SF_FORMAT_MS_ADPCM || handle.container() == SF_FORMAT_VOC ||
+         (encoding == SF_FORMAT_GSM610 && handle.container() != SF_FORMAT_AIFF);
 }
 
 bool reaches_stated_end(Handle& handle) {

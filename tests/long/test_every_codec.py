@@ -12,6 +12,7 @@ from pathlib import Path
 BUILD = Path(__file__).resolve().parents[2] / "build"
 FFMPEG = BUILD / "env/bin/ffmpeg"
 SECONDS = 1.5
+LEAST_BYTES = 400  # a muxer that refuses a codec leaves no more than a header
 # An encoder and a container each take only some rates and channel counts, so these are tried in turn.
 LAYOUTS = [(48000, 2), (44100, 2), (8000, 1), (22050, 1), (16000, 1), (96000, 6)]
 # Devices, network protocols, playlists, and muxers that write no audio or only wrap another.
@@ -40,7 +41,7 @@ def audio_muxers():
 
 
 def write(encoder, layout, outputs):
-    """One process writes all `outputs`, each a path with its muxer. If a muxer crashes it, the halves are tried apart."""
+    """One process writes all `outputs`, each a path with its muxer. If a muxer crashes or hangs, the halves are tried apart."""
     files = {path: path.open("wb") for path in outputs}
     targets = [
         f"[f={muxer}:onfail=ignore]" + (f"pipe\\:{files[path].fileno()}" if ".pipe." in path.name else str(path))
@@ -48,25 +49,32 @@ def write(encoder, layout, outputs):
     ]
     source = ["-f", "lavfi", "-i", f"sine=440:r={layout[0]}:d={SECONDS}", "-ac", layout[1]]
     coding = ["-map", "0", "-c:a", encoder, "-strict", "experimental", "-flags", "+global_header"]
-    done = ffmpeg(*source, *coding, "-f", "tee", "|".join(targets), pass_fds=[each.fileno() for each in files.values()])
+    pipes = [file.fileno() for file in files.values()]
+    try:
+        crashed = ffmpeg(*source, *coding, "-f", "tee", "|".join(targets), pass_fds=pipes, timeout=3).returncode < 0
+    except subprocess.TimeoutExpired:
+        crashed = True
     for file in files.values():
         file.close()
-    if done.returncode < 0 and len(outputs) > 1:
+    if crashed and len(outputs) > 1:
         pairs = list(outputs.items())
         write(encoder, layout, dict(pairs[::2]))
         write(encoder, layout, dict(pairs[1::2]))
+    elif crashed:
+        next(iter(outputs)).write_bytes(bytes(LEAST_BYTES))  # so that it is not tried again
 
 
 def decoded_frames(path):
     """What ffmpeg makes of a file; 0 if it cannot read its own work."""
     header_bytes = 32
-    output = ffmpeg("-i", path, "-map", "0:a:0", "-ac", 1, "-c:a", "pcm_s8", "-map_metadata", -1, "-f", "au", "-").stdout
+    output = ffmpeg(
+        "-i", path, "-map", "0:a:0", "-ac", 1, "-c:a", "pcm_s8", "-map_metadata", -1, "-f", "au", "-"
+    ).stdout
     return len(output) - struct.unpack(">I", output[4:8])[0] if len(output) > header_bytes else 0
 
 
 def write_every_container(encoder, muxers, folder):
     """Gives the frames that ffmpeg decodes of each file that is left."""
-    least_bytes = 400  # a muxer that refuses the codec leaves no more than a header
     waiting = {
         folder / f"{encoder}.{muxer}.{route}.{extension}": muxer
         for muxer, extension in muxers.items()
@@ -76,7 +84,7 @@ def write_every_container(encoder, muxers, folder):
     for layout in LAYOUTS:
         write(encoder, layout, waiting)
         for path in list(waiting):
-            if path.stat().st_size < least_bytes:
+            if path.stat().st_size < LEAST_BYTES:
                 path.unlink()
                 continue
             del waiting[path]

@@ -31,7 +31,8 @@ def reference(path, channels):
                 (samples - 128.0) / 128 if samples.dtype.kind == "u" else samples / 2.0 ** (8 * samples.itemsize - 1)
             )
     else:
-        command = [FFMPEG, "-v", "quiet", "-i", path, "-f", "f32le", "-"]
+        opus = ["-request_sample_fmt", "flt", "-c:a", "libopus"] if path.suffix in (".opus", ".webm") else []
+        command = [FFMPEG, "-v", "quiet", *opus, "-i", path, "-f", "f32le", "-"]
         samples = np.frombuffer(subprocess.run(command, check=True, capture_output=True).stdout, "<f4")
     return samples.reshape(-1, channels).T
 
@@ -60,8 +61,7 @@ def test_every_sample_file_is_read_right_or_refused_with_its_cause(data, tmp_pat
         if error > 1e-6 or ours.shape != theirs.shape:
             print(f"{path.name}: {ours.shape} against {theirs.shape}, differing by {error:.2g}")
         assert ours.shape == theirs.shape, path
-        # We decode Opus with libopus, and the ffmpeg program with a decoder of its own.
-        assert error <= (2e-3 if path.suffix in (".opus", ".webm") else 1e-6), path
+        assert error <= 1e-6, path
     print(f"\n{len(files) - len(REFUSED)} files read, {len(REFUSED)} refused")
 
 

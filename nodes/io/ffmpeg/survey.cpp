@@ -42,7 +42,7 @@ class RunBuilder {
     if (packet.data) last_position_ = packet.data->pos;
   }
 
-  /// So that the audio keeps its time even if its first packets are lost.
+  /// Only the first call counts.
   void start_clock(double time) {
     if (!std::exchange(has_clock_, true)) clock_ = time;
   }
@@ -220,38 +220,61 @@ class Listener {
   Index rate_ = 0, channels_ = 0;
 };
 
-/// Data that only looks like audio in places has few packets that decode.
-void check_guess(Index sound_bytes, Index bytes_seen) {
-  if (2 * sound_bytes < bytes_seen) refuse("cannot be read as audio: its format is not known");
+/// Refuses data that only looks like audio in places, and so has few packets that decode.
+class GuessCheck {
+ public:
+  explicit GuessCheck(const InputFile& file) : size_(file.size()), tag_bytes_(id3_size(file.bytes(0, 10))) {}
+
+  void add(const Packet& packet, const PacketSound& sound) {
+    constexpr Index bytes_to_judge = Index{1} << 20;
+    if (packet.data && !sound.failed && !packet.follows_damage) sound_bytes_ += packet.data->size;
+    const Index seen = (packet.data ? packet.data->pos : size_) - tag_bytes_;
+    if ((!packet.data || seen > bytes_to_judge) && 2 * sound_bytes_ < seen)
+      refuse("cannot be read as audio: its format is not known");
+  }
+
+ private:
+  Index size_, tag_bytes_, sound_bytes_ = 0;
+};
+
+/// So that the audio keeps its time even if its first packets are lost.
+void time_first_packet(const Demuxer& demuxer, const Packet& packet, const PacketSound& sound, RunBuilder& builder) {
+  if (packet.follows_damage && demuxer.is("ogg")) builder.start_clock(0);
+  if (sound.failed && packet.data->pts != AV_NOPTS_VALUE)
+    builder.start_clock(static_cast<double>(packet.data->pts) * av_q2d(demuxer.stream().time_base));
+}
+
+/// FFmpeg miscounts the padding of Vorbis whose audio is all on one page, so the page's own count decides.
+Index padding_of_only_page(const PacketSound& last, double seconds_before, Index granule) {
+  const Index decoded = std::llround(seconds_before * static_cast<double>(last.rate)) + last.frames;
+  return std::clamp<Index>(decoded - granule, 0, last.frames);
 }
 
 std::optional<Survey> try_survey(const InputFile& file, const Container& container, bool may_count) {
-  constexpr Index bytes_to_judge_a_guess = Index{1} << 20;
   constexpr double slack = 0.25;  // seconds of delay and padding, which a stated length may include
   Demuxer demuxer(file, container);
+  const bool is_ogg_vorbis = demuxer.is("ogg") && demuxer.stream().codecpar->codec_id == AV_CODEC_ID_VORBIS;
   Listener listener(demuxer, may_count);
   Survey survey{.runs = {}, .first_blocks = {}, .sound_track_count = demuxer.sound_track_count()};
   RunBuilder builder(demuxer, survey);
+  GuessCheck guess(file);
   std::vector<float> samples;
-  const Index tag_bytes = id3_size(file.bytes(0, 10));
-  Index sound_bytes = 0;
+  Index first_position = 0;
   for (bool has_more = true; has_more;) {
     const Packet packet = demuxer.next();
     has_more = packet.data != nullptr;
     samples.clear();
-    const std::optional<PacketSound> sound = listener.hear(packet, samples);
+    std::optional<PacketSound> sound = listener.hear(packet, samples);
     if (!sound) return std::nullopt;
-    if (has_more && packet.number == 0 && demuxer.has_timestamps()) {
-      const double time = static_cast<double>(packet.data->pts) * av_q2d(demuxer.stream().time_base);
-      if (packet.follows_damage) builder.start_clock(0);
-      if (sound->failed && packet.data->pts != AV_NOPTS_VALUE) builder.start_clock(time);
+    if (has_more && packet.number == 0) {
+      first_position = packet.data->pos;
+      time_first_packet(demuxer, packet, *sound, builder);
     }
+    if (has_more && is_ogg_vorbis && sound->padding > 0 && packet.data->pos == first_position)
+      sound->padding = padding_of_only_page(*sound, builder.seconds(), container.hints.last_granule);
     builder.add(packet, *sound, samples, listener.codec().restart_interval());
-    if (!container.is_guess || !has_more) continue;
-    if (!sound->failed && !packet.follows_damage) sound_bytes += packet.data->size;
-    if (packet.data->pos - tag_bytes > bytes_to_judge_a_guess) check_guess(sound_bytes, packet.data->pos - tag_bytes);
+    if (container.is_guess) guess.add(packet, *sound);
   }
-  if (container.is_guess) check_guess(sound_bytes, file.size() - tag_bytes);
   survey.stores_floats = listener.codec().stores_floats();
   survey.stated_length = demuxer.stated_length();
   survey.is_cut_off =
