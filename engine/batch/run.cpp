@@ -136,6 +136,19 @@ OutputPaths output_paths(const GraphNode& writer, const Inputs& inputs, const fs
   return {output == "/dev/stdout" ? "" : output, false, shard};
 }
 
+void try_writer(const Programs& programs, const GraphNode& writer) {
+  // Nothing tells other people's writers that a record may be made up.
+  if (!writer.type->is_bundled || !writer.type->has(SONO_STREAMS)) return;
+  const Spec& spec = programs.usual_output();
+  const Batch value(spec, 1, 1);
+  std::fill_n(value.all().data, value.size(), 0.0F);
+  const sono_layout layout{.rate = 1, .channels = 0, .length = 1, .clip_length = 1};
+  WriterNode node(writer, programs.model().labels);
+  const Piece piece = InputWriter(node).write(
+      {.recording = std::make_shared<Recording>("trial", sono_media{}, layout), .spec = &spec, .value = value});
+  if (piece.error) throw UsageError("{}", piece.error->what());
+}
+
 std::unique_ptr<RunOutput> open_output(const Programs& programs, const GraphNode& writer, const Inputs& inputs,
                                        const OutputPaths& paths, const OutputGuard& guard) {
   const NodeType& type = *writer.type;

@@ -11,6 +11,9 @@ namespace sonoflow {
 /// empty means standard output. Throws if that does not suit the writer.
 OutputPaths output_paths(const GraphNode& writer, const Inputs& inputs, const fs::path& output, Shard shard);
 
+/// Throws if a bundled writer's settings do not suit the graph's output, which would otherwise fail every input.
+void try_writer(const Programs& programs, const GraphNode& writer);
+
 /// Finds what earlier runs left at `paths`, and writes nothing. Throws if the guard forbids the run.
 std::unique_ptr<RunOutput> open_output(const Programs& programs, const GraphNode& writer, const Inputs& inputs,
                                        const OutputPaths& paths, const OutputGuard& guard);

@@ -2,6 +2,7 @@
 #include "engine/experiment/experiment.hpp"
 #include "engine/experiment/sweep.hpp"
 #include "engine/report/comparison.hpp"
+#include "engine/storage/own_files.hpp"
 
 namespace sonoflow::cli {
 namespace {
@@ -13,9 +14,10 @@ class Crossval {
         command_(options, registry),
         sweep_(options.graph, options.sweeps, options.assignments, options.seed),
         graphs_(load_graphs()),
-        comparison_(sweep_.names) {
+        comparison_(sweep_.names),
+        results_(OwnFiles::in(options.output, "crossval", *options.guard)) {
     load_studies();
-    const OutputFile trial(report_paths(options.output)[0]);  // fail now rather than after training
+    results_.reserve(output_paths());
     for (std::size_t i = 0; i < graphs_.size() && graphs_.size() > 1; ++i)
       const Experiment check(graphs_[i], study_of(i));
   }
@@ -80,7 +82,7 @@ class Crossval {
   void load_studies() {
     for (const Graph& graph : graphs_) {
       if (studies_.contains(reader_of(graph))) continue;
-      Study& study = studies_.emplace(reader_of(graph), command_.study(graph, output_paths())).first->second;
+      Study& study = studies_.emplace(reader_of(graph), command_.study(graph)).first->second;
       study.divide();
       console::note("cross-validating on " + study.description);
     }
@@ -102,15 +104,16 @@ class Crossval {
 
   std::vector<fs::path> output_paths() const {
     std::vector<fs::path> paths = sweep_.is_single() ? std::vector<fs::path>() : Comparison::paths(options_.output);
-    for (const SweepPoint& point : sweep_.points) {
-      for (const fs::path& folder : {folder_of(point), folder_of(point) / "test"})
-        std::ranges::copy(report_paths(folder), std::back_inserter(paths));
+    for (std::size_t i = 0; i < graphs_.size(); ++i) {
+      const fs::path folder = folder_of(sweep_.points[i]);
+      std::ranges::copy(report_paths(folder), std::back_inserter(paths));
+      if (study_of(i).test) std::ranges::copy(report_paths(folder / "test"), std::back_inserter(paths));
     }
     return paths;
   }
 
-  static void write_files(const std::vector<ReportFile>& files, const fs::path& folder) {
-    for (const auto& [name, bytes] : files) write_file(folder / name, bytes);
+  void write_files(const std::vector<ReportFile>& files, const fs::path& folder) {
+    for (const auto& [name, bytes] : files) results_.write(folder / name, bytes);
   }
 
   void write_reports(const SweepPoint& point, const Study& study, const Experiment& experiment) {
@@ -148,6 +151,7 @@ class Crossval {
   std::vector<Graph> graphs_;             // for each point
   std::map<std::string, Study> studies_;  // by reader
   Comparison comparison_;
+  OwnFiles results_;
 };
 
 }  // namespace

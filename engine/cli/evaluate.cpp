@@ -1,9 +1,9 @@
 #include "engine/api/engine.hpp"
 #include "engine/cli/commands.hpp"
 #include "engine/data/examples.hpp"
-#include "engine/data/inputs.hpp"
 #include "engine/report/node_table.hpp"
 #include "engine/report/report.hpp"
+#include "engine/storage/own_files.hpp"
 #include "engine/support/console.hpp"
 
 namespace sonoflow::cli {
@@ -16,13 +16,16 @@ ExitCode evaluate(const Options& options, const Registry& /*registry*/) {
   DataOptions reading = options.study.reading;
   reading.several_labels = model.graph.takes_several_labels();
   const auto [dataset, recordings, window] = probe_examples(load_dataset(options.study.data, reader, reading), reader);
-  refuse_to_overwrite(report_paths(options.output), {options.graph, options.study.data});
+  options.guard->protect_paths(model.files_read());
+  options.guard->protect({options.study.data});
+  options.guard->protect(dataset.paths());
   Report report{fmt::format("{} on {}", options.graph, options.study.data), "all of the data", model.labels};
   std::vector<Prediction>& predictions = report.systems.emplace_back().predictions;
   const std::vector<int> positions = label_positions(dataset.labels, model.labels, "the model");
   for (const Example& example : dataset.examples)
     predictions.push_back({relabelled(example, positions), "", {}, dataset.several_labels});
-  const OutputFile trial(report_paths(options.output)[0]);  // fail now rather than after the work
+  OwnFiles results = OwnFiles::in(options.output, "evaluate", *options.guard);
+  results.reserve(report_paths(options.output));
 
   const Network network(model.graph, audio_spec(recordings[0].layout), std::ssize(model.labels),
                         NodeSet(model.graph.size(), true));
@@ -38,7 +41,7 @@ ExitCode evaluate(const Options& options, const Registry& /*registry*/) {
       progress.advance();
     });
   }
-  for (const auto& [name, bytes] : report_files(report)) write_file(fs::path(options.output) / name, bytes);
+  for (const auto& [name, bytes] : report_files(report)) results.write(fs::path(options.output) / name, bytes);
   print_report(report);
   console::note("wrote metrics.json, predictions.csv and report.html in " + options.output);
   return all_done;

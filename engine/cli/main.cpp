@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "engine/cli/command_line.hpp"
+#include "engine/storage/own_files.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/memory_limit.hpp"
@@ -40,6 +41,9 @@ int main(int argc, char** argv) {
   console::set_quiet(options.quiet);
   if (line.command == train || line.command == crossval || line.command == slurm_crossval) fit_memory_to_job(options);
   const Registry registry = Registry::with(options.plugins);
+  for (const auto& [name, type] : registry.types()) guard.protect({type.library});
+  std::optional<OwnFiles> trace;
+  if (!options.trace.empty()) trace = OwnFiles::at(options.trace, "--trace", guard);
   if (options.profile || !options.trace.empty()) profile::start(!options.trace.empty());
   ExitCode code = failed;
   with_threads(options.threads, [&] {
@@ -47,7 +51,7 @@ int main(int argc, char** argv) {
     code = line.command(options, registry);
   });
   if (options.profile) profile::print();
-  if (!options.trace.empty()) profile::write_trace(options.trace);
+  if (trace) trace->write(options.trace, profile::trace());
   return code;
 }
 

@@ -36,6 +36,10 @@ GraphNode choose_sink(const Options& options, const Model& model, const Registry
     sink.type = choose_writer(options, model, registry);
     sink.settings = check_settings(sink.type->declared(), {.origin = "--format"}, sink.type->name);
   }
+  for (const Assignment& assignment : std::views::values(model.graph.assignments)) {
+    if (!options.format.empty() && assignment.changes_writer && assignment.nodes.empty())
+      throw UsageError("--set {} would have no effect: --format replaces the graph's writer", assignment.text);
+  }
   for (const std::string& assignment : options.writer_settings) {
     Value table = parse_assignment(assignment);
     Value& change = table.items[0];
@@ -100,7 +104,10 @@ RunSetup::RunSetup(const Options& options)
 std::unique_ptr<RunOutput> RunSetup::open_output(const Options& options, const Inputs& inputs,
                                                  const OutputPaths& paths) const {
   const Programs& loaded = programs(inputs.paths);
-  options.guard->protect({options.graph});
+  try_writer(loaded, sink);
+  options.guard->claim(paths.output);
+  options.guard->protect_paths(model.files_read());
+  options.guard->protect_paths(loaded.files_read());
   options.guard->protect(inputs.files_read());
   return sonoflow::open_output(loaded, sink, inputs, paths, *options.guard);
 }
@@ -121,6 +128,7 @@ ExitCode run(const Options& options, const Registry& /*registry*/) {
 
 ExitCode merge(const Options& options, const Registry& /*registry*/) {
   if (options.output.empty()) throw UsageError("-o must name the output");
+  options.guard->claim(options.output);
   return report(merge_shards(options.inputs, options.output, *options.guard));
 }
 

@@ -1,8 +1,10 @@
 // `slurm run`, `slurm crossval` and `slurm status`.
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/json.hpp>
+#include <ranges>
 
 #include "engine/cli/run.hpp"
+#include "engine/storage/own_files.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/print_table.hpp"
 
@@ -99,19 +101,34 @@ std::string own_command(Words words) {
 
 std::string shard_option(Index tasks) { return fmt::format(" --shard \"$SLURM_ARRAY_TASK_ID/{}\"", tasks); }
 
-/// Writes the two jobs' scripts, and then runs or prints the one that submits them.
+/// Their bytes, by path.
+using JobFiles = std::map<fs::path, std::string>;
+
+void write_job_files(const JobFolder& job, const JobFiles& files, OutputGuard& guard) {
+  OwnFiles own = OwnFiles::in(job / "", "slurm", guard);
+  const auto paths = std::views::keys(files);
+  own.reserve({paths.begin(), paths.end()});
+  std::error_code error;
+  const std::string mark = job / "merged";  // which the merge's script makes, empty
+  guard.require(mark, fs::is_empty(mark, error) ? Provenance::own() : Provenance::foreign());
+  fs::remove(mark);
+  for (const auto& [path, bytes] : files) own.write(path, bytes);
+}
+
+/// Writes `files` and the two jobs' scripts, and then runs or prints the one that submits them.
 ExitCode submit(const Options& options, const JobFolder& job, Index tasks, const std::string& task,
-                const std::string& merge, const json::object& facts) {
+                const std::string& merge, const json::object& facts, JobFiles files = {}) {
+  if (!options.trace.empty())
+    throw UsageError("--trace: all tasks would write the same file; trace one --shard instead");
   for (const std::string& option : options.slurm.sbatch) {
     if (option.starts_with("--array") || option.starts_with("-a"))
       throw UsageError("--sbatch {}: sonoflow sets the array; see --tasks and --at-once", option);
   }
   // Exit code 3 means that the command finished, though some inputs failed.
   constexpr const char* wrapper = "#!/bin/sh\n{} || {{ code=$?; [ $code = 3 ] || exit $code; }}\n{}";
-  write_file(job / "task.sh", fmt::format(wrapper, task, ""));
-  write_file(job / "merge.sh", fmt::format(wrapper, merge, shell_line({"touch", "--", job / "merged"}) + '\n'));
-  fs::remove(job / "merged");
-  write_file(job / "job.json", json::serialize(facts));
+  files[job / "task.sh"] = fmt::format(wrapper, task, "");
+  files[job / "merge.sh"] = fmt::format(wrapper, merge, shell_line({"touch", "--", job / "merged"}) + '\n');
+  files[job / "job.json"] = json::serialize(facts);
   const auto sbatch = [&](const std::string& name, const std::string& log) {
     Words words{"sbatch",    "--parsable",         "--job-name=sonoflow-" + name,
                 "--requeue", "--open-mode=append", "--output=" + boost::replace_all_copy(job / "", "%", "%%") + log};
@@ -137,7 +154,8 @@ echo "$array $merge" > {jobs}
       "task"_a = shell_line({fs::absolute(job / "task.sh")}), "submit_merge"_a = sbatch("merge", "merge.log"),
       "merge"_a = shell_line({fs::absolute(job / "merge.sh")}), "scancel"_a = shell_line(without_defaults("SCANCEL_")),
       "jobs"_a = shell_line({job / "jobs"}));
-  write_file(job / "submit.sh", script);
+  files[job / "submit.sh"] = script;
+  write_job_files(job, files, *options.guard);
   if (options.slurm.print) {
     fmt::print("{}\n# task.sh:\n# {}\n# merge.sh:\n# {}\n", script, boost::replace_all_copy(task, "\n", "\n# "),
                boost::replace_all_copy(merge, "\n", "\n# "));
@@ -166,7 +184,6 @@ ExitCode slurm_run(const Options& options, const Registry& /*registry*/) {
   job.require_idle();
   setup.open_output(options, inputs, {options.output, is_folder});  // so that it is not the merge that refuses
   const std::string frozen = job / (std::string("inputs") + Inputs::frozen_extension);
-  inputs.freeze(frozen);
 
   Words words{"run", options.graph, frozen};
   words.insert(words.end(), options.slurm.passed_on.begin(), options.slurm.passed_on.end());
@@ -175,12 +192,13 @@ ExitCode slurm_run(const Options& options, const Registry& /*registry*/) {
   const std::string output = shell_line({options.output});
   const std::string task =
       own_command(words) + shard_option(tasks) + " -o " + (is_folder ? output : job.shard("\"$SLURM_ARRAY_TASK_ID\""));
+  const std::string merge_command = own_command(options.overwrite ? Words{"merge", "--overwrite"} : Words{"merge"});
   const std::string merge =
-      is_folder ? fmt::format("{0} {1} -o {1}", own_command({"merge"}), output)
+      is_folder ? fmt::format("{0} {1} -o {1}", merge_command, output)
                 : fmt::format("set --; for i in $(seq 0 {}); do set -- \"$@\" {}; done; {} \"$@\" -o {}", tasks - 1,
-                              job.shard("\"$i\""), own_command({"merge"}), output);
+                              job.shard("\"$i\""), merge_command, output);
   return submit(options, job, tasks, task, merge,
-                {{"tasks", tasks}, {"files", inputs.paths.size()}, {"folder", is_folder}});
+                {{"tasks", tasks}, {"files", inputs.paths.size()}, {"folder", is_folder}}, {{frozen, inputs.frozen()}});
 }
 
 ExitCode slurm_crossval(const Options& options, const Registry& registry) {

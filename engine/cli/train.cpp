@@ -1,4 +1,5 @@
 #include "engine/cli/training.hpp"
+#include "engine/storage/own_files.hpp"
 
 namespace sonoflow::cli {
 
@@ -6,17 +7,24 @@ ExitCode train(const Options& options, const Registry& registry) {
   if (options.output.empty()) throw UsageError("-o must name a file");
   TrainingCommand command(options, registry);
   const Graph graph = command.graph(options.graph, options.assignments);
-  Study study = command.study(graph, {options.output, options.hold_out});
+  Study study = command.study(graph);
+
+  OutputGuard& guard = *options.guard;
+  const auto require_output = [&] { guard.require(options.output, provenance_of_model(options.output)); };
+  guard.claim(options.output);
+  require_output();
+  std::optional<OwnFiles> held_out;
+  if (!options.hold_out.empty()) held_out = OwnFiles::at(options.hold_out, "train --hold-out", guard);
   const bool can_resume = OutputFile(options.output).is_regular();  // and fail now rather than after training
   Split split{"", study.dataset.development_rows(), {}};
-  if (options.hold_out.empty()) {
+  if (!held_out) {
     group_copies(study.dataset, study.copies);
   } else {
     study.divide(1);
     split.training = study.folds[0].training;
     std::string list;
     for (const int row : study.folds[0].held_out) list += fs::absolute(study.recordings[row].path).string() + '\n';
-    write_file(options.hold_out, list);
+    held_out->write(options.hold_out, list);
     console::note(fmt::format("holding out {} files, listed in {}", study.folds[0].held_out.size(), options.hold_out));
   }
 
@@ -24,7 +32,11 @@ ExitCode train(const Options& options, const Registry& registry) {
   console::note(corpus.summary());
   Trainer trainer(corpus, {},
                   command.training(options.seed, can_resume ? hidden_beside(options.output, ".progress") : ""));
+  guard.protect_paths(corpus.network.files_read());
+  require_output();
   const TrainingResult result = trainer.train({split})[0];
+
+  require_output();  // something may have been saved there meanwhile; the checkpoints then keep the work
   OutputFile file(options.output);
   save_model(make_model(corpus.network, result.weights, corpus.dataset.labels), file, options.output);
   trainer.remove_checkpoints(split);

@@ -1,6 +1,5 @@
 #include "engine/cli/training.hpp"
 
-#include "engine/data/inputs.hpp"
 #include "engine/runtime/graph_check.hpp"
 #include "engine/training/fine_tuning.hpp"
 
@@ -11,10 +10,12 @@ TrainingCommand::TrainingCommand(const Options& options, const Registry& registr
   if (options.init.empty()) return;
   start_ = load_model(options.init, {}, registry);
   if (!start_->is_trained()) throw UsageError("--init: {} is a graph, not a model", options.init);
+  options.guard->protect_paths(start_->files_read());
 }
 
 Graph TrainingCommand::graph(const std::string& name, const std::vector<std::string>& assignments) {
   Model model = load_model(name, assignments, *registry_);
+  options_->guard->protect_paths(model.files_read());
   if (model.is_trained() && !start_)
     console::note(fmt::format("training the graph of {} afresh; --init would start from its weights", name));
   check_graph(model.graph, Use::training);
@@ -50,10 +51,10 @@ bool TrainingCommand::chooses_several_labels(const GraphNode& reader) {
   return several;
 }
 
-Study TrainingCommand::study(const Graph& graph, const std::vector<fs::path>& outputs) const {
-  refuse_to_overwrite(outputs, {options_->graph, options_->study.data, options_->study.test, options_->init});
+Study TrainingCommand::study(const Graph& graph) const {
   Study study(options_->study, graph);
-  refuse_to_overwrite(outputs, study.dataset.paths());
+  options_->guard->protect({options_->study.data, options_->study.test});
+  options_->guard->protect(study.dataset.paths());
   return study;
 }
 

@@ -6,14 +6,14 @@
 
 namespace sonoflow::cli {
 
+/// It tells the guard of each file that it reads.
 class TrainingCommand {
  public:
   TrainingCommand(const Options& options, const Registry& registry);
 
   /// Checked, and with labels = "auto" settled for the data.
   Graph graph(const std::string& name, const std::vector<std::string>& assignments);
-  /// Throws if one of `outputs` is an input.
-  Study study(const Graph& graph, const std::vector<fs::path>& outputs) const;
+  Study study(const Graph& graph) const;
   TrainingOptions training(std::uint64_t seed, const fs::path& checkpoint_folder) const;
 
  private:

@@ -1,7 +1,5 @@
 #include "engine/data/inputs.hpp"
 
-#include <sys/stat.h>
-
 #include <fstream>
 #include <set>
 #include <unordered_map>
@@ -54,12 +52,6 @@ std::vector<std::string> read_list(const fs::path& list, bool is_table, const Re
     if (!line.empty()) paths.push_back(listed_path(base, line));
   }
   return paths;
-}
-
-std::optional<std::pair<dev_t, ino_t>> identity(const char* path) {
-  struct stat status{};
-  if (stat(path, &status) != 0) return std::nullopt;
-  return std::pair(status.st_dev, status.st_ino);
 }
 
 }  // namespace
@@ -118,12 +110,11 @@ std::vector<Index> Inputs::sizes() const {
 
 // Records of a number, a space and a path, each ended by a NUL: first the skipped files and the root,
 // then each file's size and name.
-void Inputs::freeze(const fs::path& file) const {
+std::string Inputs::frozen() const {
   const std::vector<Index> bytes = sizes();
-  OutputFile out(file);
-  out.write(fmt::format("{} {}{}", skipped, root_.string(), '\0'));
-  for (std::size_t i = 0; i < paths.size(); ++i) out.write(fmt::format("{} {}{}", bytes[i], paths[i], '\0'));
-  out.commit();
+  std::string records = fmt::format("{} {}{}", skipped, root_.string(), '\0');
+  for (std::size_t i = 0; i < paths.size(); ++i) records += fmt::format("{} {}{}", bytes[i], paths[i], '\0');
+  return records;
 }
 
 void Inputs::thaw(const fs::path& file) {
@@ -166,18 +157,6 @@ std::vector<std::string> Inputs::files_read() const {
   std::vector<std::string> files = paths;
   files.insert(files.end(), lists_.begin(), lists_.end());
   return files;
-}
-
-void refuse_to_overwrite(const std::vector<fs::path>& outputs, const std::vector<std::string>& inputs) {
-  std::vector<std::optional<std::pair<dev_t, ino_t>>> found(outputs.size());
-  parallel_for(std::ssize(outputs), [&](Index i) { found[i] = identity(outputs[i].c_str()); });
-  std::set existing(found.begin(), found.end());
-  existing.erase(std::nullopt);
-  if (existing.empty()) return;
-  parallel_for(std::ssize(inputs), [&](Index i) {
-    if (existing.contains(identity(inputs[i].c_str())))
-      throw UsageError("the output would overwrite the input {}", inputs[i]);
-  });
 }
 
 }  // namespace sonoflow

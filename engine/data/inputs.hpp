@@ -17,7 +17,7 @@ FoundFiles find_audio(const fs::path& folder, const Reader& reader);
 class Inputs {
  public:
   /// An argument is a file, a folder, a list of paths (.txt, .lst) or a table with a file column
-  /// (.csv, .tsv). A file that is named twice is read once. Or the one argument is what `freeze` wrote.
+  /// (.csv, .tsv). A file that is named twice is read once. Or the one argument holds what `frozen` gave.
   Inputs(const std::vector<std::string>& arguments, const Reader& reader);
 
   std::vector<std::string> paths;
@@ -25,8 +25,8 @@ class Inputs {
 
   /// In bytes; 0 for a file that is missing.
   std::vector<Index> sizes() const;
-  /// Saves the paths and sizes, so that later processes see the same ones without searching.
-  void freeze(const fs::path& file) const;
+  /// The paths and sizes as a file's bytes, so that later processes see the same ones without searching.
+  std::string frozen() const;
   static constexpr const char* frozen_extension = ".sonoflow-inputs";
 
   /// For each input a relative path of its own, with the new extension, that mirrors the folders given.
@@ -42,8 +42,5 @@ class Inputs {
   std::vector<Index> frozen_sizes_;
   fs::path root_;  // the deepest folder that holds all arguments
 };
-
-/// Throws if an output is one of the `inputs`, under any name.
-void refuse_to_overwrite(const std::vector<fs::path>& outputs, const std::vector<std::string>& inputs);
 
 }  // namespace sonoflow

@@ -185,7 +185,18 @@ void save_model(const Model& model, OutputFile& file, const fs::path& path) {
   if (!files.empty()) content.metadata["files"] = json::serialize(files);
   content.metadata["checksum"] = checksum(content);
   write_tensor_file(content, file);
-  file.commit();
+  file.commit_durably();
+}
+
+Provenance provenance_of_model(const fs::path& path) {
+  if (!is_tensor_file(path)) return Provenance::foreign();
+  try {
+    const TensorFile content = read_tensor_file(path);
+    if (!content.metadata.contains("sonoflow_format")) return Provenance::foreign();
+    return content.metadata.at("checksum") == checksum(content) ? Provenance::own() : Provenance::changed();
+  } catch (const std::exception&) {
+    return Provenance::foreign();
+  }
 }
 
 }  // namespace sonoflow

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/runtime/network.hpp"
+#include "engine/storage/output_guard.hpp"
 #include "engine/storage/safetensors.hpp"
 
 namespace sonoflow {
@@ -31,7 +32,11 @@ Model make_model(const Network& network, const NetworkWeights& weights, std::vec
 
 /// `name` is a model file, a graph file or a bundled one's name; `assignments` are those of --set.
 Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry);
-/// `path` is the file's; from there the model finds local pretrained weights.
+/// `path` is the file's; from there the model finds local pretrained weights. Once this returns, the model would
+/// survive a loss of power.
 void save_model(const Model& model, OutputFile& file, const fs::path& path = {});
+
+/// Whether the file is a model as `train` wrote it.
+Provenance provenance_of_model(const fs::path& path);
 
 }  // namespace sonoflow

@@ -36,6 +36,9 @@ class Programs {
   /// Throws if the graph does not suit this audio. Only the last few programs that were asked for are kept here.
   std::shared_ptr<const Program> operator[](const sono_layout& layout);
 
+  /// What the program that was loaded first gives.
+  const Spec& usual_output() const { return first_.program->spec(); }
+
   /// Of all that decides the results, other than the audio.
   std::string digest() const;
   /// The files that the graph was read from, and those that its nodes have read.

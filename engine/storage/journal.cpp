@@ -126,13 +126,6 @@ bool starts_as_journal(std::string_view text) {
 
 }  // namespace
 
-std::string real_path(const fs::path& file) {
-  std::error_code error;
-  const fs::path absolute = fs::absolute(file, error);
-  const fs::path folder = fs::weakly_canonical(absolute.parent_path(), error);
-  return error ? absolute : folder / absolute.filename();
-}
-
 bool JournalEntry::has_failed() const {
   return std::ranges::any_of(notes, &Note::failed) || (hash.empty() && !kept.empty());
 }

@@ -115,7 +115,4 @@ class OpenJournal {
   std::string unwritten_, announced_;
 };
 
-/// The absolute path of a file, with the links among its folders resolved.
-std::string real_path(const fs::path& file);
-
 }  // namespace sonoflow

@@ -10,6 +10,22 @@ bool is_occupied(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, error));
 }
 
+std::string real_path(const fs::path& file) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(file, error);
+  const fs::path folder = fs::weakly_canonical(absolute.parent_path(), error);
+  return error ? absolute : folder / absolute.filename();
+}
+
+void OutputGuard::claim(const fs::path& file) {
+  if (std::error_code error; file.empty() || fs::is_other(file, error)) return;
+  if (!claimed_.insert(real_path(file)).second) throw UsageError("{} is named as two outputs", file.string());
+}
+
+void OutputGuard::protect_paths(const std::vector<fs::path>& files) {
+  inputs_.insert(inputs_.end(), files.begin(), files.end());
+}
+
 void OutputGuard::protect(const std::vector<std::string>& files) {
   inputs_.insert(inputs_.end(), files.begin(), files.end());
 }

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "engine/support/files.hpp"
@@ -36,13 +37,17 @@ class Provenance {
   std::string reason_;
 };
 
-/// Any thread may ask it, once all `protect` calls have been made.
+/// Any thread may ask it, once all `protect` and `claim` calls have been made.
 class OutputGuard {
  public:
   explicit OutputGuard(bool overwrite) : overwrite_(overwrite) {}
 
   /// Names files that the command reads. Empty names and those of no file are ignored.
   void protect(const std::vector<std::string>& files);
+  void protect_paths(const std::vector<fs::path>& files);
+
+  /// Names a file that the command is going to write. Throws if it has been named before, by another option.
+  void claim(const fs::path& file);
 
   bool overwrites() const { return overwrite_; }
 
@@ -58,6 +63,7 @@ class OutputGuard {
 
   bool overwrite_;
   std::vector<std::string> inputs_;
+  std::set<std::string> claimed_;
 
   // The inputs are looked at only once an output exists, as there may be millions.
   mutable std::mutex mutex_;
@@ -67,5 +73,8 @@ class OutputGuard {
 
 /// Also true of a link that leads nowhere.
 bool is_occupied(const fs::path& path);
+
+/// The absolute path of a file, with the links among its folders resolved.
+std::string real_path(const fs::path& file);
 
 }  // namespace sonoflow

@@ -27,17 +27,17 @@ void remove_empty_folders(const fs::path& top, const fs::path& name) {
 
 }  // namespace
 
-OwnFiles OwnFiles::in(const fs::path& folder, std::string job, const OutputGuard& guard) {
+OwnFiles OwnFiles::in(const fs::path& folder, std::string job, OutputGuard& guard) {
   return {folder / ".sonoflow-files", std::move(job), guard};
 }
 
-OwnFiles OwnFiles::at(const fs::path& file, std::string job, const OutputGuard& guard) {
+OwnFiles OwnFiles::at(const fs::path& file, std::string job, OutputGuard& guard) {
   OwnFiles files(hidden_beside(file, ".sonoflow-files"), std::move(job), guard);
   files.reserve({file});
   return files;
 }
 
-OwnFiles::OwnFiles(fs::path record, std::string job, const OutputGuard& guard)
+OwnFiles::OwnFiles(fs::path record, std::string job, OutputGuard& guard)
     : record_(std::move(record)), folder_(record_.parent_path()), job_(std::move(job)), guard_(&guard) {
   std::ifstream lines(record_);
   std::string line;
@@ -69,11 +69,15 @@ Provenance OwnFiles::provenance_of(const std::string& name) const {
 }
 
 void OwnFiles::reserve(const std::vector<fs::path>& files) {
-  for (const fs::path& file : files) reserved_.insert(name_of(file));
+  for (const fs::path& file : files) {
+    guard_->claim(file);
+    reserved_.insert(name_of(file));
+  }
   for (const std::string& name : reserved_) guard_->require(folder_ / name, provenance_of(name));
   for (const std::string& name : std::views::keys(earlier_)) {
     if (!reserved_.contains(name)) guard_->require(folder_ / name, provenance_of(name));
   }
+  if (std::error_code error; files.size() == 1 && fs::is_other(files[0], error)) return;
   const OutputFile trial(record_);
 }
 

@@ -11,9 +11,9 @@ namespace sonoflow {
 class OwnFiles {
  public:
   /// For files in and below `folder`. `job` is the command's name, such as "crossval".
-  static OwnFiles in(const fs::path& folder, std::string job, const OutputGuard& guard);
+  static OwnFiles in(const fs::path& folder, std::string job, OutputGuard& guard);
   /// For just this file.
-  static OwnFiles at(const fs::path& file, std::string job, const OutputGuard& guard);
+  static OwnFiles at(const fs::path& file, std::string job, OutputGuard& guard);
 
   /// Names all that the command is going to write; call it before any work. Throws if one of them cannot be written
   /// or may not be replaced, or if an earlier command's file would be left beside them.
@@ -27,7 +27,7 @@ class OwnFiles {
     std::string job, name, digest;  // the name starts from the record's folder
   };
 
-  OwnFiles(fs::path record, std::string job, const OutputGuard& guard);
+  OwnFiles(fs::path record, std::string job, OutputGuard& guard);
 
   std::string name_of(const fs::path& file) const;
   Provenance provenance_of(const std::string& name) const;
@@ -36,7 +36,7 @@ class OwnFiles {
 
   fs::path record_, folder_;
   std::string job_;
-  const OutputGuard* guard_;
+  OutputGuard* guard_;
   std::multimap<std::string, Written> earlier_;  // by name
   std::set<std::string> reserved_;
   bool has_begun_ = false;

@@ -89,22 +89,19 @@ void print() {
   print_table(rows, 1, stderr);
 }
 
-void write_trace(const fs::path& path) {
-  OutputFile file(path);
-  file.write(R"({"traceEvents":[)");
+std::string trace() {
+  std::string text = R"({"traceEvents":[)";
   int thread = 0;
   const char* separator = "\n";
   for (const ThreadLog& log : logs) {
     for (const Event& event : log.events) {
-      file.write(fmt::format(R"({}{{"name":{},"ph":"X","pid":0,"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
-                             std::exchange(separator, ",\n"),
-                             boost::json::serialize(boost::json::string_view(event.name)), thread, 1e6 * event.start,
-                             1e6 * event.seconds));
+      text += fmt::format(R"({}{{"name":{},"ph":"X","pid":0,"tid":{},"ts":{:.3f},"dur":{:.3f}}})",
+                          std::exchange(separator, ",\n"), boost::json::serialize(boost::json::string_view(event.name)),
+                          thread, 1e6 * event.start, 1e6 * event.seconds);
     }
     ++thread;
   }
-  file.write("\n]}\n");
-  file.commit();
+  return text + "\n]}\n";
 }
 
 }  // namespace sonoflow::profile

@@ -40,6 +40,6 @@ class Detail {
 /// These two follow the end of all work. The table goes to standard error.
 void print();
 /// In Chrome's trace event format.
-void write_trace(const fs::path& path);
+std::string trace();
 
 }  // namespace sonoflow::profile
