@@ -5,7 +5,7 @@ find_library(FFTW_THREADS fftw3f_threads HINTS ${fftw_LIBRARY_DIRS} REQUIRED)
 pkg_check_modules(audio REQUIRED IMPORTED_TARGET sndfile>=1.1 soxr)
 
 # The compiled code behind the nodes. Each plugin links only the parts that its nodes call.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp kernels/*/*.cpp)
 add_library(sonoflow_nodes STATIC ${sources})
 target_include_directories(sonoflow_nodes PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(sonoflow_nodes

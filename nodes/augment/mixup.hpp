@@ -3,7 +3,7 @@
 #include <cmath>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/pointwise.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
 
 namespace sonoflow::nodes {
 

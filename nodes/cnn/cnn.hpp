@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "nodes/cnn/frozen_network.hpp"
-#include "nodes/kernels/primitives.hpp"
+#include "nodes/kernels/product/primitives.hpp"
 
 namespace sonoflow::nodes {
 

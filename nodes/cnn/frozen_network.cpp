@@ -1,6 +1,6 @@
 #include "nodes/cnn/frozen_network.hpp"
 
-#include "nodes/kernels/transpose.hpp"
+#include "nodes/kernels/vector/transpose.hpp"
 
 namespace sonoflow::nodes {
 

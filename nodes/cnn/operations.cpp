@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "nodes/kernels/direct_convolution.hpp"
-#include "nodes/kernels/packed_dense.hpp"
-#include "nodes/kernels/pointwise.hpp"
-#include "nodes/kernels/transpose.hpp"
-#include "nodes/kernels/winograd.hpp"
+#include "nodes/kernels/convolution/direct_convolution.hpp"
+#include "nodes/kernels/product/packed_dense.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/kernels/vector/transpose.hpp"
+#include "nodes/kernels/convolution/winograd.hpp"
 
 namespace sonoflow::nodes {
 namespace {

@@ -4,8 +4,8 @@
 #include <sonoflow/node.hpp>
 #include <sonoflow/posterior.hpp>
 
-#include "nodes/kernels/pointwise.hpp"
-#include "nodes/kernels/softmax.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/kernels/vector/softmax.hpp"
 
 namespace sonoflow::nodes {
 

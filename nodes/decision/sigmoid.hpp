@@ -3,7 +3,7 @@
 #include <sonoflow/node.hpp>
 #include <sonoflow/posterior.hpp>
 
-#include "nodes/kernels/gru_cell.hpp"
+#include "nodes/neural/gru_cell.hpp"
 
 namespace sonoflow::nodes {
 

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/pointwise.hpp"
-#include "nodes/kernels/softmax.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/kernels/vector/softmax.hpp"
 
 namespace sonoflow::nodes {
 

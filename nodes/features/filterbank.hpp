@@ -2,7 +2,7 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/filter_design.hpp"
+#include "nodes/features/filter_design.hpp"
 
 namespace sonoflow::nodes {
 

@@ -2,8 +2,8 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/feature_axes.hpp"
-#include "nodes/kernels/transpose.hpp"
+#include "nodes/kernels/vector/feature_axes.hpp"
+#include "nodes/kernels/vector/transpose.hpp"
 
 namespace sonoflow::nodes {
 

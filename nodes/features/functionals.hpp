@@ -2,7 +2,7 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/functionals.hpp"
+#include "nodes/features/contour_statistics.hpp"
 
 namespace sonoflow::nodes {
 

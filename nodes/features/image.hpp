@@ -2,9 +2,9 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/banded.hpp"
-#include "nodes/kernels/colours.hpp"
-#include "nodes/kernels/transpose.hpp"
+#include "nodes/kernels/product/banded.hpp"
+#include "nodes/features/colours.hpp"
+#include "nodes/kernels/vector/transpose.hpp"
 
 namespace sonoflow::nodes {
 

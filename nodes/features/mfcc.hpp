@@ -4,7 +4,7 @@
 #include <numbers>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/matmul.hpp"
+#include "nodes/kernels/product/matmul.hpp"
 
 namespace sonoflow::nodes {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/feature_axes.hpp"
-#include "nodes/kernels/feature_loops.hpp"
+#include "nodes/kernels/vector/feature_axes.hpp"
+#include "nodes/kernels/vector/feature_loops.hpp"
 
 namespace sonoflow::nodes {
 

@@ -2,7 +2,7 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/transpose.hpp"
+#include "nodes/kernels/vector/transpose.hpp"
 
 namespace sonoflow::nodes {
 

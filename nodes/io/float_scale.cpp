@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "nodes/kernels/samples.hpp"
+#include "nodes/io/samples.hpp"
 
 namespace sonoflow::nodes {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "nodes/kernels/samples.hpp"
+#include "nodes/io/samples.hpp"
 
 namespace sonoflow::nodes {
 namespace {

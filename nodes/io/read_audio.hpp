@@ -8,7 +8,7 @@
 #include "nodes/io/audio_source.hpp"
 #include "nodes/io/formats.hpp"
 #include "nodes/io/resampling.hpp"
-#include "nodes/kernels/samples.hpp"
+#include "nodes/io/samples.hpp"
 
 namespace sonoflow::nodes {
 

@@ -4,7 +4,7 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/colours.hpp"
+#include "nodes/features/colours.hpp"
 
 namespace sonoflow::nodes {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "nodes/kernels/band_convolution.hpp"
-#include "nodes/kernels/batch_statistics.hpp"
-#include "nodes/kernels/frame_tiles.hpp"
+#include "nodes/kernels/convolution/band_convolution.hpp"
+#include "nodes/neural/batch_statistics.hpp"
+#include "nodes/kernels/convolution/frame_tiles.hpp"
 #include "nodes/neural/dropout.hpp"
 
 namespace sonoflow::nodes {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "nodes/kernels/batch_statistics.hpp"
-#include "nodes/kernels/frame_tiles.hpp"
-#include "nodes/kernels/pointwise.hpp"
-#include "nodes/kernels/trainable_convolution.hpp"
+#include "nodes/neural/batch_statistics.hpp"
+#include "nodes/kernels/convolution/frame_tiles.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/kernels/convolution/trainable_convolution.hpp"
 
 namespace sonoflow::nodes {
 

@@ -4,8 +4,8 @@
 #include <numbers>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/matmul.hpp"
-#include "nodes/kernels/pointwise.hpp"
+#include "nodes/kernels/product/matmul.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
 
 namespace sonoflow::nodes {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/linear.hpp"
+#include "nodes/kernels/product/linear.hpp"
 
 namespace sonoflow::nodes {
 

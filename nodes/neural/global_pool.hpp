@@ -2,7 +2,7 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/pointwise.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
 
 namespace sonoflow::nodes {
 

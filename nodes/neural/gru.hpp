@@ -3,13 +3,13 @@
 #include <cmath>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/feature_axes.hpp"
-#include "nodes/kernels/gru_cell.hpp"
-#include "nodes/kernels/linear.hpp"
-#include "nodes/kernels/matmul.hpp"
-#include "nodes/kernels/pointwise.hpp"
-#include "nodes/kernels/primitives.hpp"
-#include "nodes/kernels/transpose.hpp"
+#include "nodes/kernels/vector/feature_axes.hpp"
+#include "nodes/neural/gru_cell.hpp"
+#include "nodes/kernels/product/linear.hpp"
+#include "nodes/kernels/product/matmul.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/kernels/product/primitives.hpp"
+#include "nodes/kernels/vector/transpose.hpp"
 
 namespace sonoflow::nodes {
 

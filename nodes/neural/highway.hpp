@@ -2,8 +2,8 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/gru_cell.hpp"
-#include "nodes/kernels/linear.hpp"
+#include "nodes/neural/gru_cell.hpp"
+#include "nodes/kernels/product/linear.hpp"
 
 namespace sonoflow::nodes {
 

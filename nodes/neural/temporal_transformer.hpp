@@ -3,8 +3,8 @@
 #include <cmath>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/pointwise.hpp"
-#include "nodes/kernels/time_transform.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/neural/time_transform.hpp"
 
 namespace sonoflow::nodes {
 

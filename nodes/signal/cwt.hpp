@@ -3,7 +3,7 @@
 #include <numbers>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/wavelet_transform.hpp"
+#include "nodes/signal/wavelet_transform.hpp"
 
 namespace sonoflow::nodes {
 

@@ -5,8 +5,8 @@
 #include <numbers>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/pointwise.hpp"
-#include "nodes/kernels/spectrum.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/signal/spectrum.hpp"
 
 namespace sonoflow::nodes {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nodes/kernels/colours.hpp"
+#include "nodes/features/colours.hpp"
 #include "tests/nodes/cases.hpp"
 
 namespace sonoflow::testing {

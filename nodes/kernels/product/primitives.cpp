@@ -1,0 +1,68 @@
+#include "nodes/kernels/product/primitives.hpp"
+
+#include "nodes/kernels/product/one_thread.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/kernels/vector/transpose.hpp"
+
+namespace sonoflow::kernels {
+
+const dnnl::engine& cpu_engine() {
+  hold_onednn_to_this_thread();
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  return engine;
+}
+
+dnnl::primitive_attr shareable_attributes(const dnnl::post_ops& after) {
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(after);
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return attributes;
+}
+
+Primitive::Primitive(Host host, const dnnl::primitive_desc_base& description)
+    : description_(description), primitive_(description.get()) {
+  const dnnl::primitive::kind kind = primitive_.get_kind();
+  const bool is_product = kind == dnnl::primitive::kind::convolution || kind == dnnl::primitive::kind::matmul;
+  if (is_product && std::string_view(description.impl_info_str()).starts_with("ref"))
+    host.warn("oneDNN has only a slow kernel for a layer on this CPU");
+}
+
+void Primitive::operator()(Host host, std::initializer_list<std::pair<int, const void*>> arguments) const {
+  const dnnl::engine& engine = cpu_engine();
+  const dnnl::memory::desc scratchpad = description_.scratchpad_desc();
+  const auto scratch = host.scratch<std::byte>(static_cast<Index>(scratchpad.get_size()));
+  std::unordered_map<int, dnnl::memory> memories{{DNNL_ARG_SCRATCHPAD, {scratchpad, engine, scratch.get()}}};
+  for (const auto& [number, data] : arguments) {
+    if (data == nullptr) continue;
+    memories.try_emplace(number, description_.query_md(dnnl::query::exec_arg_md, number), engine,
+                         const_cast<void*>(data));
+  }
+  primitive_.execute(dnnl::stream(engine), memories);  // a stream with no thread pool runs right here
+}
+
+Scratch<std::byte> pack_weights(Host host, const float* weights, Extents groups, const float* gains,
+                                const dnnl::memory::dims& strides, const dnnl::memory::desc& layout) {
+  // oneDNN's layouts have the outputs innermost, and it reorders much faster from one that does too.
+  const auto turned = host.scratch(groups.total());
+  transpose(weights, groups, turned.get());
+  for (Index row = 0; row < groups.outer * groups.inner; ++row) {
+    multiply(&turned[row * groups.size], gains + row / groups.inner * groups.size, &turned[row * groups.size],
+             groups.size);
+  }
+  auto packed = host.scratch<std::byte>(static_cast<Index>(layout.get_size()));
+  const dnnl::memory::desc plain(layout.get_dims(), dnnl::memory::data_type::f32, strides);
+  const Primitive reorder(
+      host, dnnl::reorder::primitive_desc(cpu_engine(), plain, cpu_engine(), layout, shareable_attributes()));
+  reorder(host, {{DNNL_ARG_FROM, turned.get()}, {DNNL_ARG_TO, packed.get()}});
+  return packed;
+}
+
+bool use_bf16(Host host, const std::string& precision) {
+  if (precision != "bf16") return false;
+  const auto needed = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  const bool native = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) == needed;
+  if (!native) host.warn("this CPU has no bf16 instructions, so precision = \"bf16\" computes in f32");
+  return native;
+}
+
+}  // namespace sonoflow::kernels

@@ -1,0 +1,68 @@
+#include "nodes/kernels/vector/softmax.hpp"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "nodes/kernels/vector/softmax.cpp"
+#include <hwy/foreach_target.h>
+
+#include "nodes/kernels/vector/vectors-inl.hpp"
+
+// Needs highway.h first.
+#include <hwy/contrib/math/math-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace sonoflow::kernels::HWY_NAMESPACE {
+namespace {
+
+/// Highway's own turns NaN into 0.
+HWY_INLINE Vector power_of_e(Vector x) { return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(floats, x)); }
+
+HWY_FLATTEN void normalize_rows(const float* scores, Extents rows, bool log, float* out) {
+  for (Index row = 0; row < rows.outer; ++row, scores += rows.size, out += rows.size) {
+    Vector largest = splat(scores[0]), sum = zero();
+    for_each_vector(rows.size, [&](Index i, auto at) {
+      largest = hn::IfThenElse(at.used(splat(1)) > zero(), hn::Max(largest, at.load(scores + i)), largest);
+    });
+    largest = hn::MaxOfLanes(floats, largest);
+    for_each_vector(rows.size, [&](Index i, auto at) {
+      const Vector below = at.load(scores + i) - largest, power = at.used(power_of_e(below));
+      sum += power;
+      at.store(log ? below : power, out + i);
+    });
+    const Vector gain = splat(log ? 1 : 1 / total(sum)), shift = splat(log ? -std::log(total(sum)) : 0);
+    for_each_vector(rows.size, [&](Index i, auto at) { at.store(hn::MulAdd(at.load(out + i), gain, shift), out + i); });
+  }
+}
+
+float binary_cross_entropy(const float* scores, const float* targets, Index count) {
+  Vector sum = zero();
+  for_each_vector(count, [&](Index i, auto at) {
+    const Vector score = at.load(scores + i), rest = hn::Log1p(floats, hn::Exp(floats, hn::Neg(hn::Abs(score))));
+    sum += at.used(hn::NegMulAdd(score, at.load(targets + i), hn::Max(score, zero())) + rest);
+  });
+  return total(sum);
+}
+
+}  // namespace
+}  // namespace sonoflow::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sonoflow::kernels {
+
+void softmax(const float* scores, Extents rows, float* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(normalize_rows)(scores, rows, false, out);
+}
+
+void log_softmax(const float* scores, Extents rows, float* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(normalize_rows)(scores, rows, true, out);
+}
+
+float binary_cross_entropy(const float* scores, const float* targets, Index count) {
+  HWY_EXPORT(binary_cross_entropy);
+  return HWY_DYNAMIC_DISPATCH(binary_cross_entropy)(scores, targets, count);
+}
+
+}  // namespace sonoflow::kernels
+#endif
