@@ -1,6 +1,6 @@
 #include "engine/batch/run_output.hpp"
 
-#include <sonoflow/csv.hpp>
+#include "common/csv.hpp"
 
 #include "engine/batch/folder_output.hpp"
 #include "engine/batch/input_identity.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "compat/toml.hpp"
+#include "common/toml.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {

@@ -1,7 +1,7 @@
 #include "engine/report/comparison.hpp"
 
 #include <boost/math/statistics/univariate_statistics.hpp>
-#include <sonoflow/csv.hpp>
+#include "common/csv.hpp"
 
 #include "engine/report/page.hpp"
 #include "engine/support/version.hpp"

@@ -1,6 +1,6 @@
 #include "engine/report/report.hpp"
 
-#include <sonoflow/csv.hpp>
+#include "common/csv.hpp"
 
 namespace sonoflow {
 namespace {

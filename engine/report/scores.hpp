@@ -2,7 +2,7 @@
 #pragma once
 
 #include <map>
-#include <sonoflow/posterior.hpp>
+#include "common/posterior.hpp"
 
 #include "engine/data/dataset.hpp"
 

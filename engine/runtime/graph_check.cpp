@@ -1,6 +1,6 @@
 #include "engine/runtime/graph_check.hpp"
 
-#include <sonoflow/posterior.hpp>
+#include "common/posterior.hpp"
 
 #include "engine/support/console.hpp"
 #include "engine/support/text.hpp"

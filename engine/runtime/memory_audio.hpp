@@ -2,7 +2,7 @@
 // exactly as a file's would be.
 #pragma once
 
-#include <sonoflow/process.hpp>
+#include "common/process.hpp"
 #include <sonoflow/spec.hpp>
 
 namespace sonoflow {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <optional>
-#include <sonoflow/process.hpp>
+#include "common/process.hpp"
 #include <sonoflow/spec.hpp>
 #include <vector>
 

@@ -2,7 +2,7 @@
 // every epoch and fold from memory, from the cache, or by being computed again, with the same bits.
 #pragma once
 
-#include <sonoflow/posterior.hpp>
+#include "common/posterior.hpp"
 
 #include "engine/runtime/pass.hpp"
 #include "engine/storage/cache.hpp"

@@ -1,7 +1,7 @@
 #include "engine/weights/pretrained.hpp"
 
 #include <fstream>
-#include <sonoflow/process.hpp>
+#include "common/process.hpp"
 
 #include "engine/storage/cache.hpp"
 #include "engine/support/errors.hpp"

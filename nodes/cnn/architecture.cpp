@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "compat/toml.hpp"
+#include "common/toml.hpp"
 
 namespace sonoflow::nodes {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 #include <sonoflow/node.hpp>
-#include <sonoflow/posterior.hpp>
+#include "common/posterior.hpp"
 
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/softmax.hpp"

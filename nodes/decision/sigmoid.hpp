@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sonoflow/node.hpp>
-#include <sonoflow/posterior.hpp>
+#include "common/posterior.hpp"
 
 #include "nodes/neural/gru_cell.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <memory>
-#include <sonoflow/process.hpp>
+#include "common/process.hpp"
 #include <sonoflow/spec.hpp>
 #include <string_view>
 

@@ -5,7 +5,7 @@
 
 #include <optional>
 #include <sonoflow/node.hpp>
-#include <sonoflow/posterior.hpp>
+#include "common/posterior.hpp"
 #include <span>
 
 namespace sonoflow::nodes {

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <sonoflow/csv.hpp>
+#include "common/csv.hpp"
 
 #include "nodes/io/row_writer.hpp"
 

@@ -2,7 +2,7 @@
 #include <cstring>
 #include <numbers>
 #include <random>
-#include <sonoflow/process.hpp>
+#include "common/process.hpp"
 
 #include "engine/runtime/reader.hpp"
 #include "engine/support/hash.hpp"

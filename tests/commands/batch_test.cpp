@@ -3,7 +3,7 @@
 
 #include <boost/json.hpp>
 #include <future>
-#include <sonoflow/process.hpp>
+#include "common/process.hpp"
 
 #include "engine/storage/safetensors.hpp"
 #include "tests/support/small_network.hpp"
