@@ -28,17 +28,17 @@ Batch one_label_each(Index classes, Index clips) {
 
 class Step final : public Job {
  public:
-  Step(const Route& route, const Stage& stage, const Batch& targets)
-      : route_(&route),
-        weights_(route.network->initial_weights(0)),
-        optimizer_(*route.network, weights_, route.learns, stage),
-        features_(random_batch(route.network->spec(route.supplied.at(0)), targets.clips())),
+  Step(const ExecutionPlan& execution, const Stage& stage, const Batch& targets)
+      : execution_(&execution),
+        weights_(execution.network->initial_weights(0)),
+        optimizer_(*execution.network, weights_, execution.learns, stage),
+        features_(random_batch(execution.network->spec(execution.supplied.at(0)), targets.clips())),
         targets_(targets) {}
 
   void run(int step) override {
     if (step == 0) {
-      pass_ = std::make_unique<Pass>(*route_, weights_, targets_, ++count_);
-      pass_->supply(route_->supplied[0], features_);
+      pass_ = std::make_unique<Pass>(*execution_, weights_, targets_, ++count_);
+      pass_->supply(execution_->supplied[0], features_);
     } else {
       pass_->run_step(step, optimizer_.gradients());
     }
@@ -49,7 +49,7 @@ class Step final : public Job {
   bool succeeded = false;
 
  private:
-  const Route* route_;
+  const ExecutionPlan* execution_;
   NetworkWeights weights_;
   Optimizer optimizer_;
   Batch features_, targets_;
@@ -77,22 +77,22 @@ void time_node(const Network& whole, int node, const Batch& targets, int repeats
   frozen[node] = !whole.graph().nodes[node].type->has(SONO_RANDOM);
   Network network = whole.for_training(frozen);
   network.load();
-  Route route(network, {{node}}, computed);
-  route.train(NodeSet(whole.size()), frozen);
+  ExecutionPlan execution(network, {{node}}, computed);
+  execution.train(NodeSet(whole.size()), frozen);
   const NetworkWeights weights = network.initial_weights(0);
   std::vector<Batch> inputs;
-  for (const Slot slot : route.supplied) {
+  for (const Slot slot : execution.supplied) {
     const Spec& spec = network.spec(slot);
     const Batch& input = inputs.emplace_back(random_batch(spec, targets.clips()));
     for (float& value : std::span(input.all().data, spec.quantity == "samples" ? 0 : input.size()))
       value = std::abs(value);
   }
   fmt::print("{}\n", median_seconds(repeats, [&] {
-               Pass pass(route, weights, targets);
-               for (std::size_t i = 0; i < inputs.size(); ++i) pass.supply(route.supplied[i], inputs[i]);
+               Pass pass(execution, weights, targets);
+               for (std::size_t i = 0; i < inputs.size(); ++i) pass.supply(execution.supplied[i], inputs[i]);
                pass.forward();
              }));
-  for (const Slot slot : route.supplied) {
+  for (const Slot slot : execution.supplied) {
     fmt::print("{} {}\n", targets.clips(), fmt::join(std::views::transform(network.spec(slot).axes, &Axis::size), " "));
   }
 }

@@ -3,7 +3,7 @@
 
 #include <sonoflow/pipeline.hpp>
 
-#include "engine/runtime/program.hpp"
+#include "engine/runtime/compiled_model.hpp"
 
 namespace sonoflow {
 
@@ -11,7 +11,7 @@ struct Pipeline::Engine {
   Engine(const std::string& name, const PipelineOptions& options);
 
   /// The first call loads them; `paths` help if the graph does not suit usual audio.
-  Programs& programs(std::span<const std::string> paths = {});
+  CompiledModels& compiled_models(std::span<const std::string> paths = {});
 
   /// As Pipeline::classify, for files or stretches that have been probed.
   void classify(const std::vector<Recording>& recordings, const std::function<void(const Decision&)>& take);
@@ -23,7 +23,7 @@ struct Pipeline::Engine {
 
  private:
   std::mutex mutex_;
-  std::optional<Programs> programs_;
+  std::optional<CompiledModels> compiled_models_;
 };
 
 }  // namespace sonoflow

@@ -17,7 +17,7 @@ Link choose_output(const std::string& name, const std::string& tap, const Model&
       throw UsageError("--tap: a loss needs labels; use `sonoflow evaluate`");
     return link;
   }
-  if (graph.sink) return graph.sink->inputs[0];
+  if (graph.writer) return graph.writer->inputs[0];
   std::vector<std::string> names;
   for (const int node : graph.outputs()) names.push_back(graph.nodes[node].name);
   if (names.size() > 1 && !graph.output && !model.is_trained())
@@ -39,7 +39,7 @@ void for_each_clip(Pipeline::Engine& engine, const std::vector<std::string>& fil
                    const std::function<void(const ClipResult&, const std::string&)>& take,
                    std::span<const Recording> probed = {}) {
   const auto work = [&] {
-    stream(engine.programs(files), files,
+    stream(engine.compiled_models(files), files,
            [&](const ClipResult& result) {
              const std::string& shown = name.empty() ? result.recording->path : name;
              if (result.error) throw Error("{}: {}", shown, result.error->what());
@@ -104,9 +104,9 @@ Pipeline::Engine::Engine(const std::string& name, const PipelineOptions& options
   if (model.as_trained) warn_of_other_features(model.graph, model);
 }
 
-Programs& Pipeline::Engine::programs(std::span<const std::string> paths) {
+CompiledModels& Pipeline::Engine::compiled_models(std::span<const std::string> paths) {
   const std::scoped_lock lock(mutex_);
-  return programs_ ? *programs_ : programs_.emplace(model, output, paths);
+  return compiled_models_ ? *compiled_models_ : compiled_models_.emplace(model, output, paths);
 }
 
 void Pipeline::Engine::classify(const std::vector<Recording>& recordings,

@@ -1,13 +1,13 @@
 #include "engine/check/file_nodes.hpp"
 
-#include "engine/batch/writer.hpp"
+#include "engine/run/writer.hpp"
 #include "engine/support/hash.hpp"
 
 namespace sonoflow::check {
 namespace {
 
 /// Into memory that was NaN before.
-Doubles read_clip(const Instance& instance, const Recording& recording, Index clip) {
+Doubles read_clip(const NodeInstance& instance, const Recording& recording, Index clip) {
   const Batch batch(audio_spec(recording.layout), recording.clip_length(), 1);
   const Tensor samples = batch.all();
   std::fill_n(samples.data, samples.size(), NAN);
@@ -67,7 +67,7 @@ void check_bad_files(const GraphNode& source) {
 void check_reading(const GraphNode& source, const std::string& sample) {
   const Recording recording = Reader(source).probe(sample);
   if (!recording.error.empty()) throw Error("{}: {}", sample, recording.error);
-  const Instance instance(*source.type, source.settings);
+  const NodeInstance instance(*source.type, source.settings);
   const Index clips = std::min<Index>(recording.clip_count(), 16);
   const auto nth = [&](Index i) { return i + 1 == clips ? recording.clip_count() - 1 : i; };
   std::vector<Doubles> in_order;

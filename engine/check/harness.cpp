@@ -7,13 +7,13 @@
 namespace sonoflow::check {
 namespace {
 
-bool has_gradient(const Subject& subject) { return subject.instance.type().backward != nullptr; }
+bool has_gradient(const NodeUnderTest& tested) { return tested.instance.type().backward != nullptr; }
 
 /// The output, then the gradients if the node has them.
-std::vector<Doubles> results_of(const Subject& subject, bool training, const std::vector<Batch>& direction) {
-  Subject::Run run = subject.forward(training);
+std::vector<Doubles> results_of(const NodeUnderTest& tested, bool training, const std::vector<Batch>& direction) {
+  NodeUnderTest::Run run = tested.forward(training);
   std::vector<Doubles> results{to_doubles(run.call.outputs)};
-  if (has_gradient(subject)) std::ranges::copy(subject.backward(run, direction), std::back_inserter(results));
+  if (has_gradient(tested)) std::ranges::copy(tested.backward(run, direction), std::back_inserter(results));
   return results;
 }
 
@@ -23,10 +23,10 @@ bool is_close(Doubles values, const Doubles& expected) {
   return largest(values) <= 1e-2 * largest(expected);  // wide enough for bf16
 }
 
-std::string name_of(const Subject& subject, std::size_t gradient) {
-  const std::size_t inputs = subject.inputs.size();
+std::string name_of(const NodeUnderTest& tested, std::size_t gradient) {
+  const std::size_t inputs = tested.inputs.size();
   return gradient < inputs ? fmt::format("input {}", gradient)
-                           : "the weight " + subject.prepared.weights[gradient - inputs].name;
+                           : "the weight " + tested.prepared.weights[gradient - inputs].name;
 }
 
 /// With the shortest time axis that it accepts.
@@ -37,7 +37,7 @@ Trial shortened(const Trial& trial) {
       if (spec.find("time") >= 0) spec.axis("time").size = std::min(spec.axis("time").size, length);
     }
     try {
-      Instance(*trial.node.type, trial.node.settings, trial.node.files).prepare(shorter.inputs, trial.classes);
+      NodeInstance(*trial.node.type, trial.node.settings, trial.node.files).prepare(shorter.inputs, trial.classes);
       return shorter;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): try a longer one
     }
@@ -53,12 +53,12 @@ double largest(const Doubles& values) {
 }
 
 void check_outputs(const Trial& trial, bool training) {
-  Subject subject(trial);
-  subject.fit();
-  Given given = subject.given(training, {});
-  const std::vector<Batch> outputs = subject.forward(training).call.outputs;
+  NodeUnderTest tested(trial);
+  tested.fit();
+  Given given = tested.given(training, {});
+  const std::vector<Batch> outputs = tested.forward(training).call.outputs;
   if (std::isnan(largest(to_doubles(outputs)))) throw Violation("it leaves part of an output unwritten, or gives NaN");
-  if (subject.given(training, {}).inputs != given.inputs) throw Violation("it changes its input");
+  if (tested.given(training, {}).inputs != given.inputs) throw Violation("it changes its input");
   if (training) return;
 
   Doubles first_clip;
@@ -67,13 +67,13 @@ void check_outputs(const Trial& trial, bool training) {
   for (Doubles& input : given.inputs) input.resize(input.size() / given.clips);
   for (const std::string axis : {"", "time", "segment"}) {
     if (!axis.empty() && trial.inputs[0].find(axis) < 0) continue;
-    std::optional<Subject> alone;
+    std::optional<NodeUnderTest> alone;
     try {
       alone.emplace(trial, 1, axis);
     } catch (const Error&) {
       continue;  // it may need to know the length
     }
-    if (alone->prepared.weights != subject.prepared.weights || trial.node.type->role == SONO_LOSS) continue;
+    if (alone->prepared.weights != tested.prepared.weights || trial.node.type->role == SONO_LOSS) continue;
     alone->assign(given);
     if (is_close(to_doubles(alone->forward(false).call.outputs), first_clip)) continue;
     if (axis.empty()) throw Violation("outside training, a clip's result depends on the others in its batch");
@@ -82,12 +82,12 @@ void check_outputs(const Trial& trial, bool training) {
 }
 
 void check_gradients(const Trial& trial, bool training, const Differences& differences) {
-  Subject subject(trial), probe(trial);
-  Subject::Run run = subject.forward(training);
-  const std::vector<Batch> directions = subject.random_like(run.call.outputs);
+  NodeUnderTest tested(trial), probe(trial);
+  NodeUnderTest::Run run = tested.forward(training);
+  const std::vector<Batch> directions = tested.random_like(run.call.outputs);
   const Doubles direction = to_doubles(directions);
-  const std::vector<Doubles> gradients = subject.backward(run, directions);
-  Given given = subject.given(training, run.call.outputs);
+  const std::vector<Doubles> gradients = tested.backward(run, directions);
+  Given given = tested.given(training, run.call.outputs);
   const auto evaluate = [&] {
     if (differences.reference) return differences.reference(given);
     probe.assign(given);
@@ -111,7 +111,7 @@ void check_gradients(const Trial& trial, bool training, const Differences& diffe
   for (std::size_t which = 0; which < gradients.size(); ++which) {
     const Doubles& gradient = gradients[which];
     if (std::isnan(largest(gradient)))
-      throw Violation("it leaves part of the gradient of {} unwritten, or gives NaN", name_of(subject, which));
+      throw Violation("it leaves part of the gradient of {} unwritten, or gives NaN", name_of(tested, which));
     Doubles& values = which < given.inputs.size() ? given.inputs[which] : given.weights[which - given.inputs.size()];
     for (int attempt = 0; attempt < 12 && !gradient.empty(); ++attempt) {
       const Index last = std::ssize(values) - 1, at = attempt < 2 ? attempt * last : random.below(last + 1);
@@ -124,12 +124,12 @@ void check_gradients(const Trial& trial, bool training, const Differences& diffe
           differences.tolerance * largest(gradient) + std::fmax(below_noise, above_noise))
         continue;
       throw Violation("the gradient of {} is {:.6g} at position {}, but finite differences give {:.6g}",
-                      name_of(subject, which), gradient[at], at, (below + above) / 2);
+                      name_of(tested, which), gradient[at], at, (below + above) / 2);
     }
   }
-  if (!subject.prepared.learns()) return;
-  if (subject.backward(run, directions, true, false).front() != gradients.front() ||
-      subject.backward(run, directions, false, true).back() != gradients.back()) {
+  if (!tested.prepared.learns()) return;
+  if (tested.backward(run, directions, true, false).front() != gradients.front() ||
+      tested.backward(run, directions, false, true).back() != gradients.back()) {
     throw Violation("a gradient changes if another is not wanted");
   }
 }
@@ -138,21 +138,21 @@ void check_edge_inputs(const Trial& trial, bool training, bool may_refuse) {
   const Trial shortest = shortened(trial);
   for (const float value : {0.0F, 1e-42F, 1e-30F, 1e9F, -1e9F}) {
     for (const bool short_clip : {false, true}) {
-      Subject subject(short_clip ? shortest : trial, short_clip ? 1 : 3);
-      for (std::size_t i = 0; i < subject.inputs.size(); ++i)
-        std::fill_n(subject.inputs[i].all().data, subject.inputs[i].size(),
+      NodeUnderTest tested(short_clip ? shortest : trial, short_clip ? 1 : 3);
+      for (std::size_t i = 0; i < tested.inputs.size(); ++i)
+        std::fill_n(tested.inputs[i].all().data, tested.inputs[i].size(),
                     is_positive(trial.inputs[i]) ? std::abs(value) : value);
       std::vector<Doubles> results;
       try {
-        subject.fit();
-        results = results_of(subject, training, subject.random_like(subject.forward(training).call.outputs));
+        tested.fit();
+        results = results_of(tested, training, tested.random_like(tested.forward(training).call.outputs));
       } catch (const Error&) {
         if (!may_refuse) throw;
       }
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (std::isfinite(largest(results[i]))) continue;
         throw Violation("{} is not finite if every input is {}{}",
-                        i == 0 ? "the output" : "the gradient of " + name_of(subject, i - 1), value,
+                        i == 0 ? "the output" : "the gradient of " + name_of(tested, i - 1), value,
                         short_clip ? ", in the shortest clip" : "");
       }
     }
@@ -160,9 +160,9 @@ void check_edge_inputs(const Trial& trial, bool training, bool may_refuse) {
 }
 
 void check_repeatability(const Trial& trial, bool training) {
-  Subject subject(trial, 19);
-  const std::vector<Batch> direction = subject.random_like(subject.forward(training).call.outputs);
-  const auto results = [&] { return results_of(subject, training, direction); };
+  NodeUnderTest tested(trial, 19);
+  const std::vector<Batch> direction = tested.random_like(tested.forward(training).call.outputs);
+  const auto results = [&] { return results_of(tested, training, direction); };
   std::vector<Doubles> alone;
   with_threads(1, [&] {
     alone = results();
@@ -181,13 +181,12 @@ void check_repeatability(const Trial& trial, bool training) {
 std::pair<double, double> time_calls(const Trial& trial) {
   using Clock = std::chrono::steady_clock;
   constexpr Index clips = 8;
-  Subject subject(trial, clips);
-  Subject::Run run = subject.forward(has_gradient(subject));
+  NodeUnderTest tested(trial, clips);
+  NodeUnderTest::Run run = tested.forward(has_gradient(tested));
   run.call.poisons_outputs = false;
-  const std::vector<Batch> direction = subject.random_like(run.call.outputs),
-                           inputs = subject.random_like(subject.inputs);
+  const std::vector<Batch> direction = tested.random_like(run.call.outputs), inputs = tested.random_like(tested.inputs);
   std::vector<Buffer> sums;
-  for (const WeightInfo& weight : subject.prepared.weights)
+  for (const WeightInfo& weight : tested.prepared.weights)
     sums.push_back(weight.kind == SONO_STATE ? nullptr : make_zeros(weight.size));
   const auto best_of = [](const auto& work) {
     Clock::duration best = Clock::duration::max();
@@ -201,7 +200,7 @@ std::pair<double, double> time_calls(const Trial& trial) {
   std::pair<double, double> seconds;
   with_threads(1, [&] {
     seconds.first = best_of([&] { run.call.forward(0); });
-    if (has_gradient(subject))
+    if (has_gradient(tested))
       seconds.second = best_of([&] { run.call.backward(direction, inputs, pointers_to(sums)); });
   });
   return seconds;

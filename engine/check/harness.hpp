@@ -2,7 +2,7 @@
 // node's own Error.
 #pragma once
 
-#include "engine/check/subject.hpp"
+#include "engine/check/node_under_test.hpp"
 
 namespace sonoflow::check {
 

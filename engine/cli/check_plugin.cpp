@@ -42,14 +42,14 @@ class PluginCheck {
       for (const Value& entry : own != nullptr ? own->entries() : std::vector<Value>()) table[entry.key] = entry;
     }
     const GraphNode node{type.name, table.origin, &type, check_settings(type.declared(), table, type.name)};
-    if (type.role == SONO_SOURCE) return check_source(node);
+    if (type.role == SONO_READER) return check_source(node);
     std::string refusals;
     bool accepted = false;
     for (const Spec& spec : usual_inputs()) {
       const Trial trial{node, std::vector(std::max(type.min_inputs, std::min(type.max_inputs, 2)), spec)};
       try {
-        type.role == SONO_SINK ? void(check::check_writing(trial))
-                               : void(Instance(type, node.settings).prepare(trial.inputs, trial.classes));
+        type.role == SONO_WRITER ? void(check::check_writing(trial))
+                                 : void(NodeInstance(type, node.settings).prepare(trial.inputs, trial.classes));
       } catch (const check::Violation&) {  // NOLINT(bugprone-empty-catch): it is reported below
       } catch (const Error& error) {
         refusals += fmt::format("\n    {}", error.what());
@@ -65,10 +65,10 @@ class PluginCheck {
 
   void check(const Trial& trial) {
     const NodeType& type = *trial.node.type;
-    if (type.role == SONO_SOURCE) return check_source(trial.node);
+    if (type.role == SONO_READER) return check_source(trial.node);
     fmt::print("{} on {} {}\n", type.name, trial.inputs[0].quantity.empty() ? "values" : trial.inputs[0].quantity,
                message(trial.inputs[0]));
-    if (type.role == SONO_SINK) return step("repeatability", [&] { check::check_writing(trial); });
+    if (type.role == SONO_WRITER) return step("repeatability", [&] { check::check_writing(trial); });
     const auto in_both_modes = [&](const char* name, const auto& work) {
       step(name, [&] { std::ranges::for_each(std::array{false, true}, work); });
     };
@@ -118,7 +118,7 @@ class PluginCheck {
 std::vector<Trial> trials_in(const Model& model) {
   const Network network = assumed_network(model);
   std::vector<GraphNode> nodes = model.graph.nodes;
-  if (model.graph.sink) nodes.push_back(*model.graph.sink);
+  if (model.graph.writer) nodes.push_back(*model.graph.writer);
   std::vector<Trial> trials;
   for (const GraphNode& node : nodes) {
     Trial& trial =

@@ -40,7 +40,7 @@ class Crossval {
       if (own.empty()) continue;
       if (!sweep_.is_single()) console::note(fmt::format("[{} of {}] {}", i + 1, graphs_.size(), point.folder));
       Experiment experiment(graphs_[i], study);
-      console::note(experiment.corpus().summary());
+      console::note(experiment.clip_set().summary());
       experiment.load(command_.training(point.seed, folder_of(point) / ".progress"));
       experiment.complete(own);
       if (options_.shard.is_whole()) write_reports(point, study, experiment);

@@ -3,7 +3,7 @@
 
 #include "engine/data/shard.hpp"
 #include "engine/experiment/study.hpp"
-#include "engine/storage/cache.hpp"
+#include "engine/storage/disk_cache.hpp"
 #include "engine/storage/output_guard.hpp"
 
 namespace sonoflow::cli {
@@ -34,7 +34,7 @@ struct Options {
   std::vector<std::string> assignments, plugins;
   int threads = 1;
   std::uint64_t seed = 0;
-  std::string cache = Cache::default_folder().string();
+  std::string cache = DiskCache::default_folder().string();
   double cache_gigabytes = 8, memory_gigabytes = 2;
   bool overwrite = false;
   OutputGuard* guard = nullptr;  // for all that the command writes; set once the line has been parsed

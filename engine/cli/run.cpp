@@ -3,8 +3,8 @@
 
 #include <ranges>
 
-#include "engine/batch/estimate.hpp"
-#include "engine/batch/merge.hpp"
+#include "engine/run/estimate.hpp"
+#include "engine/run/merge.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/print_table.hpp"
 
@@ -30,11 +30,12 @@ const NodeType* choose_writer(const Options& options, const Model& model, const 
   return formats[format];
 }
 
-GraphNode choose_sink(const Options& options, const Model& model, const Registry& registry) {
-  GraphNode sink = options.format.empty() && model.graph.sink ? *model.graph.sink : GraphNode{"output", "--format"};
-  if (sink.type == nullptr) {
-    sink.type = choose_writer(options, model, registry);
-    sink.settings = check_settings(sink.type->declared(), {.origin = "--format"}, sink.type->name);
+GraphNode choose_writer_node(const Options& options, const Model& model, const Registry& registry) {
+  GraphNode writer =
+      options.format.empty() && model.graph.writer ? *model.graph.writer : GraphNode{"output", "--format"};
+  if (writer.type == nullptr) {
+    writer.type = choose_writer(options, model, registry);
+    writer.settings = check_settings(writer.type->declared(), {.origin = "--format"}, writer.type->name);
   }
   for (const Assignment& assignment : std::views::values(model.graph.assignments)) {
     if (!options.format.empty() && assignment.changes_writer && assignment.nodes.empty())
@@ -45,12 +46,12 @@ GraphNode choose_sink(const Options& options, const Model& model, const Registry
     Value& change = table.items[0];
     change.origin = "--" + change.key;
     std::ranges::replace(change.origin, '_', '-');
-    Setting* setting = sink.setting(change.key);
-    if (setting == nullptr) throw UsageError("{} does not apply to the writer {}", change.origin, sink.type->name);
-    *setting =
-        check_settings(sink.type->declared().subspan(setting - sink.settings.data(), 1), table, sink.type->name)[0];
+    Setting* setting = writer.setting(change.key);
+    if (setting == nullptr) throw UsageError("{} does not apply to the writer {}", change.origin, writer.type->name);
+    *setting = check_settings(writer.type->declared().subspan(setting - writer.settings.data(), 1), table,
+                              writer.type->name)[0];
   }
-  return sink;
+  return writer;
 }
 
 ExitCode exit_code_of(const RunSummary& summary) {
@@ -74,7 +75,7 @@ ExitCode run_on_standard_input(const Options& options, const RunSetup& setup) {
     throw UsageError(
         "results of raw samples go to standard output as they arrive; -o, --estimate and --shard need files");
   const PcmFormat format = PcmFormat::parse(options.pcm);
-  return exit_code_of(run_live(setup.programs(), setup.sink, STDIN_FILENO, format));
+  return exit_code_of(run_live(setup.compiled_models(), setup.writer, STDIN_FILENO, format));
 }
 
 void print_estimate(const Estimate& estimate, const Inputs& inputs) {
@@ -93,23 +94,23 @@ void print_estimate(const Estimate& estimate, const Inputs& inputs) {
 
 std::string format_of(const NodeType& type) {
   const std::string name = type.name, prefix = "write_";
-  return type.role == SONO_SINK && name.starts_with(prefix) ? name.substr(prefix.size()) : "";
+  return type.role == SONO_WRITER && name.starts_with(prefix) ? name.substr(prefix.size()) : "";
 }
 
 RunSetup::RunSetup(const Options& options)
     : pipeline(options.graph, {options.assignments, options.plugins, options.tap}),
       model(pipeline.engine().model),
-      sink(choose_sink(options, model, pipeline.engine().registry)) {}
+      writer(choose_writer_node(options, model, pipeline.engine().registry)) {}
 
 std::unique_ptr<RunOutput> RunSetup::open_output(const Options& options, const Inputs& inputs,
                                                  const OutputPaths& paths) const {
-  const Programs& loaded = programs(inputs.paths);
-  try_writer(loaded, sink);
+  const CompiledModels& loaded = compiled_models(inputs.paths);
+  try_writer(loaded, writer);
   options.guard->claim(paths.output);
   options.guard->protect_paths(model.files_read());
   options.guard->protect_paths(loaded.files_read());
   options.guard->protect(inputs.files_read());
-  return sonoflow::open_output(loaded, sink, inputs, paths, *options.guard);
+  return sonoflow::open_output(loaded, writer, inputs, paths, *options.guard);
 }
 
 ExitCode run(const Options& options, const Registry& /*registry*/) {
@@ -117,12 +118,12 @@ ExitCode run(const Options& options, const Registry& /*registry*/) {
   if (contains(options.inputs, "-") || !options.pcm.empty()) return run_on_standard_input(options, setup);
   const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
   if (options.estimate) {
-    print_estimate({setup.programs(inputs.paths), setup.sink, inputs}, inputs);
+    print_estimate({setup.compiled_models(inputs.paths), setup.writer, inputs}, inputs);
     return all_done;
   }
-  const OutputPaths paths = output_paths(setup.sink, inputs, options.output, options.shard);
+  const OutputPaths paths = output_paths(setup.writer, inputs, options.output, options.shard);
   const std::unique_ptr<RunOutput> output = setup.open_output(options, inputs, paths);
-  return report(run_files(setup.programs(), setup.sink, *output),
+  return report(run_files(setup.compiled_models(), setup.writer, *output),
                 fmt::format(", {} skipped as not audio", inputs.skipped));
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/api/engine.hpp"
-#include "engine/batch/run.hpp"
 #include "engine/cli/commands.hpp"
+#include "engine/run/run.hpp"
 
 namespace sonoflow::cli {
 
@@ -13,14 +13,16 @@ std::string format_of(const NodeType& type);
 struct RunSetup {
   explicit RunSetup(const Options& options);
 
-  Programs& programs(std::span<const std::string> paths = {}) const { return pipeline.engine().programs(paths); }
+  CompiledModels& compiled_models(std::span<const std::string> paths = {}) const {
+    return pipeline.engine().compiled_models(paths);
+  }
 
   /// Loads the programs, and throws if the run would lose or mix what is at `paths`.
   std::unique_ptr<RunOutput> open_output(const Options& options, const Inputs& inputs, const OutputPaths& paths) const;
 
   Pipeline pipeline;
   const Model& model;
-  GraphNode sink;
+  GraphNode writer;
 };
 
 }  // namespace sonoflow::cli

@@ -178,17 +178,17 @@ ExitCode slurm_run(const Options& options, const Registry& /*registry*/) {
   const JobFolder job(options.output);
   const RunSetup setup(options);
   const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
-  setup.programs(inputs.paths);  // downloads any weights, since compute nodes are often offline
+  setup.compiled_models(inputs.paths);  // downloads any weights, since compute nodes are often offline
   const Index tasks = std::min(options.slurm.tasks > 0 ? options.slurm.tasks : usual_tasks, std::ssize(inputs.paths));
-  const bool is_folder = output_paths(setup.sink, inputs, options.output, {0, 2}).is_folder;
+  const bool is_folder = output_paths(setup.writer, inputs, options.output, {0, 2}).is_folder;
   job.require_idle();
   setup.open_output(options, inputs, {options.output, is_folder});  // so that it is not the merge that refuses
   const std::string frozen = job / (std::string("inputs") + Inputs::frozen_extension);
 
   Words words{"run", options.graph, frozen};
   words.insert(words.end(), options.slurm.passed_on.begin(), options.slurm.passed_on.end());
-  if (options.format.empty() && !setup.model.graph.sink)
-    words.push_back("--format=" + format_of(*setup.sink.type));  // since a shard's name does not tell it
+  if (options.format.empty() && !setup.model.graph.writer)
+    words.push_back("--format=" + format_of(*setup.writer.type));  // since a shard's name does not tell it
   const std::string output = shell_line({options.output});
   const std::string task =
       own_command(words) + shard_option(tasks) + " -o " + (is_folder ? output : job.shard("\"$SLURM_ARRAY_TASK_ID\""));

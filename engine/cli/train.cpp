@@ -28,17 +28,17 @@ ExitCode train(const Options& options, const Registry& registry) {
     console::note(fmt::format("holding out {} files, listed in {}", study.folds[0].held_out.size(), options.hold_out));
   }
 
-  Corpus corpus(graph, study.dataset, study.recordings);
-  console::note(corpus.summary());
-  Trainer trainer(corpus, {},
+  ClipSet clip_set(graph, study.dataset, study.recordings);
+  console::note(clip_set.summary());
+  Trainer trainer(clip_set, {},
                   command.training(options.seed, can_resume ? hidden_beside(options.output, ".progress") : ""));
-  guard.protect_paths(corpus.network.files_read());
+  guard.protect_paths(clip_set.network.files_read());
   require_output();
   const TrainingResult result = trainer.train({split})[0];
 
   require_output();  // something may have been saved there meanwhile; the checkpoints then keep the work
   OutputFile file(options.output);
-  save_model(make_model(corpus.network, result.weights, corpus.dataset.labels), file, options.output);
+  save_model(make_model(clip_set.network, result.weights, clip_set.dataset.labels), file, options.output);
   trainer.remove_checkpoints(split);
   console::note(fmt::format("wrote {}; training loss {:.3f} at first, {:.3f} at last", options.output,
                             result.history.front().loss, result.history.back().loss));

@@ -8,13 +8,13 @@
 namespace sonoflow {
 
 Experiment::Experiment(Graph graph, const Study& study)
-    : written_nodes_(graph.size()), corpus_(with_systems(std::move(graph)), study.dataset, study.recordings) {
+    : written_nodes_(graph.size()), clip_set_(with_systems(std::move(graph)), study.dataset, study.recordings) {
   for (const System& system : systems_) {
-    const Slot slot = outputs_.emplace_back(corpus_.network.slot(system.output));
-    require_probabilities(corpus_.network.spec(slot), std::ssize(study.dataset.labels),
-                          corpus_.graph.nodes[slot.node].title());
+    const Slot slot = outputs_.emplace_back(clip_set_.network.slot(system.output));
+    require_probabilities(clip_set_.network.spec(slot), std::ssize(study.dataset.labels),
+                          clip_set_.graph.nodes[slot.node].title());
   }
-  const TrainingPlan trial(corpus_.network);
+  const TrainingPlan trial(clip_set_.network);
 }
 
 Graph Experiment::with_systems(Graph graph) {
@@ -24,7 +24,7 @@ Graph Experiment::with_systems(Graph graph) {
 
 void Experiment::load(const TrainingOptions& options) {
   options_ = options;
-  trainer_ = std::make_unique<Trainer>(corpus_, outputs_, options);
+  trainer_ = std::make_unique<Trainer>(clip_set_, outputs_, options);
 }
 
 SavedState Experiment::result_file(const Split& split) const {
@@ -59,7 +59,7 @@ void Experiment::complete(const std::vector<Split>& splits) {
 
 State Experiment::score(const Split& split, const TrainingResult& trained) const {
   const Index rows = std::ssize(split.held_out), systems = std::ssize(systems_);
-  const Index classes = std::ssize(corpus_.dataset.labels);
+  const Index classes = std::ssize(clip_set_.dataset.labels);
   const Buffer values = make_buffer(rows * systems * classes);
   parallel_for(rows, [&](Index row) {
     float* out = &values[row * systems * classes];
@@ -67,15 +67,15 @@ State Experiment::score(const Split& split, const TrainingResult& trained) const
       out = std::ranges::copy(each, out).out;
   });
   State state{to_json(trained.history), {{"probabilities", {{rows, systems, classes}, values}}}};
-  for (const int node : learning_filters(corpus_.network))
-    state.tensors["filters/" + corpus_.graph.nodes[node].name] =
-        filter_responses(corpus_.network, node, trained.weights);
+  for (const int node : learning_filters(clip_set_.network))
+    state.tensors["filters/" + clip_set_.graph.nodes[node].name] =
+        filter_responses(clip_set_.network, node, trained.weights);
   return state;
 }
 
 Report Experiment::report(const std::vector<Split>& splits) const {
-  const Dataset& dataset = corpus_.dataset;
-  const Network& network = corpus_.network;
+  const Dataset& dataset = clip_set_.dataset;
+  const Network& network = clip_set_.network;
   Report report{.title = "", .split = "", .labels = dataset.labels, .seed = options_.seed};
   std::multimap<int, std::pair<const Split*, const float*>> by_row;
   for (const Split& split : splits) {
@@ -97,12 +97,13 @@ Report Experiment::report(const std::vector<Split>& splits) const {
     }
   }
   for (const int node : learning_filters(network)) {
-    report.filters.emplace_back(network, node, filter_responses(network, node, trainer_->initial_weights()),
-                                results_.at(splits[0].title()).tensors.at("filters/" + corpus_.graph.nodes[node].name));
+    report.filters.emplace_back(
+        network, node, filter_responses(network, node, trainer_->initial_weights()),
+        results_.at(splits[0].title()).tensors.at("filters/" + clip_set_.graph.nodes[node].name));
   }
   report.nodes = node_table(network);
   report.nodes.erase(report.nodes.begin() + 1 + written_nodes_, report.nodes.end() - 1);
-  Graph as_written = corpus_.graph;
+  Graph as_written = clip_set_.graph;
   as_written.nodes.resize(written_nodes_);
   report.graph = as_written.to_toml();
   return report;

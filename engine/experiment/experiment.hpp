@@ -21,7 +21,7 @@ class Experiment {
   /// Of splits that are complete; without a title, description, audit or command.
   Report report(const std::vector<Split>& splits) const;
 
-  const Corpus& corpus() const { return corpus_; }
+  const ClipSet& clip_set() const { return clip_set_; }
 
  private:
   Graph with_systems(Graph graph);
@@ -30,7 +30,7 @@ class Experiment {
 
   int written_nodes_;
   std::vector<System> systems_;
-  Corpus corpus_;
+  ClipSet clip_set_;
   std::vector<Slot> outputs_;
   TrainingOptions options_;
   std::unique_ptr<Trainer> trainer_;

@@ -57,7 +57,7 @@ std::vector<GraphNode> check_nodes(const FlatDocument& document, const Registry&
     for (const std::string& name : input != nullptr ? input->strings() : std::vector<std::string>()) {
       node.inputs.push_back(find_link(positions, document.aliases, name, input->origin + ": input of " + node.title()));
       const GraphNode& producer = nodes[node.inputs.back().node];
-      if (producer.type->role == SONO_SINK || producer.type->role == SONO_LOSS) {
+      if (producer.type->role == SONO_WRITER || producer.type->role == SONO_LOSS) {
         input->reject("{} cannot read {}, which ends a graph", node.title(), producer.title());
       }
     }
@@ -121,10 +121,10 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
   for (const std::size_t i : running_order(listed)) {
     GraphNode node = listed[i];
     for (Link& input : node.inputs) input.node = positions_.at(listed[input.node].name);
-    if (node.type->role == SONO_SINK) {
-      if (sink)
-        throw UsageError("{}: a graph has at most one writer, but has {} and {}", node.origin, sink->name, node.name);
-      sink = node;
+    if (node.type->role == SONO_WRITER) {
+      if (writer)
+        throw UsageError("{}: a graph has at most one writer, but has {} and {}", node.origin, writer->name, node.name);
+      writer = node;
       continue;
     }
     // A model's equal nodes are one already. Any that still look equal were trained with different files.
@@ -132,7 +132,7 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
         std::ranges::find_if(nodes, [&](const GraphNode& other) { return !is_stored && can_share(node, other); });
     positions_[node.name] = static_cast<int>(twin - nodes.begin());
     if (twin != nodes.end()) continue;
-    if (node.inputs.empty() && (!nodes.empty() || node.type->role != SONO_SOURCE)) {
+    if (node.inputs.empty() && (!nodes.empty() || node.type->role != SONO_READER)) {
       throw UsageError("{}: {} has no input, which only a graph's one reader may lack", node.origin, node.title());
     }
     nodes.push_back(node);
@@ -152,8 +152,8 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
   if (document.output) {
     output = find(document.output->string(), document.output->origin + ": output");
     if (contains(losses(), output->node)) document.output->reject("the output cannot be a loss");
-  } else if (sink && !sink->inputs.empty() && contains(outputs(), sink->inputs[0].node)) {
-    output = sink->inputs[0];
+  } else if (writer && !writer->inputs.empty() && contains(outputs(), writer->inputs[0].node)) {
+    output = writer->inputs[0];
   }
   record_assignments(document);
 }
@@ -162,7 +162,7 @@ void Graph::record_assignments(const FlatDocument& document) {
   for (const std::string& text : document.assignments) assignments[assigned_name(text)].text = text;
   for (const Value& table : document.nodes.items) {
     for (const std::string& name : table.setters()) {
-      if (sink && sink->name == table.key) {
+      if (writer && writer->name == table.key) {
         assignments[name].changes_writer = true;
       } else {
         assignments[name].nodes.push_back(positions_.at(table.key));

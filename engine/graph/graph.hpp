@@ -41,7 +41,7 @@ class Graph {
   /// Node 0 is the source, and each node comes after its inputs. Equal nodes without weights or
   /// randomness, that read the same files, have been made one.
   std::vector<GraphNode> nodes;
-  std::optional<GraphNode> sink;
+  std::optional<GraphNode> writer;
   std::vector<Stage> stages;
   std::optional<Link> output;   // the decision, if the graph names it
   Assignments assignments;      // of --set
@@ -68,7 +68,7 @@ class Graph {
   NodeSet downstream(NodeSet marked) const;
   NodeSet frozen(const Stage& stage) const;
 
-  /// Flat, with every default written out, and without the sink.
+  /// Flat, with every default written out, and without the writer.
   std::string to_toml() const;
   std::string to_dot() const;
 

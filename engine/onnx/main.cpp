@@ -4,7 +4,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "engine/plugins/instance.hpp"
+#include "engine/plugins/node_instance.hpp"
 #include "engine/storage/safetensors.hpp"
 #include "engine/support/hash.hpp"
 

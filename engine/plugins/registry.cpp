@@ -23,8 +23,8 @@ bool is_complete(const sono_node_type& type) {
       return false;
   }
   if ((type.observe == nullptr) != (type.fit == nullptr)) return false;
-  if (type.role == SONO_SOURCE) return type.probe != nullptr && type.plan != nullptr && type.read != nullptr;
-  if (type.role == SONO_SINK) return type.write != nullptr && *type.extensions != '\0';
+  if (type.role == SONO_READER) return type.probe != nullptr && type.plan != nullptr && type.read != nullptr;
+  if (type.role == SONO_WRITER) return type.write != nullptr && *type.extensions != '\0';
   return type.prepare != nullptr && type.forward != nullptr;
 }
 

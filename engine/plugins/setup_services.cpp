@@ -91,7 +91,7 @@ sono_setup SetupServices::table() {
   setup.host = host_services();
   setup.context = this;
   setup.add_output = [](void* context, const char* port, const sono_spec* spec) {
-    Prepared& prepared = *static_cast<SetupServices*>(context)->prepared_;
+    PreparedNode& prepared = *static_cast<SetupServices*>(context)->prepared_;
     prepared.ports.emplace_back(port);
     prepared.outputs.push_back(from_abi(*spec));
   };

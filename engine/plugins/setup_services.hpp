@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "engine/plugins/instance.hpp"
+#include "engine/plugins/node_instance.hpp"
 #include "engine/storage/safetensors.hpp"
 #include "engine/weights/pretrained.hpp"
 
@@ -13,7 +13,7 @@ namespace sonoflow {
 class SetupServices {
  public:
   /// Both outlive it.
-  SetupServices(Prepared& prepared, const NodeFiles& files) : prepared_(&prepared), files_(&files) {}
+  SetupServices(PreparedNode& prepared, const NodeFiles& files) : prepared_(&prepared), files_(&files) {}
 
   /// With the host's functions filled in. It refers to this object.
   sono_setup table();
@@ -27,7 +27,7 @@ class SetupServices {
   PretrainedFile find_weights(const std::string& name);
   std::string open_weights(const std::string& name);
 
-  Prepared* prepared_;
+  PreparedNode* prepared_;
   const NodeFiles* files_;
   std::deque<std::string> texts_;  // that the node has been given
   TensorFile weights_;

@@ -1,8 +1,8 @@
 #include "engine/report/comparison.hpp"
 
 #include <boost/math/statistics/univariate_statistics.hpp>
-#include "common/csv.hpp"
 
+#include "common/csv.hpp"
 #include "engine/report/page.hpp"
 #include "engine/support/version.hpp"
 

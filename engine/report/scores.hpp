@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include "common/posterior.hpp"
 
+#include "common/posterior.hpp"
 #include "engine/data/dataset.hpp"
 
 namespace sonoflow {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/plugins/instance.hpp"
+#include "engine/plugins/node_instance.hpp"
 
 namespace sonoflow {
 

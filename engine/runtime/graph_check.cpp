@@ -1,7 +1,6 @@
 #include "engine/runtime/graph_check.hpp"
 
 #include "common/posterior.hpp"
-
 #include "engine/support/console.hpp"
 #include "engine/support/text.hpp"
 
@@ -102,7 +101,7 @@ NodeSet before_weights(const Graph& graph, const Model& model) {
 
 /// Such as "stft.hop = 0.02", for each way in which `trained` differs from `node` and may give other features.
 std::vector<std::string> differences(const GraphNode& trained, const GraphNode& node) {
-  const bool is_reader = node.type->role == SONO_SOURCE;
+  const bool is_reader = node.type->role == SONO_READER;
   if (node.type != trained.type) {
     if (is_reader) return {};
     return {fmt::format("{}.type = {}", node.name, toml_string(trained.type->name))};

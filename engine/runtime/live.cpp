@@ -41,18 +41,18 @@ class Window {
 
 }  // namespace
 
-void stream_live(Programs& programs, int descriptor, const PcmFormat& format,
+void stream_live(CompiledModels& compiled_models, int descriptor, const PcmFormat& format,
                  const std::function<void(const ClipResult&)>& deliver) {
-  const Reader& reader = programs.reader();
+  const Reader& reader = compiled_models.reader();
   const Recording sample = reader.plan("-", {format.rate, format.channels, format.rate});
   if (sample.is_whole())
     throw UsageError("standard input needs clips of a fixed length; set the reader's clip to seconds");
-  const std::shared_ptr<const Program> program = programs[sample.layout];
+  const std::shared_ptr<const CompiledModel> compiled = compiled_models[sample.layout];
   const Index rate = sample.layout.rate, length = sample.clip_length();
   const Index look_ahead = rate == format.rate ? 0 : format.rate / 4;  // for the resampler's filter
 
   Window window(descriptor, format);
-  for (ClipResult result{.spec = &program->spec()}; !result.ends_file; ++result.clip) {
+  for (ClipResult result{.spec = &compiled->spec()}; !result.ends_file; ++result.clip) {
     const bool more = window.fill_to(ceil_div((result.clip + 1) * length * format.rate, rate) + look_ahead);
     if (window.frames() == 0) throw Error("standard input holds no audio");
     const auto recording =
@@ -67,7 +67,7 @@ void stream_live(Programs& programs, int descriptor, const PcmFormat& format,
         const FileRemarks collecting(audio.path(), result.remarks);
         const Recording held = reader.probe(audio.path());
         if (!held.error.empty()) throw Error("{}", held.error);
-        result.value = program->run(reader.read(held, result.first_sample - window.first_second() * rate, length));
+        result.value = compiled->run(reader.read(held, result.first_sample - window.first_second() * rate, length));
       } catch (const Error& error) {
         result.error = NodeError::from(error);
       }

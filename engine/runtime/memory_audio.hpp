@@ -2,8 +2,9 @@
 // exactly as a file's would be.
 #pragma once
 
-#include "common/process.hpp"
 #include <sonoflow/spec.hpp>
+
+#include "common/process.hpp"
 
 namespace sonoflow {
 

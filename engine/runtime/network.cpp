@@ -23,8 +23,8 @@ void Network::prepare(int node, bool training) {
   try {
     std::vector<Spec> inputs;
     for (const Link& link : described.inputs) inputs.push_back(spec(prepared.inputs.emplace_back(slot(link))));
-    prepared.instance = std::make_shared<Instance>(*described.type, described.settings, described.files);
-    static_cast<Prepared&>(prepared) = prepared.instance->prepare(inputs, class_count_, training);
+    prepared.instance = std::make_shared<NodeInstance>(*described.type, described.settings, described.files);
+    static_cast<PreparedNode&>(prepared) = prepared.instance->prepare(inputs, class_count_, training);
   } catch (const Error& error) {
     throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
   }

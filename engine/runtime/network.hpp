@@ -4,7 +4,7 @@
 #include <compare>
 
 #include "engine/graph/graph.hpp"
-#include "engine/plugins/instance.hpp"
+#include "engine/plugins/node_instance.hpp"
 #include "engine/support/buffer.hpp"
 #include "engine/support/profile.hpp"
 
@@ -17,8 +17,8 @@ struct Slot {
   auto operator<=>(const Slot&) const = default;
 };
 
-struct NetworkNode : Prepared {
-  std::shared_ptr<Instance> instance;  // none for the source, or a node that is not needed
+struct NetworkNode : PreparedNode {
+  std::shared_ptr<NodeInstance> instance;  // none for the source, or a node that is not needed
   std::vector<Slot> inputs;
 };
 

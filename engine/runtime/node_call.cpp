@@ -86,15 +86,15 @@ void NodeCall::backward(const std::vector<Batch>& output_gradients, const std::v
   const std::size_t weight_count = prepared->weights.size();
   std::vector<std::vector<Buffer>> sums(ceil_div(parts, group_size));  // group 0 adds to the result itself
   parallel_for(std::ssize(sums), [&](Index group) {
-    std::vector<float*> targets = weight_gradients;
-    targets.resize(weight_count);
+    std::vector<float*> gradients = weight_gradients;
+    gradients.resize(weight_count);
     for (std::size_t w = 0; group > 0 && w < weight_gradients.size(); ++w) {
-      targets[w] =
-          sums[group].emplace_back(targets[w] != nullptr ? make_zeros(prepared->weights[w].size) : nullptr).get();
+      gradients[w] =
+          sums[group].emplace_back(gradients[w] != nullptr ? make_zeros(prepared->weights[w].size) : nullptr).get();
     }
     for (Index part = group * group_size; part < std::min(parts, (group + 1) * group_size); ++part) {
       instance->call(&sono_node_type::backward,
-                     Arguments(*this, part).with_gradients(output_gradients, input_gradients, targets.data()));
+                     Arguments(*this, part).with_gradients(output_gradients, input_gradients, gradients.data()));
     }
   });
   for (std::size_t w = 0; sums.size() > 1 && w < weight_gradients.size(); ++w) {

@@ -1,15 +1,15 @@
 // Calling a prepared node on a batch: whole, or clip by clip in parallel, as the node asks.
 #pragma once
 
-#include "engine/plugins/instance.hpp"
+#include "engine/plugins/node_instance.hpp"
 #include "engine/runtime/batch.hpp"
 
 namespace sonoflow {
 
 /// One node's work on one batch. It holds what `backward` needs from `forward`.
 struct NodeCall {
-  const Instance* instance = nullptr;
-  const Prepared* prepared = nullptr;
+  const NodeInstance* instance = nullptr;
+  const PreparedNode* prepared = nullptr;
   std::vector<Batch> inputs{};
   std::vector<float*> weights{};
   Batch targets{};

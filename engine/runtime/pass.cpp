@@ -8,14 +8,14 @@
 
 namespace sonoflow {
 
-Route::Route(const Network& network, const std::vector<Slot>& targets, const NodeSet& computed)
+ExecutionPlan::ExecutionPlan(const Network& network, const std::vector<Slot>& outputs, const NodeSet& computed)
     : network(&network),
-      targets(targets),
+      outputs(outputs),
       runs(network.size()),
       trains(runs),
       learns(runs),
       has_gradient(runs),
-      readers(network.size()) {
+      consumers(network.size()) {
   const auto need = [&](Slot slot) {
     if (slot.node > 0 && computed[slot.node]) {
       runs[slot.node] = true;
@@ -23,16 +23,16 @@ Route::Route(const Network& network, const std::vector<Slot>& targets, const Nod
       supplied.push_back(slot);
     }
   };
-  for (const Slot target : targets) need(target);
+  for (const Slot output : outputs) need(output);
   for (int node = network.size() - 1; node > 0; --node) {
     for (int i = 0; runs[node] && i < std::ssize(network[node].inputs); ++i) {
       need(network[node].inputs[i]);
-      readers[network[node].inputs[i].node].emplace_back(node, i);
+      consumers[network[node].inputs[i].node].emplace_back(node, i);
     }
   }
 }
 
-void Route::train(const NodeSet& learning, const NodeSet& frozen) {
+void ExecutionPlan::train(const NodeSet& learning, const NodeSet& frozen) {
   const Graph& graph = network->graph();
   for (int node = 0; node < graph.size(); ++node) {
     trains[node] = runs[node] && !frozen[node];
@@ -49,38 +49,38 @@ void Route::train(const NodeSet& learning, const NodeSet& frozen) {
   }
 }
 
-Pass::Pass(const Route& route, const NetworkWeights& weights, Batch targets, std::uint64_t random_key)
-    : route_(&route),
+Pass::Pass(const ExecutionPlan& execution, const NetworkWeights& weights, Batch targets, std::uint64_t random_key)
+    : execution_(&execution),
       weights_(&weights),
       targets_(std::move(targets)),
       random_key_(random_key),
-      calls_(route.network->size()),
+      calls_(execution.network->size()),
       reads_(calls_.size()),
       input_gradients_(calls_.size()) {}
 
 void Pass::supply(Slot slot, Batch batch) {
   std::vector<Batch>& outputs = calls_[slot.node].outputs;
-  outputs.resize((*route_->network)[slot.node].outputs.size());
+  outputs.resize((*execution_->network)[slot.node].outputs.size());
   outputs[slot.port] = std::move(batch);
 }
 
 NodeCall& Pass::begin_call(int node) {
-  const Network& network = *route_->network;
+  const Network& network = *execution_->network;
   NodeCall& call = calls_[node];
   call.instance = network[node].instance.get();
   call.prepared = &network[node];
   for (const Slot input : network[node].inputs) call.inputs.push_back(value(input));
   call.weights = pointers_to((*weights_)[node]);
   call.targets = targets_;
-  call.training = route_->trains[node];
+  call.training = execution_->trains[node];
   if (call.training) call.random_key = derive_key(random_key_, hash64(network.graph().nodes[node].name));
   return call;
 }
 
 Index Pass::input_length(int node) const {
   Index length = 0;
-  for (const Slot input : (*route_->network)[node].inputs) {
-    const std::vector<Axis>& axes = route_->network->spec(input).axes;
+  for (const Slot input : (*execution_->network)[node].inputs) {
+    const std::vector<Axis>& axes = execution_->network->spec(input).axes;
     const auto axis = std::ranges::find(axes, any_length, &Axis::size);
     if (axis == axes.end()) continue;
     const Index own = value(input).all().shape[axis - axes.begin()];
@@ -91,17 +91,17 @@ Index Pass::input_length(int node) const {
 }
 
 void Pass::forward(int node) {
-  if (!route_->runs[node]) return;
-  const Network& network = *route_->network;
+  if (!execution_->runs[node]) return;
+  const Network& network = *execution_->network;
   NodeCall& call = begin_call(node);
   network.blame(node, [&] { call.forward(network.output_length(node, input_length(node))); });
-  if (route_->has_gradient[node]) return;
+  if (execution_->has_gradient[node]) return;
   call.inputs.clear();
   call.kept.clear();
   for (const Slot input : network[node].inputs) {
-    const bool last_reader = ++reads_[input.node] == route_->readers[input.node].size();
-    const bool wanted = std::ranges::find(route_->targets, input.node, &Slot::node) != route_->targets.end();
-    if (last_reader && !wanted) calls_[input.node].outputs.clear();
+    const bool last_consumer = ++reads_[input.node] == execution_->consumers[input.node].size();
+    const bool wanted = std::ranges::find(execution_->outputs, input.node, &Slot::node) != execution_->outputs.end();
+    if (last_consumer && !wanted) calls_[input.node].outputs.clear();
   }
 }
 
@@ -115,15 +115,15 @@ void Pass::calibrate(const NodeSet& chosen, int number) {
 }
 
 void Pass::observe(int node, double* sums) {
-  route_->network->blame(node, [&] { begin_call(node).observe(sums); });
+  execution_->network->blame(node, [&] { begin_call(node).observe(sums); });
 }
 
-/// Readers' gradients are added in the order of the graph, whichever finished first.
+/// Consumers' gradients are added in the order of the graph, whichever finished first.
 Batch Pass::output_gradient(Slot slot) {
   Batch sum;
-  for (const auto& [reader, input] : route_->readers[slot.node]) {
-    if ((*route_->network)[reader].inputs[input] != slot) continue;
-    const Batch part = std::exchange(input_gradients_[reader][input], {});
+  for (const auto& [consumer, input] : execution_->consumers[slot.node]) {
+    if ((*execution_->network)[consumer].inputs[input] != slot) continue;
+    const Batch part = std::exchange(input_gradients_[consumer][input], {});
     if (!sum) {
       sum = part;
     } else {
@@ -133,32 +133,33 @@ Batch Pass::output_gradient(Slot slot) {
   }
   if (!sum) {
     sum = value(slot).similar();
-    std::fill_n(sum.all().data, sum.size(), contains(route_->targets, slot) ? 1 / static_cast<float>(sum.clips()) : 0);
+    std::fill_n(sum.all().data, sum.size(),
+                contains(execution_->outputs, slot) ? 1 / static_cast<float>(sum.clips()) : 0);
   }
   return sum;
 }
 
 void Pass::backward(int node, const NetworkWeights& weight_gradients) {
-  if (!route_->has_gradient[node]) return;
-  const Network& network = *route_->network;
+  if (!execution_->has_gradient[node]) return;
+  const Network& network = *execution_->network;
   NodeCall& call = calls_[node];
   network.blame(node, [&] {
     std::vector<Batch> output_gradients(call.outputs.size());
     for (int port = 0; port < std::ssize(call.outputs); ++port) output_gradients[port] = output_gradient({node, port});
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-      input_gradients_[node].push_back(route_->has_gradient[network[node].inputs[i].node] ? call.inputs[i].similar()
-                                                                                          : Batch());
+      input_gradients_[node].push_back(execution_->has_gradient[network[node].inputs[i].node] ? call.inputs[i].similar()
+                                                                                              : Batch());
     }
     call.backward(output_gradients, input_gradients_[node],
-                  route_->learns[node] ? pointers_to(weight_gradients[node]) : std::vector<float*>());
+                  execution_->learns[node] ? pointers_to(weight_gradients[node]) : std::vector<float*>());
   });
   call.inputs.clear();
   call.kept.clear();
-  if (!contains(route_->targets, Slot{node, 0})) call.outputs.clear();
+  if (!contains(execution_->outputs, Slot{node, 0})) call.outputs.clear();
 }
 
 void Pass::run_step(int step, const NetworkWeights& weight_gradients) {
-  const int size = route_->network->size();
+  const int size = execution_->network->size();
   if (step < size) {
     forward(step);
   } else {

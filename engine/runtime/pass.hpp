@@ -8,34 +8,34 @@
 
 namespace sonoflow {
 
-/// Which nodes a pass runs, and how. Many passes share one route.
-struct Route {
-  /// Runs what `targets` need, as far back as `computed` reaches; the caller supplies the rest.
-  Route(const Network& network, const std::vector<Slot>& targets, const NodeSet& computed);
+/// Which nodes a pass runs, and how. Many passes share one plan.
+struct ExecutionPlan {
+  /// Runs what `outputs` need, as far back as `computed` reaches; the caller supplies the rest.
+  ExecutionPlan(const Network& network, const std::vector<Slot>& outputs, const NodeSet& computed);
 
-  /// Makes the route run backward too, with gradients for the `learning` nodes' weights.
+  /// Makes the plan run backward too, with gradients for the `learning` nodes' weights.
   /// Nodes that are not `frozen` are told that they are training.
   void train(const NodeSet& learning, const NodeSet& frozen);
 
   const Network* network;
-  std::vector<Slot> targets;
+  std::vector<Slot> outputs;
   std::vector<Slot> supplied;
   NodeSet runs, trains, learns, has_gradient;
-  std::vector<std::vector<std::pair<int, int>>> readers;  // for each node: (a node that runs, which of its inputs)
+  std::vector<std::vector<std::pair<int, int>>> consumers;  // for each node: (a node that runs, which of its inputs)
 };
 
 /// Nodes that do not depend on each other may be run at once. Outside training, a tensor is
-/// released as soon as its last reader has run.
+/// released as soon as its last consumer has run.
 class Pass {
  public:
-  Pass(const Route& route, const NetworkWeights& weights, Batch targets = {}, std::uint64_t random_key = 0);
+  Pass(const ExecutionPlan& execution, const NetworkWeights& weights, Batch targets = {}, std::uint64_t random_key = 0);
 
   void supply(Slot slot, Batch batch);
   const Batch& value(Slot slot) const { return calls_[slot.node].outputs[slot.port]; }
 
-  /// These do nothing for a node that the route leaves out.
+  /// These do nothing for a node that the plan leaves out.
   void forward(int node);
-  /// The objective is the sum of the route's targets, averaged over the clips.
+  /// The objective is the sum of the plan's outputs, averaged over the clips.
   void backward(int node, const NetworkWeights& weight_gradients);
 
   /// One of the steps that `flow_steps` numbers, other than step 0, which supplies the pass.
@@ -45,7 +45,7 @@ class Pass {
   void forward();
   /// The same, as batch `number` (from 1) of a calibration of the `chosen` nodes.
   void calibrate(const NodeSet& chosen, int number);
-  /// Adds a fitted node's inputs, which are the route's targets, to its sums.
+  /// Adds a fitted node's inputs, which are the plan's outputs, to its sums.
   void observe(int node, double* sums);
 
  private:
@@ -53,7 +53,7 @@ class Pass {
   Index input_length(int node) const;
   Batch output_gradient(Slot slot);
 
-  const Route* route_;
+  const ExecutionPlan* execution_;
   const NetworkWeights* weights_;
   Batch targets_;
   std::uint64_t random_key_;

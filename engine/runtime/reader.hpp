@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/graph/graph.hpp"
-#include "engine/plugins/instance.hpp"
+#include "engine/plugins/node_instance.hpp"
 #include "engine/runtime/batch.hpp"
 #include "engine/support/text.hpp"
 
@@ -46,7 +46,7 @@ class Reader {
   bool knows_extension(const fs::path& path) const;
 
  private:
-  Instance instance_;
+  NodeInstance instance_;
   std::string probing_;  // its name in a profile
   std::vector<std::string> extensions_ = words_of(instance_.type().extensions);
 };

@@ -14,13 +14,13 @@ constexpr Index files_probed_per_thread = 16;
 
 class Stream {
  public:
-  Stream(Programs& programs, const std::vector<std::string>& paths,
+  Stream(CompiledModels& compiled_models, const std::vector<std::string>& paths,
          const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options)
-      : programs_(programs),
+      : compiled_models_(compiled_models),
         paths_(paths),
         prepare_(prepare),
         options_(options),
-        flow_(flow_steps(programs.model().graph, false)) {}
+        flow_(flow_steps(compiled_models.model().graph, false)) {}
 
   void run() {
     drain(std::unique_lock(mutex_));
@@ -33,7 +33,7 @@ class Stream {
   struct ClipJob final : Job {
     Stream* stream = nullptr;
     ClipResult result;
-    std::shared_ptr<const Program> program;
+    std::shared_ptr<const CompiledModel> compiled;
     std::optional<Block> block;
     Index footprint = 0;
     std::unique_ptr<Pass> pass;
@@ -44,13 +44,13 @@ class Stream {
     ClipJob* next_in_file = nullptr;
 
     void run(int step) override {
-      if (program == nullptr) return;
+      if (compiled == nullptr) return;
       if (step > 0) return pass->forward(step);
       const Recording& recording = *result.recording;
       const FileRemarks collecting(recording.path, result.remarks);
-      program->network.blame(0, [&] {
-        const Reader& reader = stream->programs_.reader();
-        pass = std::make_unique<Pass>(program->route, program->weights);
+      compiled->network.blame(0, [&] {
+        const Reader& reader = stream->compiled_models_.reader();
+        pass = std::make_unique<Pass>(compiled->execution, compiled->weights);
         pass->supply({}, block ? reader.read(recording, block->first_sample, block->sample_count)
                                : reader.read(recording, result.clip));
       });
@@ -59,8 +59,8 @@ class Stream {
     void finish(std::exception_ptr error) override {
       try {
         if (error) std::rethrow_exception(error);
-        if (pass) result.value = pass->value(program->route.targets[0]);
-        if (block) result.value = program->blocks.crop(*block, result.value);
+        if (pass) result.value = pass->value(compiled->execution.outputs[0]);
+        if (block) result.value = compiled->blocks.crop(*block, result.value);
       } catch (const std::exception& cause) {
         result.error = NodeError::from(cause);
       }
@@ -72,7 +72,7 @@ class Stream {
   /// The file whose clips or blocks are being let in.
   struct OpenFile {
     ClipResult next;
-    std::shared_ptr<const Program> program{};
+    std::shared_ptr<const CompiledModel> compiled{};
     Index part = 0, parts = 1, blocks = 1, footprint = 0;
   };
 
@@ -138,7 +138,7 @@ class Stream {
       if (!window_.empty() && bytes_in_flight_ + file_.footprint > threads * bytes_per_thread) return;
       ClipJob& job = window_.emplace_back();
       job.stream = this;
-      job.program = file_.program;
+      job.compiled = file_.compiled;
       job.footprint = file_.footprint;
       job.result = file_.next;
       place(job, file_.part);
@@ -154,10 +154,10 @@ class Stream {
     ClipResult& result = job.result;
     result.starts_file = part == 0;
     result.ends_file = part + 1 == file_.parts;
-    if (job.program == nullptr) return;
+    if (job.compiled == nullptr) return;
     const Recording& recording = *result.recording;
     if (file_.blocks > 1) {
-      const Block& block = job.block.emplace(job.program->blocks.at(part, recording.layout.length));
+      const Block& block = job.block.emplace(job.compiled->blocks.at(part, recording.layout.length));
       result.first_step = block.first_step;
       result.first_sample = block.first_sample;
       result.end_sample = block.first_sample + block.sample_count;
@@ -173,7 +173,7 @@ class Stream {
     if (!options_.probed.empty()) probed_.push_back(options_.probed[next.file]);
     if (probed_.empty()) {
       const Index count = std::min(files_probed_per_thread * current_threads(), std::ssize(paths_) - next.file);
-      std::ranges::move(programs_.reader().probe(std::span(paths_).subspan(next.file, count)),
+      std::ranges::move(compiled_models_.reader().probe(std::span(paths_).subspan(next.file, count)),
                         std::back_inserter(probed_));
     }
     next.recording = std::make_shared<Recording>(std::move(probed_.front()));
@@ -181,39 +181,39 @@ class Stream {
     const Recording& recording = *next.recording;
     next.remarks = recording.remarks;
     try {
-      if (!recording.error.empty()) throw NodeError(programs_.model().graph.nodes[0].name, recording.error);
-      const std::shared_ptr<const Program> held = programs_[recording.layout];
-      const Program& program = *held;
+      if (!recording.error.empty()) throw NodeError(compiled_models_.model().graph.nodes[0].name, recording.error);
+      const std::shared_ptr<const CompiledModel> held = compiled_models_[recording.layout];
+      const CompiledModel& compiled = *held;
       const Index length = recording.layout.length;
-      file_.blocks = options_.in_blocks ? program.blocks.count(length) : 1;
+      file_.blocks = options_.in_blocks ? compiled.blocks.count(length) : 1;
       file_.footprint =
-          footprint(program, file_.blocks > 1 ? program.blocks.at(0, length).sample_count : recording.clip_length());
-      if (file_.blocks > 1) next.step_count = program.blocks.steps(length);
+          footprint(compiled, file_.blocks > 1 ? compiled.blocks.at(0, length).sample_count : recording.clip_length());
+      if (file_.blocks > 1) next.step_count = compiled.blocks.steps(length);
       file_.parts = std::min(std::max(file_.blocks, recording.clip_count()), options_.most_per_file);
-      next.spec = &program.spec();
-      file_.program = held;
+      next.spec = &compiled.spec();
+      file_.compiled = held;
     } catch (const Error& error) {
       next.error = NodeError::from(error);
     }
   }
 
-  Index footprint(const Program& program, Index samples) const {
-    if (program.network.spec({}).has_fixed_size()) return program.network.footprint(samples);
+  Index footprint(const CompiledModel& compiled, Index samples) const {
+    if (compiled.network.spec({}).has_fixed_size()) return compiled.network.footprint(samples);
     try {
-      const Index bytes = program.network.footprint(samples);
+      const Index bytes = compiled.network.footprint(samples);
       if (bytes > max_clip_bytes)
         throw Error("would take {} GB at once; the limit is {}", bytes >> 30, max_clip_bytes >> 30);
       return bytes;
     } catch (const Error& error) {
       const std::string advice = fmt::format("; set the reader's clip to a length ({})", error.what());
-      const int blocker = program.blocks.blocker;
+      const int blocker = compiled.blocks.blocker;
       if (blocker < 0) throw Error("is too long for a writer that takes whole files{}", advice);
-      const GraphNode& node = programs_.model().graph.nodes[blocker];
+      const GraphNode& node = compiled_models_.model().graph.nodes[blocker];
       throw NodeError(node.name, "is too long for " + node.title() + ", which needs the whole file at once" + advice);
     }
   }
 
-  Programs& programs_;
+  CompiledModels& compiled_models_;
   const std::vector<std::string>& paths_;
   const std::function<Delivery(const ClipResult&)>& prepare_;
   StreamOptions options_;
@@ -234,14 +234,14 @@ class Stream {
 
 }  // namespace
 
-void stream(Programs& programs, const std::vector<std::string>& paths,
+void stream(CompiledModels& compiled_models, const std::vector<std::string>& paths,
             const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options) {
-  stream_by_file(programs, paths, [&](const ClipResult& result) { return [&] { deliver(result); }; }, options);
+  stream_by_file(compiled_models, paths, [&](const ClipResult& result) { return [&] { deliver(result); }; }, options);
 }
 
-void stream_by_file(Programs& programs, const std::vector<std::string>& paths,
+void stream_by_file(CompiledModels& compiled_models, const std::vector<std::string>& paths,
                     const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options) {
-  Stream(programs, paths, prepare, options).run();
+  Stream(compiled_models, paths, prepare, options).run();
 }
 
 }  // namespace sonoflow

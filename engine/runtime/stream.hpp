@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "engine/runtime/program.hpp"
+#include "engine/runtime/compiled_model.hpp"
 
 namespace sonoflow {
 
@@ -27,14 +27,14 @@ struct StreamOptions {
 };
 
 /// Calls `deliver` for every clip of every file, one call at a time. An exception from it ends the stream.
-void stream(Programs& programs, const std::vector<std::string>& paths,
+void stream(CompiledModels& compiled_models, const std::vector<std::string>& paths,
             const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options = {});
 
 using Delivery = std::function<void()>;
 
 /// The same in two steps. `prepare` gets each file's results in order, but several files' at once. What it gives is
 /// called as `deliver` would be, while the result still lasts.
-void stream_by_file(Programs& programs, const std::vector<std::string>& paths,
+void stream_by_file(CompiledModels& compiled_models, const std::vector<std::string>& paths,
                     const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options = {});
 
 }  // namespace sonoflow

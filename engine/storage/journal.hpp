@@ -6,10 +6,10 @@
 #pragma once
 
 #include <optional>
-#include "common/process.hpp"
 #include <sonoflow/spec.hpp>
 #include <vector>
 
+#include "common/process.hpp"
 #include "engine/storage/output_guard.hpp"
 
 namespace sonoflow {

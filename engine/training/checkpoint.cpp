@@ -37,7 +37,7 @@ void Learner::save_if_due() {
   const auto add = [&](const std::string& name, const Buffer& values, Index count) {
     state.tensors[name] = {{count}, values};
   };
-  const Network& network = context_->corpus.network;
+  const Network& network = context_->clip_set.network;
   for_each_weight(network, branch_->adapting, "now", task_.weights, add);
   if (!is_done()) {
     for_each_weight(network, branch_->adapting, "best", stage_->best, add);
@@ -58,7 +58,7 @@ void Learner::resume(const State& state) {
   };
   const auto whole = [&](const char* key) { return state.facts.at(key).to_number<Index>(); };
   const auto real = [&](const char* key) { return state.facts.at(key).to_number<double>(); };
-  const Network& network = context_->corpus.network;
+  const Network& network = context_->clip_set.network;
   for_each_weight(network, branch_->adapting, "now", task_.weights, restore);
   history_ = history_from(state.facts.at("history"));
   stage_number_ = std::min<std::size_t>(whole("stage"), branch_->stages.size());

@@ -10,9 +10,9 @@ namespace sonoflow {
 namespace {
 
 /// Summed over the pass's clips.
-double total_loss(const Pass& pass, const Route& route) {
+double total_loss(const Pass& pass, const ExecutionPlan& execution) {
   double sum = 0;
-  for (const Slot loss : route.targets) {
+  for (const Slot loss : execution.outputs) {
     const Tensor values = pass.value(loss).all();
     sum = std::accumulate(values.data, values.data + values.size(), sum);
   }
@@ -23,7 +23,7 @@ double total_loss(const Pass& pass, const Route& route) {
 
 Learner::Learner(TrainingContext& context, const Branch& branch, LearnerTask task)
     : context_(&context), branch_(&branch), task_(std::move(task)), measuring_(branch.adapting) {
-  const Network& network = context.corpus.network;
+  const Network& network = context.clip_set.network;
   for (int node = 0; node < network.size(); ++node) {
     measuring_[node] = measuring_[node] && std::ranges::count(network[node].weights, SONO_STATE, &WeightInfo::kind) > 0;
   }
@@ -50,10 +50,10 @@ void Learner::start() {
 void Learner::begin_stage() {
   const BranchStage& plan = branch_->stages[stage_number_];
   stage_ = std::make_unique<StageState>(
-      plan, Optimizer(context_->corpus.network, task_.weights, plan.training.learns, *plan.settings),
+      plan, Optimizer(context_->clip_set.network, task_.weights, plan.training.learns, *plan.settings),
       Schedule(*plan.settings));
   const bool balanced = plan.settings->class_weights == "balanced";
-  class_weights_ = balanced ? context_->corpus.balancing_weights(task_.training) : std::vector<float>();
+  class_weights_ = balanced ? context_->clip_set.balancing_weights(task_.training) : std::vector<float>();
   shuffle();
 }
 
@@ -81,8 +81,8 @@ std::span<const int> Learner::batch_clips(Index batch) const {
 void Learner::run(int step) {
   if (step == 0) {
     const std::uint64_t key = derive_key(~epoch_key(), stage_->batch);
-    pass_ = std::make_unique<Pass>(
-        context_->front.begin(stage_->plan.training, task_.weights, batch_clips(stage_->batch), key, class_weights_));
+    pass_ = std::make_unique<Pass>(context_->features.begin(stage_->plan.training, task_.weights,
+                                                            batch_clips(stage_->batch), key, class_weights_));
   } else {
     pass_->run_step(step, stage_->optimizer.gradients());
   }
@@ -150,18 +150,18 @@ void Learner::end_epoch() {
 void Learner::calibrate(const NetworkWeights& weights, Index batches) const {
   const BranchStage& plan = stage_->plan;
   for (int batch = 0; contains(measuring_, true) && batch < std::min(batch_count(), batches); ++batch) {
-    context_->front.begin(plan.validation, weights, batch_clips(batch)).calibrate(plan.training.trains, batch + 1);
+    context_->features.begin(plan.validation, weights, batch_clips(batch)).calibrate(plan.training.trains, batch + 1);
   }
 }
 
 void Learner::validate() {
-  const Route& route = stage_->plan.validation;
+  const ExecutionPlan& execution = stage_->plan.validation;
   const Stage& settings = *stage_->plan.settings;
   std::vector<double> losses(task_.validation.size());
   parallel_for(std::ssize(losses), [&](Index i) {
-    Pass pass = context_->front.begin(route, task_.weights, {&task_.validation[i], 1}, 0, class_weights_);
+    Pass pass = context_->features.begin(execution, task_.weights, {&task_.validation[i], 1}, 0, class_weights_);
     pass.forward();
-    losses[i] = total_loss(pass, route);
+    losses[i] = total_loss(pass, execution);
   });
   const double loss = std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
   if (!std::isfinite(loss)) {
@@ -170,28 +170,28 @@ void Learner::validate() {
   }
   if (stage_->epoch > 0) history_.back().validation_loss = loss;
   if (stage_->epoch >= settings.min_epochs && stage_->schedule.record(loss) && settings.keep == "best")
-    stage_->best = context_->corpus.network.copy_weights(task_.weights, branch_->adapting);
+    stage_->best = context_->clip_set.network.copy_weights(task_.weights, branch_->adapting);
 }
 
 /// It works on a copy of what it changes, so training goes on as if it had not looked.
 void Learner::score_held_out(bool calibrated) {
-  const std::optional<Route>& route = stage_->plan.held_out;
-  if (!route || task_.held_out.empty()) return;
-  const Corpus& corpus = context_->corpus;
-  const NetworkWeights weights = corpus.network.copy_weights(task_.weights, measuring_);
+  const std::optional<ExecutionPlan>& execution = stage_->plan.held_out;
+  if (!execution || task_.held_out.empty()) return;
+  const ClipSet& clip_set = context_->clip_set;
+  const NetworkWeights weights = clip_set.network.copy_weights(task_.weights, measuring_);
   if (!calibrated) calibrate(weights, std::min<Index>(stage_->plan.settings->calibration_batches, 2));
   std::atomic<Index> correct = 0;
   parallel_for(std::ssize(task_.held_out), [&](Index i) {
     const int row = task_.held_out[i];
-    const Probabilities probabilities = context_->front.predict(*route, weights, row)[0];
-    if (predicted_labels(probabilities, corpus.dataset.several_labels) == corpus.dataset.examples[row].labels)
+    const Probabilities probabilities = context_->features.predict(*execution, weights, row)[0];
+    if (predicted_labels(probabilities, clip_set.dataset.several_labels) == clip_set.dataset.examples[row].labels)
       ++correct;
   });
   history_.back().held_out_accuracy = static_cast<double>(correct) / static_cast<double>(task_.held_out.size());
 }
 
 void Learner::restore_best() {
-  const Network& network = context_->corpus.network;
+  const Network& network = context_->clip_set.network;
   for (int node = 0; node < std::ssize(stage_->best); ++node) {
     for (std::size_t i = 0; branch_->adapting[node] && i < task_.weights[node].size(); ++i) {
       std::copy_n(stage_->best[node][i].get(), network[node].weights[i].size, task_.weights[node][i].get());
@@ -200,9 +200,9 @@ void Learner::restore_best() {
 }
 
 std::string Learner::describe_batch() const {
-  const Corpus& corpus = context_->corpus;
+  const ClipSet& clip_set = context_->clip_set;
   std::set<std::string> files;
-  for (const int clip : batch_clips(stage_->batch)) files.insert(corpus.recordings[corpus.clips[clip].row].path);
+  for (const int clip : batch_clips(stage_->batch)) files.insert(clip_set.recordings[clip_set.clips[clip].row].path);
   return fmt::format("{}stage {}, epoch {}, batch {} of {}, which holds:\n  {}", task_.title,
                      stage_->plan.settings->name, stage_->epoch + 1, stage_->batch + 1, batch_count(),
                      fmt::join(files, "\n  "));

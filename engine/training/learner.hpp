@@ -5,7 +5,7 @@
 #include "engine/runtime/flow.hpp"
 #include "engine/storage/saved_state.hpp"
 #include "engine/support/console.hpp"
-#include "engine/training/front.hpp"
+#include "engine/training/feature_cache.hpp"
 #include "engine/training/history.hpp"
 #include "engine/training/optimizer.hpp"
 #include "engine/training/plan.hpp"
@@ -15,8 +15,8 @@ namespace sonoflow {
 
 /// What the learners of one run share.
 struct TrainingContext {
-  const Corpus& corpus;
-  const Front& front;
+  const ClipSet& clip_set;
+  const FeatureCache& features;
   Flow& flow;
   console::Progress& progress;
   std::uint64_t seed;

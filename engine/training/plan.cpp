@@ -66,7 +66,8 @@ TrainingPlan::TrainingPlan(const Network& network, const std::vector<Slot>& outp
     branches.push_back({graph.nodes[group[0].node].name, {}, adapting_before(network, group)});
   for (int node = 0; node < graph.size(); ++node) changing[node] = network[node].is_fitted();
   for (int node = 0; node < graph.size(); ++node) {
-    if (changing[node]) fitting.emplace_back(node, Route(network, network[node].inputs, unsettled(graph, changing)));
+    if (changing[node])
+      fitting.emplace_back(node, ExecutionPlan(network, network[node].inputs, unsettled(graph, changing)));
   }
 
   for (const Stage& stage : graph.stages) {
@@ -88,7 +89,7 @@ TrainingPlan::TrainingPlan(const Network& network, const std::vector<Slot>& outp
       if (std::ranges::count(planned.training.learns, true) > 0) branches[i].stages.push_back(planned);
     }
   }
-  prediction = Route(network, outputs, unsettled(graph, changing));
+  prediction = ExecutionPlan(network, outputs, unsettled(graph, changing));
   changing = graph.downstream(changing);
   for (std::size_t i = 0; i < losses.size(); ++i) {
     const GraphNode& loss = graph.nodes[losses[i][0].node];
@@ -97,9 +98,9 @@ TrainingPlan::TrainingPlan(const Network& network, const std::vector<Slot>& outp
   }
 }
 
-std::vector<const Route*> TrainingPlan::routes() const {
-  std::vector<const Route*> all{&prediction};
-  for (const auto& [node, route] : fitting) all.push_back(&route);
+std::vector<const ExecutionPlan*> TrainingPlan::executions() const {
+  std::vector<const ExecutionPlan*> all{&prediction};
+  for (const auto& [node, execution] : fitting) all.push_back(&execution);
   for (const Branch& branch : branches) {
     for (const BranchStage& stage : branch.stages) {
       all.push_back(&stage.training);

@@ -9,8 +9,8 @@ namespace sonoflow {
 
 struct BranchStage {
   const Stage* settings;
-  Route training, validation;
-  std::optional<Route> held_out{};  // to the branch's own probabilities, for learning curves
+  ExecutionPlan training, validation;
+  std::optional<ExecutionPlan> held_out{};  // to the branch's own probabilities, for learning curves
 };
 
 /// Losses that share weights, directly or through others. A branch ends as it would alone.
@@ -28,13 +28,13 @@ struct TrainingPlan {
 
   std::deque<Network> stage_networks;  // with the shapes of training
 
-  std::vector<std::pair<int, Route>> fitting;  // each fitted node, and the way to its inputs
+  std::vector<std::pair<int, ExecutionPlan>> fitting;  // each fitted node, and the way to its inputs
   std::vector<Branch> branches;
   /// The nodes whose weights training may change, and all after them.
   NodeSet changing;
-  Route prediction;
+  ExecutionPlan prediction;
 
-  std::vector<const Route*> routes() const;
+  std::vector<const ExecutionPlan*> executions() const;
 };
 
 }  // namespace sonoflow

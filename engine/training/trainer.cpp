@@ -8,28 +8,28 @@
 
 namespace sonoflow {
 
-Trainer::Trainer(Corpus& corpus, const std::vector<Slot>& outputs, TrainingOptions options)
-    : corpus_(&corpus),
+Trainer::Trainer(ClipSet& clip_set, const std::vector<Slot>& outputs, TrainingOptions options)
+    : clip_set_(&clip_set),
       options_(std::move(options)),
-      plan_(corpus.network, outputs),
-      adopted_(corpus.graph.size()),
+      plan_(clip_set.network, outputs),
+      adopted_(clip_set.graph.size()),
       cache_(options_.cache_folder, options_.cache_bytes) {
-  corpus.network.load();
+  clip_set.network.load();
   for (Network& network : plan_.stage_networks) network.load();
-  initial_ = corpus.network.initial_weights(options_.seed);
+  initial_ = clip_set.network.initial_weights(options_.seed);
   if (options_.start == nullptr) return;
-  adopted_ = adopt_weights(corpus.network, corpus.dataset.labels, *options_.start, initial_);
+  adopted_ = adopt_weights(clip_set.network, clip_set.dataset.labels, *options_.start, initial_);
 }
 
 std::string Trainer::task(const Split& split) const {
-  const Network& network = corpus_->network;
+  const Network& network = clip_set_->network;
   std::string text = fmt::format("{} {}\n{}", options_.seed, adopted_,
-                                 make_model(network, initial_, corpus_->dataset.labels).digest());
+                                 make_model(network, initial_, clip_set_->dataset.labels).digest());
   text += network.file_digests();
   for (const Rows* rows : {&split.training, &split.held_out}) {
     for (const int row : *rows) {
-      const Example& example = corpus_->dataset.examples[row];
-      text += fmt::format("\n{} {} {}", corpus_->file_versions[row], example.labels,
+      const Example& example = clip_set_->dataset.examples[row];
+      text += fmt::format("\n{} {} {}", clip_set_->file_versions[row], example.labels,
                           example.group == example.path ? "" : example.group);
     }
     text += '\n';
@@ -50,13 +50,13 @@ void Trainer::remove_checkpoints(const Split& split) const {
 
 void Trainer::fit(const NetworkWeights& weights, const std::vector<int>& clips) const {
   constexpr Index pieces = 64;  // a constant, so that the sums do not depend on the threads
-  const Network& network = corpus_->network;
-  for (const auto& [node, route] : plan_.fitting) {
+  const Network& network = clip_set_->network;
+  for (const auto& [node, execution] : plan_.fitting) {
     if (adopted_[node]) continue;
     std::vector<std::vector<double>> sums(pieces, std::vector<double>(network[node].statistic_count));
     parallel_for(pieces, [&](Index piece) {
       for (Index i = piece; i < std::ssize(clips); i += pieces) {
-        Pass pass = front_->begin(route, weights, {&clips[i], 1});
+        Pass pass = features_->begin(execution, weights, {&clips[i], 1});
         pass.forward();
         pass.observe(node, sums[piece].data());
       }
@@ -70,23 +70,24 @@ void Trainer::fit(const NetworkWeights& weights, const std::vector<int>& clips) 
 }
 
 std::vector<TrainingResult> Trainer::train(const std::vector<Split>& splits) {
-  if (!front_) front_ = std::make_unique<Front>(*corpus_, plan_.routes(), initial_, cache_, options_.memory_bytes);
+  if (!features_)
+    features_ = std::make_unique<FeatureCache>(*clip_set_, plan_.executions(), initial_, cache_, options_.memory_bytes);
   std::vector<TrainingResult> results;
   std::vector<Split> inner;
   Index work = 0;
   for (const Split& split : splits) {
-    inner.push_back(
-        make_validation(corpus_->dataset, split.training, corpus_->graph.stages[0].validation_share(), options_.seed));
-    const std::vector<int> clips = corpus_->clips_of(inner.back().training);
-    results.push_back({corpus_->network.copy_weights(initial_, plan_.changing), {}});
+    inner.push_back(make_validation(clip_set_->dataset, split.training, clip_set_->graph.stages[0].validation_share(),
+                                    options_.seed));
+    const std::vector<int> clips = clip_set_->clips_of(inner.back().training);
+    results.push_back({clip_set_->network.copy_weights(initial_, plan_.changing), {}});
     fit(results.back().weights, clips);
     for (const Branch& branch : plan_.branches) work += Learner::work(branch, std::ssize(clips));
   }
 
   console::Progress progress("training", work, "clips");
-  Flow flow(flow_steps(corpus_->graph, true));
-  TrainingContext context{*corpus_, *front_,       flow,
-                          progress, options_.seed, std::ssize(splits) * std::ssize(plan_.branches)};
+  Flow flow(flow_steps(clip_set_->graph, true));
+  TrainingContext context{*clip_set_, *features_,    flow,
+                          progress,   options_.seed, std::ssize(splits) * std::ssize(plan_.branches)};
   std::deque<Learner> learners;
   for (std::size_t i = 0; i < splits.size(); ++i) {
     const std::string split_task = task(splits[i]);
@@ -96,8 +97,8 @@ std::vector<TrainingResult> Trainer::train(const std::vector<Split>& splits) {
       const fs::path checkpoint = checkpoints_of(splits[i]) / std::to_string(&branch - plan_.branches.data());
       learners.emplace_back(context, branch,
                             LearnerTask{results[i].weights,
-                                        corpus_->clips_of(inner[i].training),
-                                        corpus_->clips_of(inner[i].held_out),
+                                        clip_set_->clips_of(inner[i].training),
+                                        clip_set_->clips_of(inner[i].held_out),
                                         splits[i].held_out,
                                         title,
                                         {options_.checkpoint_folder.empty() ? "" : checkpoint, split_task}});
@@ -113,7 +114,7 @@ std::vector<TrainingResult> Trainer::train(const std::vector<Split>& splits) {
 }
 
 std::vector<Probabilities> Trainer::predict(const NetworkWeights& weights, int row) const {
-  return front_->predict(plan_.prediction, weights, row);
+  return features_->predict(plan_.prediction, weights, row);
 }
 
 }  // namespace sonoflow

@@ -1,4 +1,4 @@
-// Trains a graph on parts of a corpus, and predicts others.
+// Trains a graph on parts of a clip set, and predicts others.
 #pragma once
 
 #include "engine/runtime/model.hpp"
@@ -24,7 +24,7 @@ struct TrainingResult {
 class Trainer {
  public:
   /// Checks that the graph can be trained, then loads its network. `outputs` are what `predict` gives.
-  Trainer(Corpus& corpus, const std::vector<Slot>& outputs, TrainingOptions options);
+  Trainer(ClipSet& clip_set, const std::vector<Slot>& outputs, TrainingOptions options);
 
   /// A digest of all that decides the split's result.
   std::string task(const Split& split) const;
@@ -41,13 +41,13 @@ class Trainer {
   void fit(const NetworkWeights& weights, const std::vector<int>& clips) const;
   fs::path checkpoints_of(const Split& split) const;
 
-  const Corpus* corpus_;
+  const ClipSet* clip_set_;
   TrainingOptions options_;
   TrainingPlan plan_;
   NetworkWeights initial_;
   NodeSet adopted_;  // from the starting model; these are not fitted again
-  Cache cache_;
-  std::unique_ptr<Front> front_;
+  DiskCache cache_;
+  std::unique_ptr<FeatureCache> features_;
 };
 
 }  // namespace sonoflow

@@ -1,9 +1,9 @@
 #include "engine/weights/pretrained.hpp"
 
 #include <fstream>
-#include "common/process.hpp"
 
-#include "engine/storage/cache.hpp"
+#include "common/process.hpp"
+#include "engine/storage/disk_cache.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/weights/hub.hpp"
 #include "engine/weights/sha256.hpp"
@@ -43,7 +43,7 @@ PretrainedFile find_pretrained(const std::string& name, const fs::path& folder) 
 
 TensorFile read_pretrained(const PretrainedFile& file) {
   if (is_tensor_file(file.path)) return read_tensor_file(file.path);
-  const fs::path converted = Cache::default_folder() / "onnx" / (file.sha256 + ".safetensors");
+  const fs::path converted = DiskCache::default_folder() / "onnx" / (file.sha256 + ".safetensors");
   const fs::path checksum = converted.string() + ".sha256";
   std::string as_converted;
   std::ifstream(checksum) >> as_converted;

@@ -9,7 +9,7 @@
 #include <map>
 #include <mutex>
 
-#include "engine/storage/cache.hpp"
+#include "engine/storage/disk_cache.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
 
@@ -22,7 +22,7 @@ std::mutex hashes_mutex;
 
 /// It holds a digest of the file's version, and then its hash.
 fs::path record_of(const fs::path& path) {
-  return Cache::default_folder() / "sha256" / digest(fs::canonical(path).string());
+  return DiskCache::default_folder() / "sha256" / digest(fs::canonical(path).string());
 }
 
 /// Some file systems keep times to 2 s, so a newer file could change again and keep its version.

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "nodes/kernels/convolution/direct_convolution.hpp"
+#include "nodes/kernels/convolution/winograd.hpp"
 #include "nodes/kernels/product/packed_dense.hpp"
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/transpose.hpp"
-#include "nodes/kernels/convolution/winograd.hpp"
 
 namespace sonoflow::nodes {
 namespace {

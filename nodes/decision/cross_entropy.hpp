@@ -2,8 +2,8 @@
 
 #include <numeric>
 #include <sonoflow/node.hpp>
-#include "common/posterior.hpp"
 
+#include "common/posterior.hpp"
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/softmax.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <sonoflow/node.hpp>
-#include "common/posterior.hpp"
 
+#include "common/posterior.hpp"
 #include "nodes/neural/gru_cell.hpp"
 
 namespace sonoflow::nodes {

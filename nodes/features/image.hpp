@@ -2,8 +2,8 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/product/banded.hpp"
 #include "nodes/features/colours.hpp"
+#include "nodes/kernels/product/banded.hpp"
 #include "nodes/kernels/vector/transpose.hpp"
 
 namespace sonoflow::nodes {

@@ -5,9 +5,10 @@
 
 #include <algorithm>
 #include <memory>
-#include "common/process.hpp"
 #include <sonoflow/spec.hpp>
 #include <string_view>
+
+#include "common/process.hpp"
 
 namespace sonoflow::nodes {
 

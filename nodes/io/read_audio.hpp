@@ -16,7 +16,7 @@ struct ReadAudio {
   static constexpr Info info{
       .name = "read_audio",
       .summary = "Reads audio files as clips of [time], or of [channel, time] unless channels is \"mono\".",
-      .role = SONO_SOURCE,
+      .role = SONO_READER,
       .extensions = audio_extensions};
 
   NumberOr<Index> rate{"auto"};

@@ -2,8 +2,8 @@
 
 #include <fmt/compile.h>
 
-#include "nodes/kernels/vector/feature_axes.hpp"
 #include "nodes/io/samples.hpp"
+#include "nodes/kernels/vector/feature_axes.hpp"
 
 namespace sonoflow::nodes {
 namespace {

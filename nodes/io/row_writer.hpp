@@ -5,8 +5,9 @@
 
 #include <optional>
 #include <sonoflow/node.hpp>
-#include "common/posterior.hpp"
 #include <span>
+
+#include "common/posterior.hpp"
 
 namespace sonoflow::nodes {
 

@@ -7,7 +7,7 @@ namespace sonoflow::nodes {
 struct WriteArff final : RowWriter {
   static constexpr Info info{.name = "write_arff",
                              .summary = "Writes the rows of write_csv in Weka's ARFF format.",
-                             .role = SONO_SINK,
+                             .role = SONO_WRITER,
                              .traits = SONO_STREAMS,
                              .extensions = "arff"};
 

@@ -7,7 +7,7 @@ namespace sonoflow::nodes {
 struct WriteAudacity final : RowWriter {
   static constexpr Info info{.name = "write_audacity",
                              .summary = "Writes an Audacity label track for each input file.",
-                             .role = SONO_SINK,
+                             .role = SONO_WRITER,
                              .traits = SONO_FILE_PER_INPUT | SONO_STREAMS,
                              .extensions = "labels.txt"};
 

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "common/csv.hpp"
-
 #include "nodes/io/row_writer.hpp"
 
 namespace sonoflow::nodes {
@@ -13,7 +12,7 @@ struct WriteCsv final : RowWriter {
                              .summary =
                                  "Writes one table. A row is a clip or, if there is such an axis, a segment or "
                                  "frame; it holds the best label and its score, or else all the values.",
-                             .role = SONO_SINK,
+                             .role = SONO_WRITER,
                              .traits = SONO_STREAMS,
                              .extensions = "csv"};
 

@@ -11,7 +11,7 @@ struct WriteDcase final : RowWriter {
                              .summary =
                                  "Writes a DCASE submission. A line has a file's path, from its folder on if that is "
                                  "called audio, then a tab and its label.",
-                             .role = SONO_SINK,
+                             .role = SONO_WRITER,
                              .traits = SONO_STREAMS,
                              .extensions = "txt"};
 

@@ -10,7 +10,7 @@ namespace sonoflow::nodes {
 struct WriteJsonl final : RowWriter {
   static constexpr Info info{.name = "write_jsonl",
                              .summary = "Writes the rows of write_csv as JSON Lines: an object on each line.",
-                             .role = SONO_SINK,
+                             .role = SONO_WRITER,
                              .traits = SONO_STREAMS,
                              .extensions = "jsonl"};
 

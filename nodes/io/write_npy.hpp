@@ -9,7 +9,7 @@ struct WriteNpy {
       .name = "write_npy",
       .summary =
           "Writes a float32 NumPy array for each input file, with a leading clip axis unless clips are whole files.",
-      .role = SONO_SINK,
+      .role = SONO_WRITER,
       .traits = SONO_FILE_PER_INPUT | SONO_STREAMS,
       .extensions = "npy"};
 

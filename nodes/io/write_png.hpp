@@ -15,7 +15,7 @@ struct WritePng {
           "Writes a picture for each input file: images as they are, and the last two axes of anything else in "
           "viridis, with powers and magnitudes over 80 dB. A clip's maps stand side by side, and clips below each "
           "other.",
-      .role = SONO_SINK,
+      .role = SONO_WRITER,
       .traits = SONO_FILE_PER_INPUT | SONO_PARALLEL,
       .extensions = "png"};
 

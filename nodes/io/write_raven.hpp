@@ -7,7 +7,7 @@ namespace sonoflow::nodes {
 struct WriteRaven final : RowWriter {
   static constexpr Info info{.name = "write_raven",
                              .summary = "Writes a Raven selection table of labels for each input file.",
-                             .role = SONO_SINK,
+                             .role = SONO_WRITER,
                              .traits = SONO_FILE_PER_INPUT | SONO_STREAMS,
                              .extensions = "selections.txt"};
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "nodes/neural/batch_statistics.hpp"
 #include "nodes/kernels/vector/feature_axes.hpp"
+#include "nodes/neural/batch_statistics.hpp"
 #include "nodes/neural/dropout.hpp"
 
 namespace sonoflow::nodes {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "nodes/kernels/convolution/band_convolution.hpp"
-#include "nodes/neural/batch_statistics.hpp"
 #include "nodes/kernels/convolution/frame_tiles.hpp"
+#include "nodes/neural/batch_statistics.hpp"
 #include "nodes/neural/dropout.hpp"
 
 namespace sonoflow::nodes {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "nodes/neural/batch_statistics.hpp"
 #include "nodes/kernels/convolution/frame_tiles.hpp"
-#include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/convolution/trainable_convolution.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/neural/batch_statistics.hpp"
 
 namespace sonoflow::nodes {
 

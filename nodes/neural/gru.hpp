@@ -3,13 +3,13 @@
 #include <cmath>
 #include <sonoflow/node.hpp>
 
-#include "nodes/kernels/vector/feature_axes.hpp"
-#include "nodes/neural/gru_cell.hpp"
 #include "nodes/kernels/product/linear.hpp"
 #include "nodes/kernels/product/matmul.hpp"
-#include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/product/primitives.hpp"
+#include "nodes/kernels/vector/feature_axes.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/transpose.hpp"
+#include "nodes/neural/gru_cell.hpp"
 
 namespace sonoflow::nodes {
 

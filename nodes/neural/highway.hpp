@@ -2,8 +2,8 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/neural/gru_cell.hpp"
 #include "nodes/kernels/product/linear.hpp"
+#include "nodes/neural/gru_cell.hpp"
 
 namespace sonoflow::nodes {
 

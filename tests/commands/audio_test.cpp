@@ -2,8 +2,8 @@
 #include <cstring>
 #include <numbers>
 #include <random>
-#include "common/process.hpp"
 
+#include "common/process.hpp"
 #include "engine/runtime/reader.hpp"
 #include "engine/support/hash.hpp"
 #include "tests/support/workspace.hpp"
@@ -16,7 +16,8 @@ using Samples = std::vector<float>;
 /// Gives what it writes to standard output. A word that starts with @ is a file of the workspace.
 std::string ffmpeg(const Workspace& space, const std::string& arguments) {
   std::vector<std::string> words{FFMPEG, "-v", "quiet", "-y"};
-  for (const std::string& word : words_of(arguments.c_str())) words.push_back(word[0] == '@' ? space / word.substr(1) : word);
+  for (const std::string& word : words_of(arguments.c_str()))
+    words.push_back(word[0] == '@' ? space / word.substr(1) : word);
   Process process(words);
   const std::string output = process.output().read_rest(std::size_t{1} << 28U);
   REQUIRE_MESSAGE(process.succeeded(), arguments);
@@ -129,15 +130,15 @@ TEST_CASE("a file or a pipe's output gives the samples that ffmpeg decodes, what
                                    "-f wv"}) {
     ffmpeg(space, "-i @beep.wav " + coding + " @file");
     space.write("pipe", ffmpeg(space, "-i @beep.wav " + coding + " -"));
-    for (const std::string route : {"file", "pipe"}) {
-      INFO(coding, " to a ", route);
-      const std::string name = "-" + route + ":%d\xe9.mp3";
-      space.write(name, space.read(route));
+    for (const std::string execution : {"file", "pipe"}) {
+      INFO(coding, " to a ", execution);
+      const std::string name = "-" + execution + ":%d\xe9.mp3";
+      space.write(name, space.read(execution));
       const Heard heard(space, name);
       CHECK(heard.said() == "");
       // ffmpeg cannot read these back when it has written them to a pipe.
       const bool only_from_file = coding.ends_with("always") || coding == "-f w64" || coding.starts_with("-f aiff");
-      CHECK(largest_difference(heard.samples, decoded_by_ffmpeg(space, only_from_file ? "file" : route)) < 1e-3);
+      CHECK(largest_difference(heard.samples, decoded_by_ffmpeg(space, only_from_file ? "file" : execution)) < 1e-3);
     }
   }
 }

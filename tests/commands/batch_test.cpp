@@ -3,8 +3,8 @@
 
 #include <boost/json.hpp>
 #include <future>
-#include "common/process.hpp"
 
+#include "common/process.hpp"
 #include "engine/storage/safetensors.hpp"
 #include "tests/support/small_network.hpp"
 

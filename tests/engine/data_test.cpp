@@ -4,7 +4,7 @@
 
 #include "engine/data/inputs.hpp"
 #include "engine/data/splits.hpp"
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {

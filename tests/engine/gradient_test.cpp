@@ -6,7 +6,7 @@
 #include "engine/training/optimizer.hpp"
 #include "engine/training/plan.hpp"
 #include "engine/training/schedule.hpp"
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {
@@ -47,8 +47,8 @@ TEST_CASE("a graph's gradients match central differences, also through a frozen 
   NodeSet frozen(network.size()), learning(network.size());
   frozen[fixture.graph.find("hidden", "").node] = true;
   for (int node = 0; node < network.size(); ++node) learning[node] = network[node].learns() && !frozen[node];
-  Route route(network, {loss}, fixture.all);
-  route.train(learning, frozen);
+  ExecutionPlan execution(network, {loss}, fixture.all);
+  execution.train(learning, frozen);
 
   constexpr Index clips = 20;
   const Batch samples(fixture.audio, 0, clips), targets({{{"class", 2}}}, 0, clips);
@@ -57,7 +57,7 @@ TEST_CASE("a graph's gradients match central differences, also through a frozen 
   for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = i % 4 % 3 == 0 ? 1 : 0;
   const Optimizer optimizer(network, fixture.weights, learning, fixture.graph.stages[0]);
   const auto mean_loss = [&](bool backward) {
-    Pass pass(route, fixture.weights, targets, 9);
+    Pass pass(execution, fixture.weights, targets, 9);
     pass.supply({}, samples);
     pass.forward();
     for (int node = network.size() - 1; backward && node >= 0; --node) pass.backward(node, optimizer.gradients());
@@ -99,26 +99,26 @@ void check_graph_gradients(const std::string& name, const std::vector<std::strin
   }
   const TrainingPlan plan(network);
   const BranchStage& stage = plan.branches[0].stages.back();
-  Route route(*stage.training.network, stage.training.targets, NodeSet(graph.size(), true));
-  route.train(stage.training.learns, NodeSet(graph.size()));
+  ExecutionPlan execution(*stage.training.network, stage.training.targets, NodeSet(graph.size(), true));
+  execution.train(stage.training.learns, NodeSet(graph.size()));
 
   const Batch samples(audio, 0, clips), targets({{{"class", classes}}}, 0, clips);
   for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = i / classes % classes == i % classes ? 1 : 0;
   for (Index i = 0; i < clips; ++i)
     std::ranges::copy(synthetic::make_scene(i % classes, {8000, 1, double(length) / 8000}, i), samples.view(i, 1).data);
-  const Optimizer optimizer(network, weights, route.learns, *stage.settings);
+  const Optimizer optimizer(network, weights, execution.learns, *stage.settings);
   const auto mean_loss = [&](const NetworkWeights& tried, bool backward) {
-    Pass pass(route, tried, targets, 9);
+    Pass pass(execution, tried, targets, 9);
     pass.supply({}, samples);
     pass.forward();
     for (int node = network.size() - 1; backward && node >= 0; --node) pass.backward(node, optimizer.gradients());
-    const Doubles losses = to_doubles(pass.value(route.targets[0]));
+    const Doubles losses = to_doubles(pass.value(execution.outputs[0]));
     return std::accumulate(losses.begin(), losses.end(), 0.0) / clips;
   };
   mean_loss(weights, true);
 
   for (int node = 0; node < network.size(); ++node) {
-    if (!route.learns[node]) continue;
+    if (!execution.learns[node]) continue;
     INFO(graph.nodes[node].name);
     const std::vector<WeightInfo>& infos = network[node].weights;
     const auto largest = std::ranges::max_element(infos, {}, &WeightInfo::size) - infos.begin();
@@ -130,7 +130,7 @@ void check_graph_gradients(const std::string& name, const std::vector<std::strin
     const bool pools = graph.nodes[node].type->name == std::string("conv_block");
     const double change = pools ? 2e-4 * std::sqrt(square) : std::min(1e-4, 2e-3 * std::sqrt(square));
     const auto moved = [&](double sign) {
-      const NetworkWeights tried = network.copy_weights(weights, route.learns);
+      const NetworkWeights tried = network.copy_weights(weights, execution.learns);
       for (Index i = 0; i < size; ++i) tried[node][largest][i] += float(sign * change / square * gradient[i]);
       return mean_loss(tried, false);
     };

@@ -5,7 +5,7 @@
 
 #include "engine/runtime/flow.hpp"
 #include "engine/runtime/stream.hpp"
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {
@@ -89,9 +89,9 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
     }
     synthetic::write_audio(paths.back(), samples, rate, 1);
   }
-  Programs programs(model, model.graph.decision());
+  CompiledModels compiled_models(model, model.graph.decision());
   with_threads(64, [&] {
-    stream(programs, paths, [&](const ClipResult& result) {
+    stream(compiled_models, paths, [&](const ClipResult& result) {
       const auto level = [&](Index i) { return std::lround(16 * result.value.all()[i]); };
       found.push_back(fmt::format(
           "{}.{}{}: {}", result.file, result.clip, result.ends_file ? " last" : "",
@@ -99,7 +99,7 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
     });
   });
   CHECK(found == expected);
-  CHECK_FAILS(stream(programs, paths,
+  CHECK_FAILS(stream(compiled_models, paths,
                      [](const ClipResult& result) {
                        if (result.file == 20) throw Error("disk full");
                      }),
@@ -110,13 +110,13 @@ TEST_CASE("a stream prepares each file's clips in order and one at a time, and e
   const Workspace space;
   const Model model{space.graph("[nodes]\naudio = { type = 'read_audio', clip = 0.01 }")};
   const std::vector<std::string> paths(30, space.write_scene("a.wav", {8000, 1, 0.5}));
-  Programs programs(model, model.graph.decision());
+  CompiledModels compiled_models(model, model.graph.decision());
   std::vector<Index> prepared(paths.size()), turns;
   with_threads(64, [&] {
-    stream_by_file(programs, paths, [&](const ClipResult& result) -> Delivery {
+    stream_by_file(compiled_models, paths, [&](const ClipResult& result) -> Delivery {
       return [&, turn = 50 * result.file + prepared[result.file]++] { turns.push_back(turn); };
     });
-    CHECK_FAILS(stream_by_file(programs, paths,
+    CHECK_FAILS(stream_by_file(compiled_models, paths,
                                [](const ClipResult& result) -> Delivery {
                                  if (result.file == 20 && result.clip == 7) throw Error("disk full");
                                  return [] {};
@@ -130,10 +130,10 @@ TEST_CASE("a stream reads only a bounded way ahead of its output") {
   const Workspace space;
   const Model model{space.graph("[nodes]\naudio = { type = 'read_audio', clip = 0.01 }")};
   const std::string path = space.write_scene("long.wav", {8000, 1, 5});
-  Programs programs(model, model.graph.decision());
+  CompiledModels compiled_models(model, model.graph.decision());
   Index read = 0;
   with_threads(2, [&] {
-    stream(programs, {path}, [&](const ClipResult& result) {
+    stream(compiled_models, {path}, [&](const ClipResult& result) {
       fs::remove(path);  // from here on, only clips that were in flight can succeed
       read += result.error ? 0 : 1;
     });
@@ -142,7 +142,8 @@ TEST_CASE("a stream reads only a bounded way ahead of its output") {
 }
 
 /// The output of a whole-file graph as [row][step], and how many results it came in.
-std::pair<std::vector<Doubles>, int> joined_output(Programs& programs, const std::string& path, bool in_blocks) {
+std::pair<std::vector<Doubles>, int> joined_output(CompiledModels& compiled_models, const std::string& path,
+                                                   bool in_blocks) {
   std::vector<Doubles> rows;
   int results = 0;
   const auto add = [&](const ClipResult& result) {
@@ -156,7 +157,7 @@ std::pair<std::vector<Doubles>, int> joined_output(Programs& programs, const std
     if (result.ends_file && result.step_count > 0) CHECK(std::ssize(rows[0]) == result.step_count * inner);
     ++results;
   };
-  with_threads(64, [&] { stream(programs, {path}, add, {in_blocks}); });
+  with_threads(64, [&] { stream(compiled_models, {path}, add, {in_blocks}); });
   return {rows, results};
 }
 
@@ -182,10 +183,10 @@ last = { type = "identity", input = "slopes" }
            {"last={type='concat', input=['mel', 'slopes'], axis='channel'}"}}) {
     INFO(fmt::format("{}", settings));
     const Model model{space.graph(graph, settings)};
-    Programs programs(model, model.graph.decision());
-    const auto [rows, results] = joined_output(programs, path, true);
+    CompiledModels compiled_models(model, model.graph.decision());
+    const auto [rows, results] = joined_output(compiled_models, path, true);
     CHECK(results > 2);
-    CHECK(bool(rows == joined_output(programs, path, false).first));
+    CHECK(bool(rows == joined_output(compiled_models, path, false).first));
   }
 }
 
@@ -196,18 +197,18 @@ audio = { type = "read_audio" }
 stft = { type = "stft", input = "audio", hop = 0.0002, fft = 65536 }
 mean = { type = "test_both_signs", input = "stft" }
 )")};
-  Programs programs(model, model.graph.decision());
+  CompiledModels compiled_models(model, model.graph.decision());
   std::string error;
   const auto keep = [&](const ClipResult& result) { error = result.error.value_or(NodeError("", "")).what(); };
-  stream(programs, {space.write_scene("long.wav", {8000, 1, 30})}, keep, {true});
+  stream(compiled_models, {space.write_scene("long.wav", {8000, 1, 30})}, keep, {true});
   CHECK_CONTAINS(error, "is too long for node mean (test_both_signs), which needs the whole file");
 }
 
 TEST_CASE("programs for rates that no longer come are let go") {
   const Model model = load_model("log-mel", {}, registry());
-  Programs programs(model, model.graph.decision());
-  const auto at_rate = [&](Index rate) { return programs[{rate, 0, rate, any_length}]; };
-  const std::weak_ptr<const Program> once = at_rate(8000), often = at_rate(16000);
+  CompiledModels compiled_models(model, model.graph.decision());
+  const auto at_rate = [&](Index rate) { return compiled_models[{rate, 0, rate, any_length}]; };
+  const std::weak_ptr<const CompiledModel> once = at_rate(8000), often = at_rate(16000);
   for (Index rate = 9000; rate < 9020; ++rate) {
     CHECK(at_rate(rate)->spec().sample_rate == rate);
     CHECK(at_rate(16000) == often.lock());

@@ -1,9 +1,9 @@
 #include "engine/runtime/model.hpp"
 #include "engine/runtime/reader.hpp"
-#include "engine/storage/cache.hpp"
+#include "engine/storage/disk_cache.hpp"
 #include "engine/storage/saved_state.hpp"
 #include "engine/support/hash.hpp"
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {
@@ -71,10 +71,10 @@ TEST_CASE("a model comes back as it was saved, and any damage is refused") {
 TEST_CASE("the cache gives back only intact entries, and keeps to its cap") {
   const Workspace space;
   const std::vector<float> values(250, 3);
-  const auto holds = [&](const Cache& cache, const char* key) { return cache.load(digest(key), 250) != nullptr; };
+  const auto holds = [&](const DiskCache& cache, const char* key) { return cache.load(digest(key), 250) != nullptr; };
   space.write("cache/aa/notes.txt", std::string(5000, 'x'));
 
-  Cache first(space / "cache", 2500);
+  DiskCache first(space / "cache", 2500);
   for (const char* key : {"a", "b", "c"}) first.store(digest(key), values.data(), 250);
   CHECK(to_doubles(first.load(digest("a"), 250).get(), 250) == Doubles(250, 3));
   CHECK(holds(first, "b"));
@@ -83,7 +83,7 @@ TEST_CASE("the cache gives back only intact entries, and keeps to its cap") {
   for (const fs::path& path : fs::recursive_directory_iterator(space / "cache")) {
     fs::last_write_time(path, fs::file_time_type::clock::now() - std::chrono::hours(1));
   }
-  Cache second(space / "cache", 2500);
+  DiskCache second(space / "cache", 2500);
   CHECK(!holds(second, "c"));
   CHECK(holds(second, "a"));
   second.store(digest("d"), values.data(), 250);
@@ -99,7 +99,7 @@ TEST_CASE("two caches on one folder keep to one cap, and clear away what a kill 
   const std::vector<float> values(250, 3);
   const std::string left = space.write("cache/aa/.sonoflow-1.partial", std::string(5000, 'x'));
   fs::last_write_time(left, fs::file_time_type::clock::now() - std::chrono::hours(1));
-  std::array caches{Cache(space / "cache", 50'000), Cache(space / "cache", 50'000)};
+  std::array caches{DiskCache(space / "cache", 50'000), DiskCache(space / "cache", 50'000)};
   parallel_for(2, [&](Index which) {
     for (int i = 0; i < 200; ++i) caches[which].store(digest(fmt::format("{} {}", which, i)), values.data(), 250);
   });

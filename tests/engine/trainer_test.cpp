@@ -3,7 +3,7 @@
 #include <set>
 
 #include "engine/data/audit.hpp"
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {
@@ -46,7 +46,7 @@ struct Fixture {
     synthetic::write_scenes(space / "data", 4, {8000, 1, 0.2}, 1);
   }
 
-  Corpus corpus(const std::vector<std::string>& assignments = {}) const {
+  ClipSet clip_set(const std::vector<std::string>& assignments = {}) const {
     const Graph graph = space.graph(classifier, assignments);
     const Reader reader(graph.nodes[0]);
     const Dataset dataset = load_dataset(space / "data", reader);
@@ -55,7 +55,7 @@ struct Fixture {
 
   /// On all rows but the last.
   Tensors train(const std::vector<std::string>& assignments = {}, std::uint64_t seed = 0) {
-    Corpus data = corpus(assignments);
+    ClipSet data = clip_set(assignments);
     Rows rows = data.dataset.development_rows();
     rows.pop_back();
     const Split split{"", rows, watches ? Rows{0, 19} : Rows()};
@@ -125,9 +125,9 @@ TEST_CASE("watching held-out accuracy changes no weight") {
 
 TEST_CASE("balanced class weights give each class the same total, and reach the loss") {
   Fixture fixture;
-  const Corpus corpus = fixture.corpus();
+  const ClipSet clip_set = fixture.clip_set();
   const std::vector<int> clips{0, 1, 2, 4};
-  const Doubles targets = to_doubles(corpus.targets(clips, corpus.balancing_weights(clips)));
+  const Doubles targets = to_doubles(clip_set.targets(clips, clip_set.balancing_weights(clips)));
   CHECK(targets[0] == doctest::Approx(2.0 / 3));
   CHECK(targets[3 * 5 + 1] == 2);
   CHECK(fixture.train({"train.class_weights=balanced"}) != fixture.train());
@@ -135,10 +135,11 @@ TEST_CASE("balanced class weights give each class the same total, and reach the 
 
 TEST_CASE("a random node may draw a few frames in training, and give all of them otherwise") {
   const Fixture fixture;
-  const Corpus corpus = fixture.corpus({"drawn={type='stack_frames', input='flat', reach=1, draw=4}", "a.input=drawn"});
-  const Slot flat{corpus.graph.find("flat", "").node}, drawn{corpus.graph.find("drawn", "").node};
-  const Network training = corpus.network.for_training(NodeSet(corpus.graph.size()));
-  CHECK(message(corpus.network.spec(drawn)) == "[time 11, feature 24]");
+  const ClipSet clip_set =
+      fixture.clip_set({"drawn={type='stack_frames', input='flat', reach=1, draw=4}", "a.input=drawn"});
+  const Slot flat{clip_set.graph.find("flat", "").node}, drawn{clip_set.graph.find("drawn", "").node};
+  const Network training = clip_set.network.for_training(NodeSet(clip_set.graph.size()));
+  CHECK(message(clip_set.network.spec(drawn)) == "[time 11, feature 24]");
   CHECK(message(training.spec(drawn)) == "[time 4, feature 24]");
 
   const Batch frames(training.spec(flat), 0, 50);
@@ -214,10 +215,10 @@ TEST_CASE("auto settles on the commonest rate and channels, and a length that ho
   const Fixture fixture;
   fixture.space.write_scene("data/rain/odd.wav", {16000, 2, 3});
   fixture.space.write_scene("data/rain/short.wav", {8000, 1, 0.05});
-  const Corpus corpus = fixture.corpus();
-  CHECK(message(corpus.network.spec({})) == "[channel 1, time 1600]");
-  CHECK(corpus.clips.size() == 21 + 15);
-  CHECK_FAILS(fixture.corpus({"audio.channels=keep"}), "set the reader's channels to a number");
+  const ClipSet clip_set = fixture.clip_set();
+  CHECK(message(clip_set.network.spec({})) == "[channel 1, time 1600]");
+  CHECK(clip_set.clips.size() == 21 + 15);
+  CHECK_FAILS(fixture.clip_set({"audio.channels=keep"}), "set the reader's channels to a number");
 }
 
 TEST_CASE("what cannot be trained is refused with the cause") {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/check/subject.hpp"
+#include "engine/check/node_under_test.hpp"
 
 namespace sonoflow::testing {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/small_network.hpp"
 
 namespace sonoflow::testing {

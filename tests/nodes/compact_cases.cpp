@@ -3,7 +3,7 @@
 #include <cmath>
 #include <set>
 
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 
 namespace sonoflow::testing {
 namespace {
@@ -81,17 +81,17 @@ Spec image(Index frames, Index bands, Index channels) {
 Spec bands(const char* quantity = "") { return {{{"channel", 2}, {"frequency", 16}, {"time", 21, 0.1}}, quantity}; }
 
 /// Inputs that count up from 1, through the node as training prepares it.
-NodeCall augmented(const Subject& subject) {
-  for (Index i = 0; i < subject.inputs[0].size(); ++i) subject.inputs[0].all()[i] = float(i + 1);
-  return subject.forward(true).call;
+NodeCall augmented(const NodeUnderTest& tested) {
+  for (Index i = 0; i < tested.inputs[0].size(); ++i) tested.inputs[0].all()[i] = float(i + 1);
+  return tested.forward(true).call;
 }
 
 TEST_CASE("random_crop gives a stretch that starts anywhere, and wraps only if asked") {
   for (const bool shift : {false, true}) {
     const Spec spec{{{"frequency", 2}, {"time", 10, 0.1}}};
     const GraphNode node = make_node("random_crop", fmt::format("length = 0.4, shift = {}", shift));
-    Instance instance(*node.type, node.settings);
-    const Prepared prepared = instance.prepare({spec}, 2, true);
+    NodeInstance instance(*node.type, node.settings);
+    const PreparedNode prepared = instance.prepare({spec}, 2, true);
     REQUIRE(message(prepared.outputs[0]) == "[frequency 2, time 4]");
     NodeCall call{&instance, &prepared, {Batch(spec, 0, 200)}, {}, {}, true, 1};
     for (Index i = 0; i < call.inputs[0].size(); ++i) call.inputs[0].all()[i] = float(i % 20);
@@ -114,8 +114,8 @@ TEST_CASE("random_crop gives a stretch that starts anywhere, and wraps only if a
 TEST_CASE("random_gain spans its range in decibels, whatever the quantity") {
   for (const auto& [quantity, per_decade] :
        std::map<std::string, double>{{"power", 10}, {"magnitude", 20}, {"decibels", 0}}) {
-    const Subject subject(trial("random_gain", "range = 6", {{{{"feature", 1}}, quantity}}), 300);
-    const Doubles y = to_doubles(augmented(subject).outputs);
+    const NodeUnderTest tested(trial("random_gain", "range = 6", {{{{"feature", 1}}, quantity}}), 300);
+    const Doubles y = to_doubles(augmented(tested).outputs);
     Doubles gains;
     for (const double value : y) {
       const auto x = double(gains.size() + 1);
@@ -127,9 +127,9 @@ TEST_CASE("random_gain spans its range in decibels, whatever the quantity") {
 }
 
 TEST_CASE("spec_augment zeroes about the expected share, and leaves the rest") {
-  const Subject subject(
+  const NodeUnderTest tested(
       trial("spec_augment", "masks = 1, bands = 0.5, frames = 0.2", {{{{"frequency", 20}, {"time", 50}}}}), 400);
-  const Doubles y = to_doubles(augmented(subject).outputs);
+  const Doubles y = to_doubles(augmented(tested).outputs);
   double kept = 0;
   for (std::size_t i = 0; i < y.size(); ++i) kept += y[i] == double(i + 1) ? 1 : 0;
   CHECK(kept + double(std::ranges::count(y, 0)) == double(y.size()));
@@ -137,12 +137,12 @@ TEST_CASE("spec_augment zeroes about the expected share, and leaves the rest") {
 }
 
 TEST_CASE("mixup blends labels as it blends clips, by shares from its beta distribution") {
-  const Subject subject(trial("mixup", "alpha = 1", {{{{"feature", 1}}}}), 400);
-  const NodeCall call = augmented(subject);
+  const NodeUnderTest tested(trial("mixup", "alpha = 1", {{{{"feature", 1}}}}), 400);
+  const NodeCall call = augmented(tested);
   double mean = 0, worst = 0;
   for (Index clip = 0; clip < 399; ++clip) {
     const double other = call.outputs[0].all()[clip] - double(clip + 1);
-    const double expected = std::lerp(subject.targets.view(clip, 1)[2], subject.targets.view(clip + 1, 1)[2], other);
+    const double expected = std::lerp(tested.targets.view(clip, 1)[2], tested.targets.view(clip + 1, 1)[2], other);
     worst = std::max(worst, std::abs(call.targets.view(clip, 1)[2] - expected));
     mean += other / 399;
   }

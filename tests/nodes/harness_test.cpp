@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "tests/nodes/file_cases.hpp"
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {
@@ -10,10 +10,10 @@ namespace {
 
 void check_values(const Case& example, bool training, Index clips, const std::string& open_axis) {
   if (training && example.draws) return;
-  Subject subject(trial(example.type, example.settings, example.inputs), clips, open_axis);
-  if (open_axis.empty()) CHECK(message(subject.prepared.outputs[0]) == example.output);
-  subject.fit();
-  const Given given = subject.given(training, subject.forward(training).call.outputs);
+  NodeUnderTest tested(trial(example.type, example.settings, example.inputs), clips, open_axis);
+  if (open_axis.empty()) CHECK(message(tested.prepared.outputs[0]) == example.output);
+  tested.fit();
+  const Given given = tested.given(training, tested.forward(training).call.outputs);
   Doubles errors = example.reference(given);
   REQUIRE(errors.size() == given.actual.size());
   const double scale = check::largest(errors);
@@ -54,9 +54,9 @@ TEST_CASE("every node passes the harness") {
     SUBCASE(name.c_str()) {
       CHECK(std::string(type.summary).ends_with('.'));
       for (const sono_parameter& parameter : type.declared()) CHECK(std::string(parameter.description).ends_with('.'));
-      const int cases = type.role == SONO_SOURCE ? check_source(type)
-                        : type.role == SONO_SINK ? check_sink(type)
-                                                 : check_computing_node(type);
+      const int cases = type.role == SONO_READER   ? check_source(type)
+                        : type.role == SONO_WRITER ? check_sink(type)
+                                                   : check_computing_node(type);
       CHECK_MESSAGE(cases > 0, "it has no test case");
     }
   }

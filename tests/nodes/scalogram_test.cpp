@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {
@@ -11,7 +11,7 @@ namespace {
 constexpr Index rate = 44100, columns = 224;
 const Spec second{{{"time", rate, 1.0 / rate}}, "samples", rate};
 
-Batch transform(const Subject& cwt, const std::vector<float>& samples) {
+Batch transform(const NodeUnderTest& cwt, const std::vector<float>& samples) {
   std::ranges::copy(samples, cwt.inputs[0].all().data);
   return cwt.forward(false).call.outputs[0];
 }
@@ -50,8 +50,8 @@ TEST_CASE("a pooled scalogram has MATLAB's scales, and is within 1 % of the full
   for (const auto& [wavelet, scales, top] :
        {std::tuple("bump", 121, 20041.8), {"morse", 135, 19144.9}, {"morlet", 130, 21056.2}}) {
     INFO(std::string(wavelet));
-    const Subject pooled(trial("cwt", fmt::format("wavelet = '{}'", wavelet), {second}), 1);
-    const Subject full(trial("cwt", fmt::format("wavelet = '{}', columns = 'all'", wavelet), {second}), 1);
+    const NodeUnderTest pooled(trial("cwt", fmt::format("wavelet = '{}'", wavelet), {second}), 1);
+    const NodeUnderTest full(trial("cwt", fmt::format("wavelet = '{}', columns = 'all'", wavelet), {second}), 1);
     const Axis& rows = pooled.prepared.outputs[0].axis("frequency");
     CHECK(rows.size == scales);
     CHECK(rows.centres.back() == doctest::Approx(top));
@@ -64,7 +64,7 @@ TEST_CASE("a pooled scalogram has MATLAB's scales, and is within 1 % of the full
 }
 
 TEST_CASE("a click weighs the same wherever it falls") {
-  const Subject cwt(trial("cwt", "wavelet = 'morse', low = 100", {second}), 1);
+  const NodeUnderTest cwt(trial("cwt", "wavelet = 'morse', low = 100", {second}), 1);
   const auto energies = [&](Index at) {
     return by_rows(to_doubles(transform(cwt, click(at))), columns, [](const Doubles& row) {
       return Doubles{std::inner_product(row.begin(), row.end(), row.begin(), 0.0)};

@@ -56,7 +56,7 @@ struct Slow {
 struct WriteCount {
   static constexpr Info info{.name = "write_count",
                              .summary = "Numbers the clips of all inputs, so it needs them in order.",
-                             .role = SONO_SINK,
+                             .role = SONO_WRITER,
                              .extensions = "count"};
 
   void write(const Record& record) {

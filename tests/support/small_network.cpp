@@ -2,7 +2,7 @@
 
 #include <sonoflow/random.hpp>
 
-#include "engine/plugins/instance.hpp"
+#include "engine/plugins/node_instance.hpp"
 
 namespace sonoflow::testing {
 

@@ -8,8 +8,8 @@
 
 #include <array>
 
-#include "nodes/kernels/vector/vectors-inl.hpp"
 #include "nodes/kernels/convolution/winograd.hpp"
+#include "nodes/kernels/vector/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {

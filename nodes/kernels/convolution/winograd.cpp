@@ -7,8 +7,8 @@
 #define HWY_TARGET_INCLUDE "nodes/kernels/convolution/winograd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "nodes/kernels/product/thin_product-inl.hpp"
 #include "nodes/kernels/convolution/winograd-inl.hpp"
+#include "nodes/kernels/product/thin_product-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {

@@ -1,8 +1,8 @@
 #include "nodes/kernels/product/linear.hpp"
 
 #include "nodes/kernels/product/matmul.hpp"
-#include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/product/primitives.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
 
 namespace sonoflow::kernels {
 namespace {

@@ -88,7 +88,7 @@ typedef struct sono_host {
   /* Pooled, uninitialised, aligned to 64 bytes; NULL if memory has run out. */
   void* (*allocate)(size_t bytes);
   void (*release)(void* memory);
-  /* Shows a line to the user; a repeated line is shown once. A source's line that starts with the
+  /* Shows a line to the user; a repeated line is shown once. A reader's line that starts with the
    * file's path and ": " also goes into the run's failure list, as a warning. */
   void (*warn)(const char* message);
 } sono_host;
@@ -168,14 +168,14 @@ typedef struct sono_call {
   void* (*keep)(void* context, size_t bytes);
 } sono_call;
 
-/* ---- Sources and sinks ---- */
+/* ---- Readers and writers ---- */
 
 /* A file as it is stored. */
 typedef struct sono_media {
   int64_t rate, channels, length;
 } sono_media;
 
-/* A file as a source delivers it. Lengths are in samples at `rate`. */
+/* A file as a reader delivers it. Lengths are in samples at `rate`. */
 typedef struct sono_layout {
   int64_t rate;
   int64_t channels; /* 0 for a single channel with no channel axis */
@@ -185,7 +185,7 @@ typedef struct sono_layout {
 
 typedef enum sono_closing {
   SONO_NOT_CLOSING,
-  SONO_CLOSES_COMPLETE,  /* the sink got every clip of the file */
+  SONO_CLOSES_COMPLETE,  /* the writer got every clip of the file */
   SONO_CLOSES_INCOMPLETE /* some clips failed */
 } sono_closing;
 
@@ -195,7 +195,7 @@ typedef struct sono_record {
   const char* file;  /* as the user named it */
   double start, end; /* seconds */
   int64_t clip, clip_count;
-  int32_t whole_file;   /* the source does not cut files into clips */
+  int32_t whole_file;   /* the reader does not cut files into clips */
   int32_t opens_output; /* nothing has been written to this output yet */
   const sono_spec* spec;
   sono_tensor tensor;
@@ -204,10 +204,10 @@ typedef struct sono_record {
   void* context;
   void (*write)(void* context, const void* bytes, size_t count);
 
-  /* Since version 2, for a sink with SONO_STREAMS. */
+  /* Since version 2, for a writer with SONO_STREAMS. */
   /* Of a block: where it starts on the axis of any length, and that axis's whole size. Else both 0. */
   int64_t first_step, step_count;
-  /* After a file's last clip, the sink gets one record that has no tensor, and this set. */
+  /* After a file's last clip, the writer gets one record that has no tensor, and this set. */
   sono_closing closes_file;
   /* Call it when `opens_output` is set, before `write`, even with no bytes. The host keeps one copy,
    * and fails a file whose header differs. */
@@ -219,10 +219,13 @@ typedef struct sono_record {
 /* ---- Node types ---- */
 
 typedef enum sono_role {
-  SONO_SOURCE,    /* probe, plan, read */
+  SONO_READER,    /* probe, plan, read */
   SONO_TRANSFORM, /* prepare, forward */
-  SONO_LOSS,      /* a transform that reads targets and gives one number a clip */
-  SONO_SINK       /* write */
+  SONO_LOSS,      /* a transform that gives one number a clip, which training lowers */
+  SONO_WRITER,    /* write */
+  /* Other names for the first and the last. */
+  SONO_SOURCE = SONO_READER,
+  SONO_SINK = SONO_WRITER
 } sono_role;
 
 typedef enum sono_trait {
@@ -230,16 +233,16 @@ typedef enum sono_trait {
   SONO_WHOLE_BATCH = 1,
   /* In training its output is random, so it is never cached or shared. */
   SONO_RANDOM = 2,
-  /* A sink that writes one file for each input, rather than one for the run. */
+  /* A writer that writes one file for each input, rather than one for the run. */
   SONO_FILE_PER_INPUT = 4,
   /* It combines classifiers, and takes any subset of them, so a report can score each subset. */
   SONO_FUSION = 8,
-  /* A sink whose bytes for one input file depend on no other. So its output can be resumed and merged.
+  /* A writer whose bytes for one input file depend on no other. So its output can be resumed and merged.
    * `opens_output` is then set on each file's first record, and a long file may come in blocks. */
   SONO_STREAMS = 16,
   /* A loss that takes any number of labels for a clip: each class's target is 0 or 1 on its own. */
   SONO_SEVERAL_LABELS = 32,
-  /* A sink with SONO_FILE_PER_INPUT that keeps nothing from one input to the next. See `write`. */
+  /* A writer with SONO_FILE_PER_INPUT that keeps nothing from one input to the next. See `write`. */
   SONO_PARALLEL = 64
 } sono_trait;
 
@@ -250,7 +253,7 @@ typedef struct sono_node_type {
   sono_role role;
   uint32_t traits;
   int32_t min_inputs, max_inputs;
-  const char* extensions; /* that a source reads or a sink writes: lower case, spaces between */
+  const char* extensions; /* that a reader reads or a writer writes: lower case, spaces between */
   const sono_parameter* parameters;
   size_t parameter_count;
 

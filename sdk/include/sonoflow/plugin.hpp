@@ -16,7 +16,7 @@
 //   source     sono_media probe(Host, const char* path) const
 //              sono_layout plan(const sono_media&) const
 //              void read(Host, const char* path, const sono_media&, Index start, Tensor samples) const
-//   sink       void write(const Record&)
+//   writer       void write(const Record&)
 #pragma once
 
 #include <memory>
@@ -129,7 +129,7 @@ void bind_weights(sono_node_type& type) {
 
 template <class Node>
 void bind_files(sono_node_type& type) {
-  if constexpr (Node::info.role == SONO_SOURCE) {
+  if constexpr (Node::info.role == SONO_READER) {
     type.min_inputs = type.max_inputs = 0;
     type.probe = [](const void* node, const sono_host* host, const char* path, sono_media* media) {
       return guarded([&] { *media = as<Node>(node).probe(host, path); });
@@ -142,7 +142,7 @@ void bind_files(sono_node_type& type) {
       return guarded([&] { as<Node>(node).read(host, path, *media, start, *samples); });
     };
   }
-  if constexpr (Node::info.role == SONO_SINK) {
+  if constexpr (Node::info.role == SONO_WRITER) {
     type.write = [](void* node, const sono_record* record) {
       return guarded([&] { static_cast<Node*>(node)->write(Record(*record)); });
     };

@@ -1,0 +1,77 @@
+// One node, loaded from its plugin and given seeded inputs and weights.
+#pragma once
+
+#include <sonoflow/random.hpp>
+
+#include "engine/runtime/network.hpp"
+#include "engine/runtime/node_call.hpp"
+
+namespace sonoflow::check {
+
+using Doubles = std::vector<double>;
+
+Doubles to_doubles(const float* values, Index count);
+Doubles to_doubles(const Batch& batch);
+/// One after another.
+Doubles to_doubles(const std::vector<Batch>& batches);
+
+/// A node with one kind of input.
+struct Trial {
+  GraphNode node;
+  std::vector<Spec> inputs;
+  Index classes = 5;
+  /// Moves the weights far from their start, past zero and past their constraints, rather than a little.
+  bool rough_weights = false;
+};
+
+/// All that decides a call's output. Tensors hold all clips, one after another.
+struct Given {
+  Index clips = 0;
+  std::vector<Doubles> inputs, weights;
+  Doubles targets;
+  bool training = false;
+  Doubles actual;  // the node's own output, only to learn which values dropout chose
+
+  const Doubles& x() const { return inputs[0]; }
+};
+
+class NodeUnderTest {
+ public:
+  /// The node is not told in advance the length of the inputs' `open_axis`.
+  explicit NodeUnderTest(const Trial& trial, Index clips = 3, const std::string& open_axis = "");
+
+  /// Works on its own copy of the weights, since training may change the state among them.
+  struct Run {
+    NodeCall call;
+    std::vector<Buffer> weights;
+  };
+  /// What the node does not write of its outputs is NaN.
+  Run forward(bool training, int calibration_batch = 0) const;
+
+  /// Of the inputs, then of the weights; empty for state and for what is not wanted.
+  std::vector<Doubles> backward(Run& run, const std::vector<Batch>& output_gradients, bool inputs_wanted = true,
+                                bool weights_wanted = true) const;
+
+  /// If it is a fitted node, fits it to the inputs.
+  void fit();
+  std::vector<Batch> random_like(const std::vector<Batch>& batches);
+  Given given(bool training, const std::vector<Batch>& actual) const;
+  /// Takes over inputs and weights of the same sizes.
+  void assign(const Given& values);
+
+  NodeInstance instance;
+  PreparedNode prepared;
+  std::vector<Batch> inputs;
+  std::vector<Buffer> weights;
+  Batch targets;
+
+ private:
+  std::vector<Spec> specs_;
+  Random random_{7};
+  Index length_ = 0;
+};
+
+/// Whether its values cannot be negative.
+bool is_positive(const Spec& spec);
+
+}  // namespace sonoflow::check

@@ -1,0 +1,98 @@
+#include "engine/plugins/node_instance.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/plugins/setup_services.hpp"
+#include "engine/support/buffer.hpp"
+#include "engine/support/console.hpp"
+#include "engine/support/hash.hpp"
+#include "engine/support/text.hpp"
+
+namespace sonoflow {
+
+namespace {
+thread_local FileRemarks* current_remarks = nullptr;
+}
+
+FileRemarks::FileRemarks(const std::string& path, std::vector<std::string>& remarks)
+    : prefix_(path + ": "), remarks_(&remarks), outer_(std::exchange(current_remarks, this)) {}
+
+FileRemarks::FileRemarks(std::vector<std::string>& remarks)
+    : remarks_(&remarks), outer_(std::exchange(current_remarks, this)) {}
+
+FileRemarks::~FileRemarks() { current_remarks = outer_; }
+
+void FileRemarks::warn(const char* message) {
+  const std::string_view line = message;
+  if (current_remarks == nullptr || !line.starts_with(current_remarks->prefix_)) return console::warn(message);
+  const std::string remark(line.substr(current_remarks->prefix_.size()));
+  if (!contains(*current_remarks->remarks_, remark)) current_remarks->remarks_->push_back(remark);
+}
+
+const sono_host* host_services() {
+  static const sono_host table{
+      .parallel_for = [](Index count, void (*body)(void*, Index),
+                         void* context) { parallel_for(count, [=](Index i) { body(context, i); }); },
+      .allocate = pool_allocate,
+      .release = pool_release,
+      .warn = FileRemarks::warn};
+  return &table;
+}
+
+bool PreparedNode::learns() const {
+  return std::ranges::any_of(weights, [](const WeightInfo& weight) { return weight.kind != SONO_STATE; });
+}
+
+std::string PreparedNode::file_digests() const {
+  std::string digests;
+  for (const auto& [name, text] : used.texts) digests += digest(text);
+  return digests + used.weights_sha256;
+}
+
+NodeInstance::NodeInstance(const NodeType& type, const Settings& settings, NodeFiles files)
+    : type_(&type), files_(std::move(files)), node_(nullptr, type.destroy) {
+  void* node = nullptr;
+  if (const sono_error error = type.create(raw_values(settings).data(), &node)) throw Error("{}", error);
+  node_.reset(node);
+}
+
+PreparedNode NodeInstance::prepare(const std::vector<Spec>& inputs, Index class_count, bool training) {
+  const std::vector<SpecView> views(inputs.begin(), inputs.end());
+  std::vector<sono_spec> specs(views.size());
+  std::ranges::transform(views, specs.begin(), &SpecView::raw);
+
+  PreparedNode prepared;
+  SetupServices services(prepared, files_);
+  sono_setup setup = services.table();
+  setup.inputs = specs.data();
+  setup.input_count = static_cast<int>(specs.size());
+  setup.class_count = class_count;
+  setup.training = training ? 1 : 0;
+  call(&sono_node_type::prepare, &setup);
+  prepared.macs = setup.macs;
+  prepared.locality = {setup.hop, setup.before, setup.after};
+  prepared.statistic_count = setup.statistic_count;
+
+  if (prepared.outputs.empty()) throw Error("declares no output");
+  for (WeightInfo& weight : prepared.weights) weight.size = checked_size(weight.shape);
+  for (const Spec& spec : prepared.outputs) {
+    std::vector<Index> shape(spec.rank());
+    std::ranges::transform(spec.axes, shape.begin(), &Axis::size);
+    if (spec.rank() > SONO_MAX_AXES || std::ranges::count(shape, any_length) > 1) {
+      throw Error("gives {}, but a tensor has at most {} axes, one of any length", message(spec), SONO_MAX_AXES);
+    }
+    checked_size(shape);
+  }
+  return prepared;
+}
+
+void NodeInstance::load(PreparedNode& prepared) {
+  if (loaded_) return;
+  SetupServices services(prepared, files_);
+  sono_setup setup = services.table();
+  call(&sono_node_type::load, &setup);
+  loaded_ = true;
+}
+
+}  // namespace sonoflow
