@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(sonoflow VERSION 0.3.0 LANGUAGES C CXX)
 
 option(SONOFLOW_BUILD_TESTS "Build the tests, benchmarks and demo" ${PROJECT_IS_TOP_LEVEL})
+option(SONOFLOW_JOIN_SOURCES "Compile the sources of a folder together, which is several times faster" ON)
 option(SONOFLOW_FUZZ "Build the fuzzer in their place; it needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -26,6 +27,21 @@ add_library(sonoflow_highway INTERFACE)
 target_link_libraries(sonoflow_highway INTERFACE hwy::hwy)
 target_compile_definitions(sonoflow_highway INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+# Most of the compiler's time goes into the libraries' headers, so it reads them once for a folder. Private names must
+# then differ between a folder's files. Those that Highway compiles several times stay apart.
+function(sonoflow_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SONOFLOW_JOIN_SOURCES} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    file(STRINGS "${source}" highway REGEX "hwy/foreach_target")
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    if(NOT highway)
+      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
+    endif()
+  endforeach()
+endfunction()
 
 # The build tree is laid out like an installation.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/sonoflow")

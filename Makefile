@@ -4,7 +4,7 @@ CONDA ?= $(firstword $(shell for tool in micromamba mamba conda; do command -v $
 CMAKE := build/env/bin/cmake
 CTEST := build/env/bin/ctest
 
-.PHONY: all program demo install package onnx esc10 test test-sdk test-manual test-sanitize test-slurm test-long fuzzer race-detector lint lint-all format bench clean
+.PHONY: all program demo install package onnx esc10 test test-sdk test-manual test-sanitize test-slurm test-long fuzzer race-detector lint lint-all compile-commands format bench clean
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -59,11 +59,14 @@ race-detector: build/races/build.ninja
 test-long: onnx all build/peers/installed lint-all fuzzer race-detector
 	build/peers/bin/python -m pytest -q -s -p no:cacheprovider -o pythonpath=benchmarks tests/long $(if $(ONLY),-k "$(ONLY)")
 
-lint: onnx build/linters/installed
+lint: compile-commands build/linters/installed
 	build/linters/bin/python .ci/lint.py
 
-lint-all: onnx build/linters/installed
+lint-all: compile-commands build/linters/installed
 	build/linters/bin/python .ci/lint.py --all
+
+compile-commands: build/env/installed build/onnxruntime/installed
+	@$(CMAKE) --preset lint >/dev/null
 
 format: build/linters/installed
 	build/linters/bin/python .ci/lint.py --format

@@ -54,7 +54,7 @@ def tidy(source: str) -> bool:
         "-march=haswell",
         "-maes",
     ]
-    passed = tool("clang-tidy", "--quiet", "-p", "build", *(f"--extra-arg={each}" for each in extra), source)
+    passed = tool("clang-tidy", "--quiet", "-p", "build/lint", *(f"--extra-arg={each}" for each in extra), source)
     if passed:
         PASSED.mkdir(parents=True, exist_ok=True)
         stamp.touch()

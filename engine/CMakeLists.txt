@@ -8,6 +8,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(cli|onnx)/[^/]*$")
 add_library(sonoflow_engine STATIC ${sources})
+sonoflow_join_sources(sonoflow_engine)
 target_include_directories(sonoflow_engine PUBLIC "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(sonoflow_engine PRIVATE BOOST_DLL_USE_STD_FS)
 set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS SONOFLOW_VERSION="${PROJECT_VERSION}")
@@ -18,6 +19,7 @@ target_link_libraries(sonoflow_engine
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sonoflow ${commands})
+sonoflow_join_sources(sonoflow)
 target_link_libraries(sonoflow PRIVATE sonoflow_engine CLI11::CLI11)
 
 # The same engine for other programs, with only the Pipeline class exported.

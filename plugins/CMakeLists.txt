@@ -11,6 +11,7 @@ endforeach()
 pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat>=61 libavcodec>=61 libavutil>=59)
 file(GLOB ffmpeg_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/nodes/io/ffmpeg/*.cpp")
 add_library(ffmpeg_decoder MODULE ${ffmpeg_sources})
+sonoflow_join_sources(ffmpeg_decoder)
 target_link_libraries(ffmpeg_decoder PRIVATE sonoflow_nodes PkgConfig::ffmpeg)
 set_target_properties(ffmpeg_decoder PROPERTIES PREFIX "" OUTPUT_NAME ffmpeg
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/sonoflow/decoders")

@@ -30,6 +30,13 @@ target_link_libraries(command_tests PRIVATE test_support ONNX::onnx_proto protob
 add_dependencies(command_tests faulty_nodes pcen peak_normalize read_raw)
 target_compile_definitions(command_tests PRIVATE DOCS="${PROJECT_SOURCE_DIR}/docs" FFMPEG="${FFMPEG}")
 
+# Optimising the tests' own code fully takes far longer than it saves.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  target_compile_options(test_support PRIVATE -O0)
+  target_compile_options(command_tests PRIVATE -O0)
+  target_compile_options(unit_tests PRIVATE -Og)
+endif()
+
 # Built here too, without libFuzzer, so that it keeps compiling and is linted.
 add_library(fuzz_targets OBJECT fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE sonoflow_engine)

@@ -13,7 +13,7 @@ namespace {
 using boost::math::statistics::mean;
 
 constexpr const char* table_name = "comparison.csv";
-constexpr const char* page_name = "report.html";
+constexpr const char* comparison_page_name = "report.html";
 constexpr std::array set_prefixes{"", "test_"};
 
 double deviation(const std::vector<double>& values) {
@@ -139,7 +139,9 @@ Cells Comparison::shown_cells() const {
   return cells(columns);
 }
 
-std::vector<fs::path> Comparison::paths(const fs::path& folder) { return {folder / table_name, folder / page_name}; }
+std::vector<fs::path> Comparison::paths(const fs::path& folder) {
+  return {folder / table_name, folder / comparison_page_name};
+}
 
 std::vector<ReportFile> Comparison::files(const std::string& title, const std::string& command) const {
   std::string csv;
@@ -163,7 +165,7 @@ std::vector<ReportFile> Comparison::files(const std::string& title, const std::s
   html += page::section("Each point's report", "<ul>\n" + links + "</ul>\n") +
           page::section("To reproduce",
                         fmt::format("<pre>{}</pre>\n<p class=aside>{}\n", page::escaped(command), version_line()));
-  return {{table_name, csv}, {page_name, page::document(title, html)}};
+  return {{table_name, csv}, {comparison_page_name, page::document(title, html)}};
 }
 
 void Comparison::print() const { print_table(shown_cells(), setting_columns().size()); }

@@ -5,7 +5,7 @@
 namespace sonoflow {
 namespace {
 
-std::string counted(const Tally& tally) { return fmt::format("({} of {})", tally.correct, tally.count); }
+std::string share_of_tally(const Tally& tally) { return fmt::format("({} of {})", tally.correct, tally.count); }
 
 }  // namespace
 
@@ -15,7 +15,7 @@ std::vector<SummaryRow> summary_rows(const Scores& scores) {
   const auto [low, high] = lead.interval();
   const std::string interval = fmt::format("95 % interval {:.1f} to {:.1f}", 100 * low, 100 * high);
   if (measure == Measure::accuracy)
-    return {{name_of(measure), lead.value, lead.constant, counted(scores.all) + "  " + interval}};
+    return {{name_of(measure), lead.value, lead.constant, share_of_tally(scores.all) + "  " + interval}};
 
   std::vector<SummaryRow> rows{{name_of(measure), lead.value, lead.constant, interval}};
   const bool several = measure == Measure::macro_f1;
@@ -28,7 +28,7 @@ std::vector<SummaryRow> summary_rows(const Scores& scores) {
   }
   const Figure plain = scores.figure(Measure::accuracy);
   rows.push_back(
-      {several ? "accuracy, all labels right" : "accuracy", plain.value, plain.constant, counted(scores.all)});
+      {several ? "accuracy, all labels right" : "accuracy", plain.value, plain.constant, share_of_tally(scores.all)});
   return rows;
 }
 
@@ -57,7 +57,8 @@ void print_report(const Report& report, const std::string& prefix) {
   const auto add_part = [&](const std::string& name, const Scores& part) {
     const Measure measure = scores.suited_measure();
     const Figure figure = part.figure(measure);
-    add({name, figure.value, figure.constant, measure == Measure::accuracy ? counted(part.all) : name_of(measure)});
+    add({name, figure.value, figure.constant,
+         measure == Measure::accuracy ? share_of_tally(part.all) : name_of(measure)});
   };
   for (const SummaryRow& row : summary_rows(scores)) add(row);
   for (const Scores& system : report.by_system()) add_part(system.all.name, system);

@@ -33,7 +33,7 @@ Estimate::Estimate(CompiledModels& compiled_models, const GraphNode& writer, con
   WriterNode node(writer, compiled_models.model().labels);
   InputWriter::FileOpener open_file;
   if (node.has(SONO_FILE_PER_INPUT)) open_file = [] { return std::make_shared<OutputFile>("/dev/null"); };
-  std::optional<InputWriter> writer;
+  std::optional<InputWriter> input_writer;
   double written_bytes = 0;
   const bool streams = writer.type->has(SONO_STREAMS);  // only then can a file be broken off
   double sampled_bytes = 0, sampled_seconds = 0;
@@ -47,11 +47,11 @@ Estimate::Estimate(CompiledModels& compiled_models, const GraphNode& writer, con
       paths.push_back(inputs.paths[order[i]]);
     bool file_failed = false;
     const auto count = [&](const ClipResult& result) {
-      if (result.starts_file) writer.emplace(node, open_file);
-      if (!writer) return;
-      file_failed = writer->write(result).error.has_value() || (file_failed && !result.starts_file);
+      if (result.starts_file) input_writer.emplace(node, open_file);
+      if (!input_writer) return;
+      file_failed = input_writer->write(result).error.has_value() || (file_failed && !result.starts_file);
       if (!result.ends_file) return;
-      written_bytes += static_cast<double>(writer->bytes_written());
+      written_bytes += static_cast<double>(input_writer->bytes_written());
       const sono_layout& layout = result.recording->layout;
       const auto samples = static_cast<double>(result.end_sample);
       const double share = samples > 0 ? samples / static_cast<double>(layout.length) : 1;

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr Index block_bytes = 65536, chunk_header_bytes = 8, signature_bytes = 12;
+constexpr Index read_bytes = 65536, chunk_header_bytes = 8, signature_bytes = 12;
 
 struct Signature {
   std::size_t position;
@@ -78,7 +78,7 @@ std::string_view PcmInput::peek(Index count) {
 
 void PcmInput::skip(Index count) {
   while (count > 0) {
-    const Index size = std::ssize(peek(std::min(count, block_bytes)));
+    const Index size = std::ssize(peek(std::min(count, read_bytes)));
     if (size == 0) return;
     ahead_.erase(0, size);
     count -= size;
@@ -139,7 +139,7 @@ void PcmInput::pass_trailing_chunks() {
 
 std::string PcmInput::read(Index most) {
   while (stated_bytes_ == 0) pass_trailing_chunks();
-  std::string bytes(peek(std::min({most, block_bytes, stated_bytes_.value_or(most)})));
+  std::string bytes(peek(std::min({most, read_bytes, stated_bytes_.value_or(most)})));
   ahead_.erase(0, bytes.size());
   if (stated_bytes_) *stated_bytes_ -= std::ssize(bytes);
   return bytes;
