@@ -54,8 +54,15 @@ NodeUnderTest::Run NodeUnderTest::forward(bool training, int calibration_batch) 
     run.weights.push_back(make_copy(weights[w].get(), prepared.weights[w].size));
   const Batch own_targets = targets.similar();  // which a node such as mixup changes
   std::copy_n(targets.all().data, targets.size(), own_targets.all().data);
-  run.call = {&instance, &prepared,         inputs, pointers_to(run.weights), own_targets, training,
-              5,         calibration_batch, true};
+  run.call = {.instance = &instance,
+              .prepared = &prepared,
+              .inputs = inputs,
+              .weights = pointers_to(run.weights),
+              .targets = own_targets,
+              .training = training,
+              .random_key = 5,
+              .calibration_batch = calibration_batch,
+              .poisons_outputs = true};
   run.call.forward(length_);
   return run;
 }

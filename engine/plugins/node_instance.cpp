@@ -1,5 +1,7 @@
 #include "engine/plugins/node_instance.hpp"
 
+#include <sonoflow/extensions/bind.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -61,11 +63,14 @@ PreparedNode NodeInstance::prepare(const std::vector<Spec>& inputs, Index class_
   const std::vector<SpecView> views(inputs.begin(), inputs.end());
   std::vector<sono_spec> specs(views.size());
   std::ranges::transform(views, specs.begin(), &SpecView::raw);
+  std::vector<const double*> origins(views.size());
+  std::ranges::transform(views, origins.begin(), &SpecView::origins);
 
   PreparedNode prepared;
-  SetupServices services(prepared, files_);
+  SetupServices services(prepared, files_, inputs.empty() ? Spec() : inputs[0]);
   sono_setup setup = services.table();
   setup.inputs = specs.data();
+  setup.input_origins = origins.data();
   setup.input_count = static_cast<int>(specs.size());
   setup.class_count = class_count;
   setup.training = training ? 1 : 0;
@@ -73,6 +78,8 @@ PreparedNode NodeInstance::prepare(const std::vector<Spec>& inputs, Index class_
   prepared.macs = setup.macs;
   prepared.locality = {setup.hop, setup.before, setup.after};
   prepared.statistic_count = setup.statistic_count;
+  prepared.target_use = setup.target_use;
+  prepared.state_bytes = setup.state_bytes;
 
   if (prepared.outputs.empty()) throw Error("declares no output");
   for (WeightInfo& weight : prepared.weights) weight.size = checked_size(weight.shape);
@@ -93,6 +100,14 @@ void NodeInstance::load(PreparedNode& prepared) {
   sono_setup setup = services.table();
   call(&sono_node_type::load, &setup);
   loaded_ = true;
+}
+
+std::shared_ptr<const void> NodeInstance::bind(float* const* weights) const {
+  const auto* extension = type_->find_extension<sono_bind>(SONO_BIND);
+  if (extension == nullptr) return nullptr;
+  void* bound = nullptr;
+  call(extension->bind, host_services(), weights, &bound);
+  return {bound, extension->release};
 }
 
 }  // namespace sonoflow

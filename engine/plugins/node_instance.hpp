@@ -55,6 +55,8 @@ struct PreparedNode {
   Index macs = 0;
   Index statistic_count = 0;
   Locality locality;
+  std::uint32_t target_use = 0;  // of sono_target_use
+  std::size_t state_bytes = 0;   // that it carries from one stretch of a file to the next
   UsedFiles used;
   std::vector<fs::path> files_read;
 
@@ -75,12 +77,21 @@ class NodeInstance {
   /// Makes a prepared node ready to run, unless it is; this may download weights.
   void load(PreparedNode& prepared);
 
+  /// What a loaded node makes of weights that are final, and that outlast the result. Null if it has no `bind`.
+  std::shared_ptr<const void> bind(float* const* weights) const;
+
   /// Calls one of the node's functions, if it has it, and throws its error.
   template <class Function, class... Arguments>
   void call(Function sono_node_type::* function, Arguments... arguments) const {
-    if (type_->*function == nullptr) return;
+    call(type_->*function, arguments...);
+  }
+
+  /// The same for a function from one of its extensions.
+  template <class... Parameters, class... Arguments>
+  void call(sono_error (*function)(Parameters...), Arguments... arguments) const {
+    if (function == nullptr) return;
     const FlushDenormals flush;
-    if (const sono_error error = (type_->*function)(node_.get(), arguments...)) throw Error("{}", error);
+    if (const sono_error error = function(node_.get(), arguments...)) throw Error("{}", error);
   }
 
  private:

@@ -28,7 +28,13 @@ bool is_complete(const sono_node_type& type) {
   return type.prepare != nullptr && type.forward != nullptr;
 }
 
-const sono_plugin& open_plugin(const fs::path& path) {
+/// What a plugin exports.
+struct EntryPoints {
+  const sono_plugin* plugin = nullptr;
+  decltype(&sonoflow_extension) find_extension = nullptr;
+};
+
+EntryPoints open_plugin(const fs::path& path) {
   boost::dll::shared_library library;
   try {
     library.load(path, boost::dll::load_mode::rtld_now);
@@ -44,12 +50,15 @@ const sono_plugin& open_plugin(const fs::path& path) {
         "{} was built for plugin interface {}, but this sonoflow has 1 to {}; build it again with this SDK",
         path.string(), plugin == nullptr ? 0 : plugin->abi_version, SONO_ABI_VERSION);
   }
+  EntryPoints entry_points{.plugin = plugin};
+  if (library.has("sonoflow_extension"))
+    entry_points.find_extension = library.get<decltype(sonoflow_extension)>("sonoflow_extension");
   // Not even unloaded at exit: TBB's workers outlive main, and hold thread-locals of the plugin's.
   static auto* const loaded = new std::vector<boost::dll::shared_library>;
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   loaded->push_back(std::move(library));
-  return *plugin;
+  return entry_points;
 }
 
 }  // namespace
@@ -96,13 +105,17 @@ void Registry::load(const fs::path& path) {
 
 void Registry::load_library(const fs::path& path) {
   const std::string version = file_version(path);
-  const sono_plugin& plugin = open_plugin(path);
+  const EntryPoints entry_points = open_plugin(path);
+  const sono_plugin& plugin = *entry_points.plugin;
   for (const sono_node_type& type : std::span(plugin.node_types, plugin.node_type_count)) {
     if (!is_complete(type)) {
       throw UsageError("{}: the node {} lacks a function or field that its role needs", path.string(),
                        type.name != nullptr ? type.name : "with no name");
     }
-    const fs::path& owner = types_.try_emplace(type.name, NodeType{type, path, version}).first->second.library;
+    NodeType loaded{type, path, version};
+    loaded.original = &type;
+    loaded.finder = entry_points.find_extension;
+    const fs::path& owner = types_.try_emplace(type.name, loaded).first->second.library;
     if (owner != path)
       throw UsageError("two plugins have a node {}: {} and {}", type.name, owner.string(), path.string());
   }

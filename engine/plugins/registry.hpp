@@ -16,6 +16,14 @@ struct NodeType : sono_node_type {
   fs::path library;
   std::string library_version;  // of the file, when it was loaded
   bool is_bundled = false;
+  const sono_node_type* original = nullptr;        // in the plugin
+  decltype(&sonoflow_extension) finder = nullptr;  // null if the plugin exports none
+
+  /// The table of an id from <sonoflow/extensions/>, or null if the type lacks that extension.
+  template <class Table>
+  const Table* find_extension(const char* id) const {
+    return finder != nullptr ? static_cast<const Table*>(finder(original, id)) : nullptr;
+  }
 
   /// A digest that differs for each build of its plugin.
   std::string build() const;
@@ -29,7 +37,7 @@ class Registry {
   /// Loads the installation's own plugins.
   Registry();
 
-  /// Those, the ones in SONOFLOW_PLUGIN_PATH, and these.
+  /// Loads the installation's plugins, those in SONOFLOW_PLUGIN_PATH, and `plugins`.
   static Registry with(const std::vector<std::string>& plugins);
 
   /// Loads a plugin, or every *.so in a folder. Plugins are never unloaded.

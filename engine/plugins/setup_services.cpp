@@ -19,6 +19,14 @@ sono_error SetupServices::answer(void* context, const char** result, const Work&
   }
 }
 
+void SetupServices::add_output(const char* port, Spec spec) {
+  for (Axis& axis : spec.axes) {
+    if (first_input_.find(axis.name) >= 0) axis.origin = first_input_.axis(axis.name).origin;
+  }
+  prepared_->ports.emplace_back(port);
+  prepared_->outputs.push_back(std::move(spec));
+}
+
 fs::path SetupServices::locate_file(const std::string& bundled_folder, const std::string& name) const {
   const fs::path bundled = bundled_graphs_folder() / bundled_folder;
   std::error_code error;
@@ -91,9 +99,12 @@ sono_setup SetupServices::table() {
   setup.host = host_services();
   setup.context = this;
   setup.add_output = [](void* context, const char* port, const sono_spec* spec) {
-    PreparedNode& prepared = *static_cast<SetupServices*>(context)->prepared_;
-    prepared.ports.emplace_back(port);
-    prepared.outputs.push_back(from_abi(*spec));
+    static_cast<SetupServices*>(context)->add_output(port, from_abi(*spec));
+  };
+  setup.set_origins = [](void* context, const double* origins) {
+    std::vector<Spec>& outputs = static_cast<SetupServices*>(context)->prepared_->outputs;
+    if (outputs.empty()) return;
+    for (int i = 0; i < outputs.back().rank(); ++i) outputs.back().axes[i].origin = origins[i];
   };
   setup.add_weight = [](void* context, const char* name, const Index* shape, int rank, sono_weight_kind kind) {
     static_cast<SetupServices*>(context)->prepared_->weights.push_back({name, {shape, shape + rank}, 0, kind});

@@ -121,7 +121,8 @@ std::optional<NodeError> InputWriter::call(const ClipResult& result, sono_closin
             from_plugin(context, [&](InputWriter& writer) { writer.take_header(as_text(bytes, count)); });
           },
       .seek = [](void* context,
-                 Index offset) { from_plugin(context, [&](InputWriter& writer) { writer.seek(offset); }); }};
+                 Index offset) { from_plugin(context, [&](InputWriter& writer) { writer.seek(offset); }); },
+      .origins = view.origins()};
 
   std::optional<NodeError> failure;
   try {

@@ -24,6 +24,9 @@ class Arguments {
     raw_.outputs = outputs_.data();
     raw_.weights = call.weights.data();
     raw_.targets = view(call.targets);
+    raw_.output_targets = view(call.output_targets);
+    raw_.bound = call.bound;
+    raw_.state = call.states.empty() ? nullptr : call.states[part].get();
     raw_.training = call.training ? 1 : 0;
     raw_.calibration_batch = call.calibration_batch;
     raw_.random_key = derive_key(call.random_key, part);
@@ -75,6 +78,8 @@ void NodeCall::forward(Index length) {
   for (std::size_t i = 0; poisons_outputs && i < outputs.size(); ++i)
     std::fill_n(outputs[i].all().data, outputs[i].size(), NAN);
   kept.assign(whole ? 1 : clips, nullptr);
+  const Index state_size = ceil_div(static_cast<Index>(prepared->state_bytes), sizeof(float));
+  while (state_size > 0 && states.size() < kept.size()) states.push_back(make_zeros(state_size));
   parallel_for(std::ssize(kept),
                [&](Index part) { instance->call(&sono_node_type::forward, Arguments(*this, part).raw()); });
 }

@@ -12,6 +12,7 @@ struct NodeCall {
   const PreparedNode* prepared = nullptr;
   std::vector<Batch> inputs{};
   std::vector<float*> weights{};
+  const void* bound = nullptr;  // what the node made of those weights, if they are final
   Batch targets{};
   bool training = false;
   std::uint64_t random_key = 0;
@@ -20,6 +21,9 @@ struct NodeCall {
 
   std::vector<Batch> outputs{};
   std::vector<Buffer> kept{};  // for each clip, or one for the whole batch
+  /// For each clip, what a node with state carries along time. `forward` starts from zeros if there are none.
+  std::vector<Buffer> states{};
+  Batch output_targets{};  // the caller makes it if it wants them
 
   /// `length` is that of the outputs' axis of any length, if they have one.
   void forward(Index length);

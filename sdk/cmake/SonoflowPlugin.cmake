@@ -1,4 +1,4 @@
-# sonoflow_add_plugin(<name> <source>...) builds <name>.so, which exports the entry point alone.
+# sonoflow_add_plugin(<name> <source>...) builds <name>.so, which exports the entry points alone.
 function(sonoflow_add_plugin name)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE sonoflow::sdk)

@@ -1,6 +1,6 @@
 /* The boundary between sonoflow and its plugins, in C11. C++ authors use <sonoflow/plugin.hpp>.
  *
- * A plugin exports one function, sonoflow_plugin(), and links nothing of the host's.
+ * A plugin exports sonoflow_plugin(), may export sonoflow_extension(), and links nothing of the host's.
  * Unless a comment says otherwise:
  * - a pointer passed to a function stays the caller's, and is valid during that call only;
  * - a function that takes a const node may be called from many threads at once;
@@ -16,8 +16,9 @@
 extern "C" {
 #endif
 
-/* A version only appends to the structs that the host makes, so it loads plugins of earlier ones. */
-#define SONO_ABI_VERSION 2
+/* A version only appends to the structs that the host makes, so it loads plugins of earlier ones.
+ * What a plugin offers beyond sono_node_type is an extension; see the end of this file. */
+#define SONO_ABI_VERSION 3
 #define SONO_MAX_AXES 6
 /* The size of an axis that differs from clip to clip. A tensor has at most one such axis. */
 #define SONO_ANY_LENGTH (-1)
@@ -101,6 +102,16 @@ typedef enum sono_weight_kind {
   SONO_STATE    /* no gradient: written by `fit`, or by a whole-batch `forward` in training */
 } sono_weight_kind;
 
+/* What a node does with the targets of its first input, besides reading them as one row for the clip. */
+typedef enum sono_target_use {
+  /* It takes NaN for a target that is not known. Other nodes are not trained on data that has any. */
+  SONO_SKIPS_UNKNOWN = 1,
+  /* If its first input has a "time" axis, it takes targets of [time, class], with a row for each step. */
+  SONO_FRAME_TARGETS = 2,
+  /* It moves or blends its input in training, and writes `output_targets` to match. */
+  SONO_CHANGES_TARGETS = 4
+} sono_target_use;
+
 /* The node reads the first group of fields, writes the second, and calls the functions. */
 typedef struct sono_setup {
   const sono_host* host;
@@ -136,6 +147,19 @@ typedef struct sono_setup {
   int64_t hop, before, after;
   /* Like `open_weights`, for a file that the node reads itself; also in `prepare`. */
   sono_error (*find_weights)(void* context, const char* name, const char** path);
+
+  /* Since version 3. */
+  /* To read, as [input][axis]. Entry i of an axis with a step stands for the stretch from origin + i * step to
+   * origin + (i + 1) * step. Time counts from the start of the clip. */
+  const double* const* input_origins;
+  /* Gives an origin to each axis of the output that was added last. Without this call, an axis keeps the origin of
+   * the first input's axis of the same name. */
+  void (*set_origins)(void* context, const double* origins);
+  /* To write: any of sono_target_use. */
+  uint32_t target_use;
+  /* To write, if the node carries something along the "time" axis from one stretch of a file to the next, as a
+   * recursive filter does. It must then give one output step for each input step. See sono_call's `state`. */
+  size_t state_bytes;
 } sono_setup;
 
 /* ---- Running ---- */
@@ -146,8 +170,9 @@ typedef struct sono_call {
   int32_t input_count;
   const sono_tensor* outputs; /* `forward` fills every element; `backward` may read them */
   float* const* weights;
-  /* Class weights, one row a clip; `data` is NULL without labels. A whole-batch node that is
-   * random may change them in training. */
+  /* What the first input's clips should give: a weight for each class, or numbers. They travel along the graph's
+   * edges beside the tensors. `data` is NULL if there are none. A whole-batch node that is random gets a copy of its
+   * own in training, and what it changes there goes on with its outputs. */
   sono_tensor targets;
   int32_t training;
   /* Usually 0. After training the host runs a few training batches forward with `training` off, and
@@ -166,6 +191,15 @@ typedef struct sono_call {
   /* In `forward`, allocates memory that the host frees; in `backward`, returns that memory.
    * NULL if memory has run out. Call it at most once, from the calling thread. */
   void* (*keep)(void* context, size_t bytes);
+
+  /* Since version 3. */
+  /* With SONO_CHANGES_TARGETS, for `forward` to fill: the first output's targets. `data` is NULL if none are wanted. */
+  sono_tensor output_targets;
+  /* What the node's `bind` made of `weights`. NULL while the weights may still change, or if `backward` follows. */
+  const void* bound;
+  /* The `state_bytes` that the node asked for, aligned to 64. They are zero at the start of a file, and otherwise as
+   * `forward` left them after the steps just before this call's. In training, each clip starts from zero. */
+  void* state;
 } sono_call;
 
 /* ---- Readers and writers ---- */
@@ -214,6 +248,9 @@ typedef struct sono_record {
   void (*write_header)(void* context, const void* bytes, size_t count);
   /* With SONO_FILE_PER_INPUT: makes the next `write` go to this offset. */
   void (*seek)(void* context, int64_t offset);
+
+  /* Since version 3. */
+  const double* origins; /* of the axes of `spec`; see sono_setup */
 } sono_record;
 
 /* ---- Node types ---- */
@@ -243,7 +280,11 @@ typedef enum sono_trait {
   /* A loss that takes any number of labels for a clip: each class's target is 0 or 1 on its own. */
   SONO_SEVERAL_LABELS = 32,
   /* A writer with SONO_FILE_PER_INPUT that keeps nothing from one input to the next. See `write`. */
-  SONO_PARALLEL = 64
+  SONO_PARALLEL = 64,
+  /* A loss whose targets are numbers, not classes. */
+  SONO_NUMBERS = 128,
+  /* A loss that, given a second input, takes that in place of the targets. */
+  SONO_COMPARES = 256
 } sono_trait;
 
 /* Functions that a node does not have are NULL. */
@@ -296,6 +337,12 @@ typedef struct sono_plugin {
 } sono_plugin;
 
 __attribute__((visibility("default"))) const sono_plugin* sonoflow_plugin(void);
+
+/* ---- Extensions ---- */
+
+/* Optional. Gives the table of functions that one of the plugin's node types has for `id`, or NULL. Tables last as
+ * long as the process. Each header in <sonoflow/extensions/> defines one id and its table, and never changes them. */
+__attribute__((visibility("default"))) const void* sonoflow_extension(const sono_node_type* type, const char* id);
 
 #ifdef __cplusplus
 }

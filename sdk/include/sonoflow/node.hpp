@@ -29,7 +29,7 @@ using Weights = float* const*;
 class Setup : public Host {
  public:
   explicit Setup(sono_setup& raw) : Host(raw.host), raw_(&raw) {
-    for (int i = 0; i < raw.input_count; ++i) inputs_.push_back(from_abi(raw.inputs[i]));
+    for (int i = 0; i < raw.input_count; ++i) inputs_.push_back(from_abi(raw.inputs[i], raw.input_origins[i]));
   }
 
   const Spec& input(int i = 0) const { return inputs_.at(i); }
@@ -49,6 +49,7 @@ class Setup : public Host {
     const SpecView view(spec);
     const sono_spec raw = view.raw();
     raw_->add_output(raw_->context, port, &raw);
+    raw_->set_origins(raw_->context, view.origins());
   }
 
   void add_weight(const std::string& name, const std::vector<Index>& shape, sono_weight_kind kind = SONO_LEARNED) {
@@ -89,6 +90,14 @@ class Setup : public Host {
     raw_->after = along ? after : 0;
   }
 
+  /// Makes the node carry `count` values of T along time, from one stretch of a file to the next. See `Call::state`.
+  template <class T = float>
+  void set_state(Index count) {
+    raw_->state_bytes = static_cast<std::size_t>(count) * sizeof(T);
+  }
+  /// `uses` is any of sono_target_use.
+  void use_targets(std::uint32_t uses) { raw_->target_use = uses; }
+
   void set_macs(Index per_clip) { raw_->macs = per_clip; }
   /// Makes the node fitted: `observe` gets this many sums.
   void set_statistic_count(Index count) { raw_->statistic_count = count; }
@@ -108,6 +117,18 @@ class Call : public Host {
   float* weight(int i = 0) const { return raw_->weights[i]; }
   Weights weights() const { return raw_->weights; }
   Tensor targets() const { return raw_->targets; }
+  /// To fill, with SONO_CHANGES_TARGETS; false if none are wanted.
+  Tensor output_targets() const { return raw_->output_targets; }
+  /// What the node's `bind` returned for these weights. Null while they may still change, or if `backward` follows.
+  template <class T>
+  const T* bound() const {
+    return static_cast<const T*>(raw_->bound);
+  }
+  /// To read and update. It is zero at the start of a file, and otherwise as the steps just before these left it.
+  template <class T = float>
+  T* state() const {
+    return static_cast<T*>(raw_->state);
+  }
   bool training() const { return raw_->training != 0; }
   int calibration_batch() const { return raw_->calibration_batch; }
   std::uint64_t random_key() const { return raw_->random_key; }
@@ -134,6 +155,7 @@ class Record : public sono_record {
   explicit Record(const sono_record& raw) : sono_record(raw) {}
 
   Host services() const { return host; }
+  Spec described() const { return from_abi(*spec, origins); }
   Tensor values() const { return tensor; }
   void emit(std::string_view bytes) const { write(context, bytes.data(), bytes.size()); }
   void emit_header(std::string_view bytes) const { write_header(context, bytes.data(), bytes.size()); }

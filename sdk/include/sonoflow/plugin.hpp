@@ -8,16 +8,19 @@
 //   or loss    void load(Setup&)
 //              Index output_length(Index input_length) const
 //              void initialize(Weights, Random&) const
+//              T bind(Host, Weights) const, for any T that Call::bound<T> then gives
 //              void forward(const Call&) const
 //              void backward(const Call&) const
 //              void constrain(Weights) const
 //              void observe(const Call&, double* sums) const
 //              void fit(const double* sums, Weights) const
-//   source     sono_media probe(Host, const char* path) const
+//   reader     sono_media probe(Host, const char* path) const
 //              sono_layout plan(const sono_media&) const
 //              void read(Host, const char* path, const sono_media&, Index start, Tensor samples) const
-//   writer       void write(const Record&)
+//   writer     void write(const Record&)
 #pragma once
+
+#include <sonoflow/extensions/bind.h>
 
 #include <memory>
 #include <sonoflow/node.hpp>
@@ -58,7 +61,7 @@ const Node& as(const void* node) {
 }
 
 template <class Node>
-void bind_parameters(sono_node_type& type) {
+void connect_parameters(sono_node_type& type) {
   if constexpr (requires { &Node::parameters; }) {
     const std::vector<sono_parameter>& declared = declared_parameters<Node>();
     type.parameters = declared.data();
@@ -76,7 +79,7 @@ void bind_parameters(sono_node_type& type) {
 }
 
 template <class Node>
-void bind_computation(sono_node_type& type) {
+void connect_computation(sono_node_type& type) {
   if constexpr (requires { &Node::prepare; }) {
     type.prepare = [](void* node, sono_setup* raw) {
       return with_setup(*raw, [&](Setup& setup) { static_cast<Node*>(node)->prepare(setup); });
@@ -105,7 +108,7 @@ void bind_computation(sono_node_type& type) {
 }
 
 template <class Node>
-void bind_weights(sono_node_type& type) {
+void connect_weights(sono_node_type& type) {
   if constexpr (requires { &Node::initialize; }) {
     type.initialize = [](const void* node, Weights weights, std::uint64_t key) {
       Random random(key);
@@ -128,7 +131,7 @@ void bind_weights(sono_node_type& type) {
 }
 
 template <class Node>
-void bind_files(sono_node_type& type) {
+void connect_files(sono_node_type& type) {
   if constexpr (Node::info.role == SONO_READER) {
     type.min_inputs = type.max_inputs = 0;
     type.probe = [](const void* node, const sono_host* host, const char* path, sono_media* media) {
@@ -159,11 +162,30 @@ sono_node_type describe() {
   type.min_inputs = Node::info.min_inputs;
   type.max_inputs = Node::info.max_inputs;
   type.extensions = Node::info.extensions;
-  bind_parameters<Node>(type);
-  bind_computation<Node>(type);
-  bind_weights<Node>(type);
-  bind_files<Node>(type);
+  connect_parameters<Node>(type);
+  connect_computation<Node>(type);
+  connect_weights<Node>(type);
+  connect_files<Node>(type);
   return type;
+}
+
+template <class Node>
+const sono_bind* bind_extension() {
+  if constexpr (requires { &Node::bind; }) {
+    using Bound = decltype(std::declval<const Node&>().bind(nullptr, nullptr));
+    static const sono_bind table{
+        .bind = [](const void* node, const sono_host* host, Weights weights,
+                   void** bound) { return guarded([&] { *bound = new Bound(as<Node>(node).bind(host, weights)); }); },
+        .release = [](void* bound) { delete static_cast<Bound*>(bound); }};
+    return &table;
+  }
+  return nullptr;
+}
+
+template <class Node>
+const void* extension_of(std::string_view id) {
+  if (id == SONO_BIND) return bind_extension<Node>();
+  return nullptr;
 }
 
 template <class... Nodes>
@@ -173,7 +195,16 @@ const sono_plugin* plugin() {
   return &description;
 }
 
+template <class... Nodes>
+const void* extension(const sono_node_type* type, const char* id) {
+  constexpr const void* (*finders[])(std::string_view) = {extension_of<Nodes>...};
+  return finders[type - plugin<Nodes...>()->node_types](id);
+}
+
 }  // namespace sonoflow::detail
 
-#define SONOFLOW_PLUGIN(...) \
-  extern "C" const sono_plugin* sonoflow_plugin() { return ::sonoflow::detail::plugin<__VA_ARGS__>(); }
+#define SONOFLOW_PLUGIN(...)                                                                            \
+  extern "C" const sono_plugin* sonoflow_plugin() { return ::sonoflow::detail::plugin<__VA_ARGS__>(); } \
+  extern "C" const void* sonoflow_extension(const sono_node_type* type, const char* id) {               \
+    return ::sonoflow::detail::extension<__VA_ARGS__>(type, id);                                        \
+  }

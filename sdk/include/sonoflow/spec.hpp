@@ -25,6 +25,7 @@ struct Axis {
   Index size = 0;
   double step = 0;                // seconds or hertz between entries; 0 if uneven
   std::vector<double> centres{};  // positions of uneven entries
+  double origin = 0;              // entry i stands for the stretch that starts at origin + i * step
 
   bool operator==(const Axis&) const = default;
 };
@@ -104,12 +105,14 @@ struct Spec {
   }
 };
 
-inline Spec from_abi(const sono_spec& raw) {
+/// `origins` has one for each axis, or is null if all are 0.
+inline Spec from_abi(const sono_spec& raw, const double* origins = nullptr) {
   Spec spec{{}, raw.quantity, raw.sample_rate};
   for (int i = 0; i < raw.rank; ++i) {
     const sono_axis& axis = raw.axes[i];
     spec.axes.push_back({axis.name, axis.size, axis.step});
     if (axis.centres != nullptr) spec.axes.back().centres.assign(axis.centres, axis.centres + axis.size);
+    if (origins != nullptr) spec.axes.back().origin = origins[i];
   }
   return spec;
 }
@@ -120,14 +123,17 @@ class SpecView {
   explicit SpecView(const Spec& spec) : spec_(&spec) {
     for (const Axis& axis : spec.axes) {
       axes_.push_back({axis.name.c_str(), axis.size, axis.step, axis.centres.empty() ? nullptr : axis.centres.data()});
+      origins_.push_back(axis.origin);
     }
   }
 
   sono_spec raw() const { return {axes_.data(), spec_->rank(), spec_->quantity.c_str(), spec_->sample_rate}; }
+  const double* origins() const { return origins_.data(); }
 
  private:
   const Spec* spec_;
   std::vector<sono_axis> axes_;
+  std::vector<double> origins_;
 };
 
 }  // namespace sonoflow
