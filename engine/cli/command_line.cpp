@@ -50,24 +50,30 @@ void add_common_options(CLI::App& app, Options& options) {
   for (CLI::App* command : app.get_subcommands({})) add_common_options(*command, options);
 }
 
+void add_data_options(CLI::App& app, DataOptions& data) {
+  constexpr const char* group = "Tables and groups";
+  for (const DataOption& option : text_data_options())
+    app.add_option(option.name, data.*option.value, option.description)->option_text(option.type)->group(group);
+  app.get_option("--time-unit")->check(CLI::IsMember({"s", "ms", "minutes", "samples"}));
+  app.get_option("--split")->check(CLI::IsMember({"train", "validation", "test", "all"}));
+  add_repeatable(app, "--ignore-column", data.ignored_columns, "NAME", "Pass over this column; repeatable")
+      ->group(group);
+  app.add_flag("--ignore-times", data.ignore_times, "The table's start and end are not positions in its files")
+      ->group(group);
+  app.add_option("--class-level", data.class_level, "The classes are the folders at this depth, from 1; read no tables")
+      ->option_text("N")
+      ->check(CLI::Range(1, 100))
+      ->excludes("--tables")
+      ->group(group);
+}
+
 void add_labelled_data(CLI::App& app, Options& options, const char* first, const char* what, const char* output) {
   app.add_option(first, options.graph, what)->required();
   app.add_option("DATA", options.study.data,
-                 "A folder of class folders, a table of files and labels, or a published data set")
+                 "A folder of class folders or annotated recordings, a table of labels, or a published data set")
       ->required();
   app.add_option("-o,--output", options.output, output)->required();
-  const auto add = [&](const char* name, std::string& value, const char* type, const char* description) {
-    app.add_option(name, value, description)->option_text(type)->group("Tables and groups");
-  };
-  DataOptions& data = options.study.reading;
-  add("--file-column", data.file_column, "NAME", "The column of files, by its heading or its number from 1");
-  add("--label-column", data.label_column, "NAME", "The column of labels");
-  add("--fold-column", data.fold_column, "NAME", "The column of folds");
-  add("--group-column", data.group_column, "NAME", "The column that names each file's recording");
-  add("--audio-folder", data.audio_folder, "DIR", "Where the table's paths start from (default: beside it)");
-  add("--group", data.group_pattern, "REGEX", "Take the recording from the file's name: the match, or its first (...)");
-  app.add_flag("--ignore-times", data.ignore_times, "The table's start and end are not positions in its files")
-      ->group("Tables and groups");
+  add_data_options(app, options.study.reading);
 }
 
 void add_training_options(CLI::App& app, Options& options) {
@@ -160,7 +166,8 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
 
   sub = &add("train", train, "Train a graph on all of a data set");
   add_labelled_data(*sub, options, "GRAPH", "A graph file or a bundled graph's name", "The model file to write");
-  sub->add_option("--hold-out", options.hold_out, "Leave the first fold out, and list its files in this text file");
+  sub->add_option("--hold-out", options.hold_out,
+                  "Leave the first fold out, and list its files and labels in this text file");
   add_training_options(*sub, options);
 
   sub = &add("crossval", crossval, "Cross-validate a graph, or compare several");

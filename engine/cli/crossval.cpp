@@ -131,9 +131,8 @@ class Crossval {
     const Report development = written(study.folds, options_.study.data, study.description, study.fold_audit, folder);
     std::optional<Report> test;
     if (study.test) {
-      test =
-          written({*study.test}, options_.study.test, "the test set, after training on all of " + options_.study.data,
-                  study.test_audit, folder / "test");
+      const std::string& source = options_.study.test.empty() ? options_.study.data : options_.study.test;
+      test = written({*study.test}, source, study.test_description, study.test_audit, folder / "test");
     }
     if (!sweep_.is_single()) {
       comparison_.add(point.values, point.folder, development, test);

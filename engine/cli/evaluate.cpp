@@ -14,12 +14,16 @@ ExitCode evaluate(const Options& options, const Registry& /*registry*/) {
   if (!model.is_trained()) throw UsageError("{} is a graph, not a model; `sonoflow train` makes one", options.graph);
   const Reader reader(model.graph.nodes[0]);
   DataOptions reading = options.study.reading;
+  reading.purpose = Purpose::evaluation;
   reading.several_labels = model.graph.takes_several_labels();
   const auto [dataset, recordings, window] = probe_examples(load_dataset(options.study.data, reader, reading), reader);
   options.guard->protect_paths(model.files_read());
   options.guard->protect({options.study.data});
   options.guard->protect(dataset.paths());
-  Report report{fmt::format("{} on {}", options.graph, options.study.data), "all of the data", model.labels};
+  options.guard->protect(dataset.files_read);
+  const std::string& part = dataset.findings.part;
+  const std::string split = part.empty() ? "all of the data" : fmt::format("the data's {} part", part);
+  Report report{fmt::format("{} on {}", options.graph, options.study.data), split, model.labels};
   std::vector<Prediction>& predictions = report.systems.emplace_back().predictions;
   const std::vector<int> positions = label_positions(dataset.labels, model.labels, "the model");
   for (const Example& example : dataset.examples)

@@ -15,6 +15,15 @@ struct SlurmOptions {
   std::vector<std::string> passed_on;  // the options that the tasks' own command gets
 };
 
+/// An option about DATA whose value is text.
+struct DataOption {
+  const char* name;
+  std::string DataOptions::* value;
+  const char *type, *description;
+};
+
+const std::vector<DataOption>& text_data_options();
+
 struct Options {
   std::string graph;  // or a model; for `nodes`, a type
   std::vector<std::string> inputs;

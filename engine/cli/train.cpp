@@ -1,4 +1,5 @@
 #include "engine/cli/training.hpp"
+#include "engine/data/examples.hpp"
 #include "engine/storage/own_files.hpp"
 
 namespace sonoflow::cli {
@@ -22,10 +23,9 @@ ExitCode train(const Options& options, const Registry& registry) {
   } else {
     study.divide(1);
     split.training = study.folds[0].training;
-    std::string list;
-    for (const int row : study.folds[0].held_out) list += fs::absolute(study.recordings[row].path).string() + '\n';
-    held_out->write(options.hold_out, list);
-    console::note(fmt::format("holding out {} files, listed in {}", study.folds[0].held_out.size(), options.hold_out));
+    const Rows& rows = study.folds[0].held_out;
+    held_out->write(options.hold_out, example_table(study.dataset, rows, options.hold_out));
+    console::note(fmt::format("holding out {} examples, listed in {}", rows.size(), options.hold_out));
   }
 
   Corpus corpus(graph, study.dataset, study.recordings);

@@ -39,7 +39,7 @@ bool TrainingCommand::chooses_several_labels(const GraphNode& reader) {
   if (several_labels_) return *several_labels_;
   const bool inherited = start_ && start_->graph.takes_several_labels();
   const bool several =
-      inherited || calls_for_several_labels(options_->study.data, Reader(reader), options_->study.reading);
+      inherited || calls_for_several_labels(options_->study.data, Reader(reader), options_->study.training_data());
   if (inherited) {
     console::note("labels = several, as in the model of --init");
   } else if (several) {
@@ -55,6 +55,7 @@ Study TrainingCommand::study(const Graph& graph) const {
   Study study(options_->study, graph);
   options_->guard->protect({options_->study.data, options_->study.test});
   options_->guard->protect(study.dataset.paths());
+  options_->guard->protect(study.dataset.files_read);
   return study;
 }
 

@@ -1,24 +1,38 @@
-// Labels with times: Raven selection tables and Audacity label tracks beside their recordings.
+// What a data set says of its recordings, before the labels are numbered.
 #pragma once
 
 #include "engine/data/dataset.hpp"
+#include "engine/data/names.hpp"
 
 namespace sonoflow {
 
-/// One row of any table, before the labels are numbered.
+/// A row of any table, or a file in a class folder.
 struct Annotation {
   Example example;
-  std::vector<std::string> labels;
+  std::string origin{};               // the line of a table
+  std::vector<std::string> labels{};  // that are certain
+  std::string label_cell{};           // one label or a list of them, which only all rows together can tell
+  bool is_blank = false;              // a whole file whose cell is empty: unknown with one label, none with several
+  std::string fold{};
+  Part part = Part::none;
 };
 
-/// Nothing unless `path` is a Raven or Audacity table, or a folder with such tables beside audio
-/// directly in it. A recording whose table is empty gives one annotation with no labels or times.
-std::optional<std::vector<Annotation>> read_annotations(const fs::path& path, const Reader& reader,
-                                                        const DataOptions& options);
+struct Annotations {
+  std::vector<Annotation> rows;
+  bool has_groups = false;
+  bool has_plural_heading = false;  // such as "labels"
+  std::vector<std::string> files_read;
+  Findings findings;
+};
 
-/// A cell of seconds, with a point or a comma before the fraction. `origin` is for the error.
-double parse_seconds(std::string cell, const std::string& origin);
-/// Throws unless they are in order.
-Span make_span(double start, double end, const std::string& origin);
+/// Moves each `label_cell` into `labels`. "a, b" is a list if anything shows that the cells are lists. If nothing
+/// does, it is one only if `lists_are_expected` and there are no times.
+void split_label_cells(Annotations& data, bool lists_are_expected);
+
+/// Drops rows that say what an earlier one says, as Raven's do for each view.
+void drop_repeated_rows(Annotations& data);
+
+/// If a file or stretch has more than one label, says where.
+std::optional<std::string> find_several_labels(const std::vector<Annotation>& rows);
 
 }  // namespace sonoflow

@@ -35,12 +35,22 @@ std::string sound_digest(Recording recording, const Reader& reader, Index length
 /// The sets of `rows` whose first `length` samples agree.
 std::vector<Rows> alike(const std::vector<Recording>& recordings, const Reader& reader, const Rows& rows,
                         Index length) {
+  // A compressed file is read once from start to end, rather than again for each stretch.
+  std::map<std::string, std::vector<std::size_t>> by_file;
+  for (std::size_t i = 0; i < rows.size(); ++i) by_file[recordings[rows[i]].path].push_back(i);
+  std::vector<std::vector<std::size_t>> files;
+  for (auto& [path, positions] : by_file) {
+    std::ranges::sort(positions, {}, [&](std::size_t i) { return recordings[rows[i]].offset; });
+    files.push_back(std::move(positions));
+  }
   std::vector<std::string> digests(rows.size());
-  parallel_for(std::ssize(rows), [&](Index i) {
-    try {
-      digests[i] = sound_digest(recordings[rows[i]], reader, length);
-    } catch (const Error& error) {
-      throw Error("{}: {}", recordings[rows[i]].path, error.what());
+  parallel_for(std::ssize(files), [&](Index file) {
+    for (const std::size_t i : files[file]) {
+      try {
+        digests[i] = sound_digest(recordings[rows[i]], reader, length);
+      } catch (const Error& error) {
+        throw Error("{}: {}", recordings[rows[i]].path, error.what());
+      }
     }
   });
   std::map<std::string, Rows> by_digest;
@@ -52,6 +62,31 @@ std::vector<Rows> alike(const std::vector<Recording>& recordings, const Reader& 
   }
   std::ranges::sort(sets);
   return sets;
+}
+
+std::vector<Rows> same_sounds(const std::vector<Recording>& recordings, const Reader& reader) {
+  // Only files that start alike are decoded in full.
+  Rows all(recordings.size()), suspects;
+  std::iota(all.begin(), all.end(), 0);
+  for (const Rows& rows : alike(recordings, reader, all, 1024))
+    suspects.insert(suspects.end(), rows.begin(), rows.end());
+  return alike(recordings, reader, suspects, INT64_MAX);
+}
+
+/// All rows of the files that are copies of each other, whichever stretches of them the rows are.
+std::vector<Rows> copies_with_stretches(const std::vector<Recording>& recordings, const Reader& reader) {
+  if (std::ranges::none_of(recordings, [](const Recording& each) { return each.stretch.has_value(); })) return {};
+  std::map<std::string, Rows> by_file;
+  for (int row = 0; row < std::ssize(recordings); ++row) by_file[recordings[row].path].push_back(row);
+  std::vector<Recording> files;
+  for (const auto& [path, rows] : by_file) files.push_back(reader.plan(path, recordings[rows[0]].media));
+  std::vector<Rows> copies;
+  for (const Rows& same : same_sounds(files, reader)) {
+    Rows& rows = copies.emplace_back();
+    for (const int file : same) std::ranges::copy(by_file[files[file].path], std::back_inserter(rows));
+    std::ranges::sort(rows);
+  }
+  return copies;
 }
 
 /// A line for each held-out file whose audio is also trained on.
@@ -102,20 +137,28 @@ std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader) {
 }
 
 std::vector<Rows> find_copies(const std::vector<Recording>& recordings, const Reader& reader) {
-  // Only files that start alike are decoded in full.
-  Rows all(recordings.size()), suspects;
-  std::iota(all.begin(), all.end(), 0);
-  for (const Rows& rows : alike(recordings, reader, all, 1024))
-    suspects.insert(suspects.end(), rows.begin(), rows.end());
-  return alike(recordings, reader, suspects, INT64_MAX);
+  const std::vector<Rows> of_files = copies_with_stretches(recordings, reader);
+  std::vector<int> set_of(recordings.size(), -1);
+  for (int set = 0; set < std::ssize(of_files); ++set) {
+    for (const int row : of_files[set]) set_of[row] = set;
+  }
+  std::vector<Rows> copies = same_sounds(recordings, reader);
+  std::erase_if(copies, [&](const Rows& same) {
+    return std::ranges::all_of(same, [&](int row) { return set_of[row] >= 0 && set_of[row] == set_of[same[0]]; });
+  });
+  copies.insert(copies.end(), of_files.begin(), of_files.end());
+  return copies;
 }
 
 void group_copies(Dataset& dataset, const std::vector<Rows>& copies) {
   boost::disjoint_sets_with_storage<> sets(dataset.examples.size());
-  std::map<std::string, int> first_rows;
+  std::map<std::string, int> first_of_group, first_of_name;
   const Rows rows = dataset.development_rows();
-  for (const int row : rows)
-    sets.union_set(row, first_rows.try_emplace(dataset.examples[row].group, row).first->second);
+  for (const int row : rows) {
+    const Example& example = dataset.examples[row];
+    sets.union_set(row, first_of_group.try_emplace(example.group, row).first->second);
+    sets.union_set(row, first_of_name.try_emplace(fs::path(example.path).replace_extension(), row).first->second);
+  }
   for (const Rows& same : copies) {
     for (const int row : same) {
       if (row < std::ssize(rows)) sets.union_set(row, same[0]);
@@ -145,6 +188,7 @@ Audit::Audit(const Dataset& dataset, const std::vector<Split>& splits, const std
     }
   }
   if (!leaks.empty() && !allow_copies) {
+    leaks.erase(std::ranges::unique(leaks).begin(), leaks.end());  // of a file's stretches
     throw Error("the same audio is in both training and test; remove the copies, or pass --allow-copies:{}",
                 listing(leaks));
   }

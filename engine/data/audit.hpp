@@ -8,10 +8,11 @@ namespace sonoflow {
 /// Throws one error that names the files that cannot be read.
 std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader);
 
-/// The sets of rows whose files decode to the same samples, other than silence.
+/// The sets of rows whose files or stretches decode to the same samples, other than silence.
 std::vector<Rows> find_copies(const std::vector<Recording>& recordings, const Reader& reader);
 
-/// Makes one group of the groups that hold copies of each other, so that new folds keep them together.
+/// Makes one group of the groups that hold one file, copies of it, or its name with another extension, so that new
+/// folds keep them together.
 void group_copies(Dataset& dataset, const std::vector<Rows>& copies);
 
 /// What makes the accuracy on these splits less than it seems.

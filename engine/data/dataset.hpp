@@ -1,6 +1,7 @@
-// Labelled recordings: from a folder of class folders, a table, or a published data set.
+// Labelled recordings: from class folders, tables, annotation tables or a published data set.
 #pragma once
 
+#include "engine/data/findings.hpp"
 #include "engine/runtime/reader.hpp"
 
 namespace sonoflow {
@@ -8,7 +9,9 @@ namespace sonoflow {
 /// Seconds in a file.
 struct Span {
   double start = 0, end = 0;
-  std::string origin{};  // the line of a table
+  std::string origin{};     // the line of a table
+  bool in_samples = false;  // until the file's rate is known
+  bool runs_on = false;     // into the next file of a sequence, so it may end well after this one
 };
 
 struct Example {
@@ -16,6 +19,7 @@ struct Example {
   std::vector<int> labels{};  // among the data set's, in order; just one unless it has `several_labels`
   std::string group{};        // examples of one recording share it; else the path
   std::optional<Span> span{};
+  bool is_unknown = false;  // marked, but with a blank label; `probe_examples` leaves no such example
 
   /// What folds are balanced by.
   int first_label() const { return labels.empty() ? 0 : labels[0]; }
@@ -39,12 +43,23 @@ struct Dataset {
   bool has_groups = false, several_labels = false;
   int test_count = 0;                     // the last examples, which nothing may learn from
   std::vector<std::string> files_read{};  // every table and list
+  std::vector<Example> events{};          // the rows that the examples were made from, if those are windows
+  Findings findings{};
 
   std::vector<std::string> paths() const;
   /// All but the test examples.
   Rows development_rows() const;
-  /// Appends another set as test examples, and gives the split between the two.
-  Split add_test(const Dataset& test);
+  /// Between the development rows and the test examples.
+  Split test_split() const;
+  /// Appends another set as test examples.
+  void add_test(const Dataset& test);
+};
+
+/// Data with a training and a test part gives only the test part, unless it is for training.
+enum class Purpose : std::uint8_t {
+  training,
+  evaluation,
+  test_set  // shares its options with the training data, so it need not have the columns that they name
 };
 
 /// What the user says about a data set; empty for what they leave to us.
@@ -52,11 +67,21 @@ struct DataOptions {
   std::string file_column{}, label_column{}, fold_column{}, group_column{};  // a heading, or a position from 1
   std::string audio_folder{};                                                // that a table's paths start from
   std::string group_pattern{};                                               // a regular expression
+  std::string start_column{}, end_column{}, duration_column{}, split_column{};
+  std::vector<std::string> ignored_columns{};
+  std::string time_unit{};
+  std::string channel{};        // the value in the column of channels whose rows count
+  std::string split{};          // the one part to use: train, validation or test; or all, to know no parts
+  std::string table_pattern{};  // a regular expression for the tables to read in a folder
+  int class_level = 0;          // from 1: the folders at this depth are the classes, and tables are passed over
   bool ignore_times = false;
+
   bool several_labels = false;  // the graph takes them
+  Purpose purpose = Purpose::training;
+  bool has_test_set = false;  // another one, which takes the place of the data's own and may be what an option is for
 };
 
-/// Says on the console what it found, and which columns it chose.
+/// It prints nothing: `probe_examples` reports the findings.
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptions& options = {});
 
 /// Whether the data gives a clip several labels, or has times that leave gaps. It prints no summary, and

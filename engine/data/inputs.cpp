@@ -1,10 +1,10 @@
 #include "engine/data/inputs.hpp"
 
 #include <fstream>
-#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "engine/data/listing.hpp"
 #include "engine/data/published.hpp"
 #include "engine/data/table.hpp"
 
@@ -13,30 +13,36 @@ namespace {
 
 fs::path normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
 
-/// Folders that links lead to go into `linked`.
-void search(const fs::path& folder, const Reader& reader, std::set<fs::path>& seen, std::set<fs::path>& linked,
-            FoundFiles& found) {
-  std::error_code error;
-  fs::directory_iterator entries(folder, error);
-  if (error && seen.empty()) throw Error("{}: {}", folder.string(), error.message());
-  if (error) return found.paths.push_back(folder.string());
-  if (!seen.insert(fs::canonical(folder)).second) return;
-  for (const fs::directory_entry& entry : entries) {
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && entry.is_directory(error)) {
-      entry.is_symlink(error) ? void(linked.insert(entry.path())) : search(entry.path(), reader, seen, linked, found);
-    } else if (!hidden && (reader.knows_extension(entry.path()) || reader.probe(entry.path().string()).error.empty())) {
-      found.paths.push_back(entry.path().string());
+struct FoundFiles {
+  std::vector<std::string> paths;  // sorted
+  Index skipped = 0;               // hidden, or not audio
+};
+
+/// A folder below it that cannot be listed counts as a file, so that it fails as one.
+FoundFiles find_audio(const fs::path& folder, const Reader& reader) {
+  Listing listing = list_files(folder);
+  FoundFiles found{.paths = std::move(listing.closed), .skipped = std::ssize(listing.hidden)};
+  for (std::string& path : listing.files) {
+    if (reader.knows_extension(path) || reader.probe(path).error.empty()) {
+      found.paths.push_back(std::move(path));
     } else {
       ++found.skipped;
     }
   }
+  std::ranges::sort(found.paths);
+  return found;
+}
+
+/// A list with tabs has further columns, as the one from `train --hold-out` does.
+bool has_columns(const fs::path& list) {
+  const std::string head = trimmed(head_of(list));
+  return trimmed(head.substr(0, head.find_first_of("\r\n"))).find('\t') != std::string::npos;
 }
 
 std::vector<std::string> read_list(const fs::path& list, bool is_table, const Reader& reader) {
   std::vector<std::string> paths;
   const fs::path base = base_of_list(list);
-  if (is_table || base != list.parent_path()) {
+  if (is_table || base != list.parent_path() || (fs::is_regular_file(list) && has_columns(list))) {
     const Table table(list, {file_column}, {0, [&](const std::string& cell) { return reader.knows_extension(cell); }});
     const std::size_t column = table.find(file_column).value_or(0);
     for (const TableRow& row : table.rows()) paths.push_back(listed_path(base, table.cell(row, column)));
@@ -55,15 +61,6 @@ std::vector<std::string> read_list(const fs::path& list, bool is_table, const Re
 }
 
 }  // namespace
-
-FoundFiles find_audio(const fs::path& folder, const Reader& reader) {
-  FoundFiles found;
-  // Links come last and in order, so the name that a folder goes by does not depend on the file system.
-  std::set<fs::path> seen, linked{folder};
-  while (!linked.empty()) search(linked.extract(linked.begin()).value(), reader, seen, linked, found);
-  std::ranges::sort(found.paths);
-  return found;
-}
 
 Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) {
   if (arguments.size() == 1 && arguments[0].ends_with(frozen_extension)) {

@@ -5,15 +5,6 @@
 
 namespace sonoflow {
 
-struct FoundFiles {
-  std::vector<std::string> paths;  // sorted
-  Index skipped = 0;               // hidden, or not audio
-};
-
-/// The audio in a folder and below it. Links are followed, but no folder is searched twice.
-/// A folder below it that cannot be listed counts as a file, so that it fails as one.
-FoundFiles find_audio(const fs::path& folder, const Reader& reader);
-
 class Inputs {
  public:
   /// An argument is a file, a folder, a list of paths (.txt, .lst) or a table with a file column

@@ -1,10 +1,10 @@
 #include "engine/data/published.hpp"
 
 #include <boost/regex.hpp>
+#include <set>
 #include <unordered_map>
 
 #include "engine/data/table.hpp"
-#include "engine/support/console.hpp"
 
 namespace sonoflow {
 namespace {
@@ -43,54 +43,44 @@ std::optional<PublishedSet> at_root(const fs::path& root) {
 
 fs::path above(const fs::path& folder) { return (folder / "..").lexically_normal(); }
 
-std::string normal(const std::string& path) { return fs::path(path).lexically_normal().string(); }
+/// The lists of one fold, by the words train, evaluate and test. A task may have a list for each scene.
+using FoldLists = std::map<std::string, std::set<fs::path>>;
 
-void add_folds(const fs::path& root, Dataset& dataset, const Reader& reader) {
-  std::unordered_map<std::string, int> positions;
-  for (const int row : dataset.development_rows()) positions[normal(dataset.examples[row].path)] = row;
-  const auto rows_in = [&](const fs::path& list) {
-    const Table table(list, {file_column}, {0, [&](const std::string& cell) { return reader.knows_extension(cell); }});
-    const std::size_t column = table.find(file_column).value_or(0);
-    Rows rows;
-    for (const TableRow& row : table.rows()) {
-      const auto found = positions.find(normal(listed_path(root, table.cell(row, column))));
-      if (found != positions.end()) rows.push_back(found->second);
-    }
-    if (rows.empty()) throw Error("{}: names no file of the data set", list.string());
-    if (rows.size() < table.rows().size()) {
-      console::warn(fmt::format("{}: {} files are not in the data set's table, and are passed over", list.string(),
-                                table.rows().size() - rows.size()));
-    }
-    std::ranges::sort(rows);
-    rows.erase(std::ranges::unique(rows).begin(), rows.end());
-    return rows;
-  };
-  for (int number = 1;; ++number) {
-    const auto list = [&](const char* part) {
-      const std::string stem = fmt::format("fold{}_{}", number, part);
-      return find_in(root / setup_folder, {stem + ".csv", stem + ".txt"});
-    };
-    const auto training = list("train"), held_out = list("evaluate") ? list("evaluate") : list("test");
-    if (!training && !held_out) return;
-    if (!training || !held_out) {
-      throw Error("{} lacks fold{}_{}", (root / setup_folder).string(), number, training ? "evaluate" : "train");
-    }
-    dataset.folds.push_back({std::to_string(number), rows_in(*training), rows_in(*held_out)});
+std::map<int, FoldLists> lists_of_folds(const fs::path& folder) {
+  static const boost::regex list_name(R"((?:.*_)?fold(\d{1,3})_(train|evaluate|test)\.(?:csv|txt))");
+  std::map<int, FoldLists> folds;
+  std::error_code error;
+  for (const fs::path& path : fs::directory_iterator(folder, error)) {
+    const std::string name = lower_case(path.filename().string());
+    boost::smatch match;
+    if (!name.starts_with('.') && boost::regex_match(name, match, list_name))
+      folds[std::stoi(match[1])][match[2]].insert(path);
   }
+  return folds;
 }
 
-/// DCASE 2016 has no location column, but names a file after its recording: b020_90_120.wav.
-void add_locations(Dataset& dataset) {
-  const boost::regex named(R"(([a-z]\d+)_\d+_\d+)");
-  std::vector<Example> examples = dataset.examples;
-  for (Example& example : examples) {
-    const std::string stem = fs::path(example.path).stem().string();
-    boost::smatch match;
-    if (!boost::regex_match(stem, match, named)) return;
-    example.group = match[1];
+/// The audio may have been converted to another format.
+std::string key_of(const fs::path& file) { return fs::absolute(file).lexically_normal().replace_extension().string(); }
+
+Rows rows_in(const std::set<fs::path>& lists, const std::unordered_map<std::string, Rows>& rows_by_file,
+             const Reader& reader, Dataset& dataset) {
+  std::set<int> rows;
+  for (const fs::path& list : lists) {
+    dataset.files_read.push_back(list.string());
+    const Table table(list, {file_column}, {0, [&](const std::string& cell) { return reader.knows_extension(cell); }});
+    const std::size_t column = table.find(file_column).value_or(0);
+    for (const TableRow& row : table.rows()) {
+      const auto found = rows_by_file.find(key_of(listed_path(base_of_list(list), table.cell(row, column))));
+      if (found == rows_by_file.end()) {
+        dataset.findings.doubts.add("row(s) of the folds' lists are not in the data set's table, and are passed over",
+                                    table.origin(row));
+      } else {
+        rows.insert(found->second.begin(), found->second.end());
+      }
+    }
   }
-  dataset.examples = examples;
-  dataset.has_groups = true;
+  if (rows.empty()) throw Error("{}: names no file of the data set", lists.begin()->string());
+  return {rows.begin(), rows.end()};
 }
 
 }  // namespace
@@ -105,6 +95,10 @@ std::optional<PublishedSet> PublishedSet::find(const fs::path& path) {
     return std::nullopt;
   }
   if (auto found = at_root(path)) return found;
+  const std::string own_name = fs::absolute(path / ".").lexically_normal().parent_path().filename().string();
+  if (contains(words_of("audio meta metadata"), own_name)) {
+    if (auto found = at_root(above(path))) return found;
+  }
   std::vector<fs::path> folders;
   for (const fs::path& entry : fs::directory_iterator(path, error)) {
     const std::string name = entry.filename().string();
@@ -121,10 +115,21 @@ fs::path PublishedSet::audio_folder(const std::string& fold) const {
   return root / "audio";
 }
 
-void PublishedSet::complete(Dataset& dataset, const Reader& reader) const {
+void PublishedSet::add_folds(Dataset& dataset, const Reader& reader) const {
   if (!is_dcase) return;
-  if (!dataset.has_groups) add_locations(dataset);
-  if (dataset.folds.empty()) add_folds(root, dataset, reader);
+  std::unordered_map<std::string, Rows> rows_by_file;
+  for (const int row : dataset.development_rows()) rows_by_file[key_of(dataset.examples[row].path)].push_back(row);
+  for (auto& [number, lists] : lists_of_folds(root / setup_folder)) {
+    const std::set<fs::path>& training = lists["train"];
+    const std::set<fs::path>& held_out = lists["evaluate"].empty() ? lists["test"] : lists["evaluate"];
+    if (training.empty() || held_out.empty())
+      throw Error("{} lacks fold{}_{}", (root / setup_folder).string(), number,
+                  training.empty() ? "train" : "evaluate");
+    Split fold{
+        .name = std::to_string(number), .training = rows_in(training, rows_by_file, reader, dataset), .held_out = {}};
+    fold.held_out = rows_in(held_out, rows_by_file, reader, dataset);
+    dataset.folds.push_back(fold);
+  }
 }
 
 fs::path base_of_list(const fs::path& list) {

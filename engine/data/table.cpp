@@ -1,66 +1,20 @@
 #include "engine/data/table.hpp"
 
+#include <cerrno>
 #include <charconv>
+#include <fstream>
 
+#include "engine/data/row_parser.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
-
-/// RFC 4180, with any of CR, LF and CRLF as the end of a line.
-class RowParser {
- public:
-  RowParser(std::string_view text, char separator) : text_(text), separator_(separator) {}
-
-  /// The next row that is not empty.
-  std::optional<TableRow> next() {
-    while (at_ < text_.size()) {
-      TableRow row{line_, {cell()}};
-      while (take(separator_)) row.cells.push_back(cell());
-      take('\r');
-      take('\n');
-      ++line_;
-      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-      if (!row.cells.empty()) return row;
-    }
-    return std::nullopt;
-  }
-
-  /// Whether the text ended inside quotes.
-  bool unclosed() const { return unclosed_; }
-
- private:
-  bool take(char c) {
-    const bool found = at_ < text_.size() && text_[at_] == c;
-    at_ += found ? 1 : 0;
-    return found;
-  }
-
-  std::string cell() {
-    std::string content;
-    while (take(' ')) {
-    }
-    for (bool quoted = take('"'); quoted;) {
-      unclosed_ = at_ == text_.size();
-      if (unclosed_ || (take('"') && (at_ == text_.size() || text_[at_] != '"'))) break;
-      line_ += text_[at_] == '\n' ? 1 : 0;
-      content += text_[at_++];
-    }
-    while (at_ < text_.size() && text_[at_] != separator_ && text_[at_] != '\n' && text_[at_] != '\r')
-      content += text_[at_++];
-    return trimmed(content);
-  }
-
-  std::string_view text_;
-  char separator_;
-  std::size_t at_ = 0;
-  int line_ = 1;
-  bool unclosed_ = false;
-};
-
 namespace {
 
 constexpr int rows_above_header = 50;
+constexpr std::size_t sample_rows = 50, head_bytes = 1 << 16;
+constexpr int certain_header = 3;  // no title has so many known headings
+constexpr std::size_t max_columns_without_header = 100;
 
 constexpr std::string_view separators = ",;\t|";
 
@@ -79,64 +33,127 @@ std::optional<std::size_t> column_number(const std::string& name) {
   return number - 1;
 }
 
-Table::Table(const fs::path& path, const std::vector<ColumnNames>& required, const FirstRow& first_row,
-             bool may_be_empty)
-    : path_(path) {
+Table::Table(const fs::path& path, const std::vector<ColumnNames>& required, const FirstRow& first_row) : path_(path) {
+  const auto header_score = [&](const TableRow& row) {
+    const auto is_present = [&](const ColumnNames& names) {
+      return std::ranges::any_of(row.cells, [&](const std::string& cell) { return contains(names, column_key(cell)); });
+    };
+    return std::ranges::all_of(required, is_present) ? certain_header : 0;
+  };
+  const auto is_first_row = [&](const TableRow& row) {
+    return first_row.accepts && row.cells.size() > first_row.column && first_row.accepts(row.cells[first_row.column]);
+  };
   const std::string text = read_text(path, max_table_bytes);
-  for (const char separator : separators) {
-    RowParser parser(text, separator);
-    for (int i = 0; i <= rows_above_header; ++i) {
-      header_ = parser.next().value_or(TableRow{});
-      if (std::ranges::all_of(required, [&](const ColumnNames& names) { return find(names).has_value(); })) {
-        read_rows(parser);
-        if (rows_.empty() && !may_be_empty) throw Error("{}: has no rows below its header", path_.string());
-        return;
-      }
-    }
+  if (!parse(text, {header_score, is_first_row})) {
+    std::vector<std::string> wanted;
+    for (const ColumnNames& names : required)
+      wanted.push_back(fmt::format("a {} column ({})", names[0], fmt::join(names, ", ")));
+    throw Error("{}: found no header with {}; its first line is \"{}\"", path.string(), fmt::join(wanted, " and "),
+                text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 200)));
   }
-  header_ = {};
-  if (std::optional<RowParser> parser = first_row.accepts ? find_first_row(text, first_row) : std::nullopt) {
-    read_rows(*parser);
-    return;
-  }
-  std::vector<std::string> wanted;
-  for (const ColumnNames& names : required)
-    wanted.push_back(fmt::format("a {} column ({})", names[0], fmt::join(names, ", ")));
-  throw Error("{}: found no header with {}; its first line is \"{}\"", path.string(), fmt::join(wanted, " and "),
-              text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 200)));
+  if (rows_.empty()) throw Error("{}: has no rows below its header", path_.string());
 }
 
-/// Also makes up the header.
-std::optional<RowParser> Table::find_first_row(std::string_view text, const FirstRow& first_row) {
+std::optional<Table> Table::read(const fs::path& path, const TableClues& clues) {
+  Table table(path, false);
+  if (!table.parse(read_text(path, max_table_bytes), clues)) return std::nullopt;
+  return table;
+}
+
+std::optional<Table> Table::sample(const fs::path& path, const TableClues& clues) {
+  Table table(path, true);
+  if (!table.parse(head_of(path), clues)) return std::nullopt;
+  return table;
+}
+
+bool Table::parse(std::string_view text, const TableClues& clues) {
+  if (lower_case(path_.extension().string()) == ".jsonl") {
+    rows_ = rows_of_json_lines(text, path_, is_sample_);
+    header_ = rows_.front();
+    rows_.erase(rows_.begin());
+    return width() > 0;
+  }
+  std::optional<RowParser> parser = find_header(text, clues);
+  if (!parser) parser = find_first_row(text, clues);
+  if (parser) read_rows(*parser);
+  return parser.has_value();
+}
+
+/// The parser stands after the header.
+std::optional<RowParser> Table::find_header(std::string_view text, const TableClues& clues) {
   std::optional<RowParser> best;
-  int best_line = 0;
+  int best_score = 0;
   for (const char separator : separators) {
     RowParser parser(text, separator);
-    for (int i = 0; i <= rows_above_header; ++i) {
-      const RowParser before = parser;
-      const TableRow row = parser.next().value_or(TableRow{});
-      if (row.cells.size() <= first_row.column || !first_row.accepts(row.cells[first_row.column])) continue;
-      if (best && (row.line > best_line || (row.line == best_line && row.cells.size() <= width()))) break;
-      best = before;
-      best_line = row.line;
-      header_.cells.clear();
-      while (width() < row.cells.size()) header_.cells.push_back(std::to_string(width() + 1));
-      break;
+    for (int above = 0; above <= rows_above_header; ++above) {
+      const std::optional<TableRow> row = parser.next();
+      if (!row) break;
+      const int score = clues.header_score(*row);
+      const bool is_wider = score == best_score && row->line == header_.line && row->cells.size() > width();
+      if (score <= best_score && !is_wider) continue;
+      best = parser;
+      best_score = score;
+      header_ = *row;
+      rows_above_ = above;
+      if (score >= certain_header) return best;
     }
   }
   return best;
 }
 
+/// The parser stands before the first row. The earliest one wins, and then the widest.
+std::optional<RowParser> Table::find_first_row(std::string_view text, const TableClues& clues) {
+  std::optional<RowParser> best;
+  TableRow first;
+  for (const char separator : separators) {
+    RowParser parser(text, separator);
+    TableRow previous;
+    for (int above = 0; above <= rows_above_header; ++above) {
+      const RowParser before = parser;
+      const std::optional<TableRow> row = parser.next();
+      if (!row) break;
+      if (!clues.is_first_row(*row)) {
+        previous = *row;
+        continue;
+      }
+      if (!best || row->line < first.line || (row->line == first.line && row->cells.size() > first.cells.size())) {
+        best = before;
+        first = *row;
+        const bool is_header = previous.cells.size() == first.cells.size() && previous.cells.size() > 1;
+        header_ = is_header ? previous : TableRow();
+        rows_above_ = is_header ? above - 1 : above;
+      }
+      break;
+    }
+  }
+  widen_to(first.cells.size());
+  return best;
+}
+
+/// Columns with no heading go by their numbers.
+void Table::widen_to(std::size_t columns) {
+  while (width() < columns) header_.cells.push_back(std::to_string(width() + 1));
+}
+
 void Table::read_rows(RowParser& parser) {
   while (std::optional<TableRow> row = parser.next()) {
-    if (parser.unclosed()) throw Error("{}: a quote is never closed", origin(*row));
-    if (row->cells.size() > header_.cells.size()) {
-      throw Error("{}: has {} cells, but the {} has {}; put quotes round a cell that holds the separator", origin(*row),
-                  row->cells.size(), has_header() ? "header" : "first row", header_.cells.size());
-    }
-    if (row->cells == header_.cells) continue;  // two tables, pasted together
-    row->cells.resize(header_.cells.size());
+    // No cell holds a tab, so a longer row only shows that the first one ended in empty cells.
+    if (!has_header() && parser.separator() == '\t') widen_to(std::min(row->cells.size(), max_columns_without_header));
+    if (!is_sample_) check_row(*row, parser);
+    if (has_header() && row->cells == header_.cells) continue;  // two tables, pasted together
     rows_.push_back(std::move(*row));
+    if (is_sample_ && rows_.size() == sample_rows) break;
+  }
+  for (TableRow& row : rows_) row.cells.resize(width());
+}
+
+void Table::check_row(const TableRow& row, const RowParser& parser) const {
+  if (parser.unclosed()) throw Error("{}: a quote is never closed", origin(row));
+  if (parser.swallowed_separators() >= std::max<std::size_t>(width() - 1, 1))
+    throw Error("{}: a quote runs on over the rows below; close it, or remove it", origin(row));
+  if (row.cells.size() > width()) {
+    throw Error("{}: has {} cells, but the {} has {}; put quotes round a cell that holds the separator", origin(row),
+                row.cells.size(), has_header() ? "header" : "first row", width());
   }
 }
 
@@ -144,18 +161,16 @@ std::optional<std::size_t> Table::find(const ColumnNames& names) const {
   for (const std::string& name : names) {
     const auto found = std::ranges::find(header_.cells, name, column_key);
     if (found == header_.cells.end()) continue;
-    if (std::ranges::count(header_.cells, name, column_key) > 1)
+    if (!is_sample_ && std::ranges::count(header_.cells, name, column_key) > 1)
       throw Error("{}: two columns are named {}", origin(header_), name);
     return found - header_.cells.begin();
   }
   return std::nullopt;
 }
 
-std::size_t Table::require(const std::string& name) const {
-  const std::size_t column = find({name}).value_or(column_number(name).value_or(width()));
-  if (column >= width())
-    throw Error("{}: has no column {}; it has {}", path_.string(), name, fmt::join(header_.cells, ", "));
-  return column;
+std::optional<std::size_t> Table::find_named(const std::string& name) const {
+  const std::size_t column = find({column_key(name)}).value_or(column_number(name).value_or(width()));
+  return column < width() ? std::optional(column) : std::nullopt;
 }
 
 const std::string& Table::cell(const TableRow& row, std::size_t column) const {
@@ -164,6 +179,16 @@ const std::string& Table::cell(const TableRow& row, std::size_t column) const {
 }
 
 std::string Table::origin(const TableRow& row) const { return fmt::format("{}:{}", path_.string(), row.line); }
+
+std::string head_of(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw Error("{}: {}", path.string(), std::generic_category().message(errno));
+  std::string head(head_bytes, '\0');
+  file.read(head.data(), std::ssize(head));
+  head.resize(file.gcount());
+  if (head.starts_with("\xef\xbb\xbf")) head.erase(0, 3);
+  return head;
+}
 
 std::string listed_path(const fs::path& base, std::string written) {
   std::error_code error;

@@ -6,21 +6,29 @@
 
 namespace sonoflow {
 
+DataOptions StudyOptions::training_data() const {
+  DataOptions options = reading;
+  options.has_test_set = !test.empty();
+  return options;
+}
+
 Study::Study(const StudyOptions& options, const Graph& graph) : options(options) {
   const Reader reader(graph.nodes[0]);
-  DataOptions reading = options.reading;
+  DataOptions reading = options.training_data();
   reading.several_labels = graph.takes_several_labels();
   ProbedDataset development = probe_examples(load_dataset(options.data, reader, reading), reader);
   dataset = std::move(development.dataset);
   recordings = std::move(development.recordings);
-  if (!options.test.empty()) {
-    DataOptions columns{.ignore_times = reading.ignore_times, .several_labels = reading.several_labels};
-    if (!fs::is_directory(options.test))
-      std::tie(columns.file_column, columns.label_column) = std::tie(reading.file_column, reading.label_column);
-    const ProbedDataset held = probe_examples(load_dataset(options.test, reader, columns), reader, development.window);
-    test = dataset.add_test(held.dataset);
+  if (options.test.empty()) {
+    test_description = fmt::format("the data's {} part, after training on the rest", dataset.findings.part);
+  } else {
+    reading.purpose = Purpose::test_set;
+    const ProbedDataset held = probe_examples(load_dataset(options.test, reader, reading), reader, development.window);
+    dataset.add_test(held.dataset);
     recordings.insert(recordings.end(), held.recordings.begin(), held.recordings.end());
+    test_description = "the test set, after training on all of " + options.data;
   }
+  if (dataset.test_count > 0) test = dataset.test_split();
   copies = find_copies(recordings, reader);
 }
 
@@ -34,6 +42,7 @@ void Study::divide(std::size_t count) {
     group_copies(dataset, copies);
     folds = make_folds(dataset, options.folds > 0 ? options.folds : usual_folds);
     description = fmt::format("{} folds, split by {}", folds.size(), dataset.has_groups ? "group" : "file");
+    if (!dataset.has_groups) description += ": no recording groups are known";
   }
   folds.resize(std::min(count, folds.size()));
   fold_audit = {dataset, folds, copies, options.allow_copies};

@@ -10,6 +10,9 @@ struct StudyOptions {
   DataOptions reading{};
   int folds = 0;  // 0: the data's own, or five
   bool allow_copies = false;
+
+  /// How to read `data` for training.
+  DataOptions training_data() const;
 };
 
 struct Study {
@@ -21,12 +24,12 @@ struct Study {
 
   StudyOptions options;
   Dataset dataset;
-  std::optional<Split> test;
+  std::optional<Split> test;  // from `options.test`, or the data's own test part
   std::vector<Recording> recordings;
   std::vector<Rows> copies;
 
   std::vector<Split> folds;
-  std::string description;  // of the folds
+  std::string description, test_description;  // of the folds, and of the test
   Audit fold_audit, test_audit;
 };
 

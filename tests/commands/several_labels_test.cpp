@@ -79,7 +79,7 @@ TEST_CASE("a file's labels may be a list or several rows, and times must lie in 
   const std::string listed = predictions("file,labels\n0.wav,\"a, b\"\n1.wav,\n2.wav,b\n", " --set labels=several");
   CHECK_CONTAINS(listed, R"(,"a;b",)");
   CHECK(predictions("file,label\n0.wav,b\n1.wav,\n2.wav,b\n0.wav,a\n", " --set labels=several") == listed);
-  CHECK_CONTAINS(predictions("file,label\n0.wav,b\n0.wav,a\n", ""), "--set labels=several");
+  CHECK_CONTAINS(predictions("file,label\n0.wav,b\n0.wav,a\n", " --set labels=one"), "--set labels=several");
 
   const std::string past = "file,start,end,label\n0.wav,0,1,a\n1.wav,58.5,62.5,b\n";
   CHECK_CONTAINS(predictions(past, ""), "table.csv:3: ends at 62.5 s, but data/1.wav has only 8.000 s");
@@ -88,7 +88,7 @@ TEST_CASE("a file's labels may be a list or several rows, and times must lie in 
   space.write("data/0.txt", "Selection\tBegin Time (s)\tEnd Time (s)\tAnnotation\n1\t0.5\t1.25\t\n");
   const Outcome unlabelled = space.sonoflow("train compact-cnn data/0.txt -o model");
   CHECK(unlabelled.code == 1);
-  CHECK_CONTAINS(unlabelled.err, "0.txt:2: the column Annotation is empty");
+  CHECK_CONTAINS(unlabelled.err, "0.txt: has no labels");
 }
 
 TEST_CASE("with one label, a stretch gives what a file of only that stretch gives") {

@@ -71,7 +71,7 @@ TEST_CASE("a fold of crossval gives what train and evaluate give on its two part
   for (const auto& [name, text] : tables) space.write(name + ".csv", text);
   const std::string options = " --set train.epochs=4 --seed 3";
   CHECK_CONTAINS(space.succeed("crossval wavelet-dcnn all.csv -o folds" + options).err,
-                 R"(file "file", label "label", fold "fold", group none)");
+                 R"(file "file", label "label", fold "fold")");
   space.succeed("train wavelet-dcnn 2.csv -o model" + options);
   space.succeed("evaluate model 1.csv -o scores");
   for (std::string row : lines_of(space.read("scores/predictions.csv"))) {

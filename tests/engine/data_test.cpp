@@ -47,19 +47,28 @@ TEST_CASE("a table gives the same data however it was saved") {
 TEST_CASE("a table that could be misread is refused with the cause") {
   const Workspace space;
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
-           {"name,sound\n1,dog\n", "found no header with a file column"},
+           {"who,sound\nx,dog\n", "found no header with a file column"},
            {"a.wav,1,dog\n", "has 3 column(s) and no header"},
            {"file,label\n", "has no rows"},
            {"file,label\na.wav,dog\nb.wav,cat\nc.wav,dog;cat\n", "is a list of labels"},
            {"file,label,start,end\na.wav,dog,2,1\n", "table.csv:2: ends at 1 s, before its start"},
-           {"file,label,start,end\na.wav,dog,0:01,2\n", "is not a time in seconds"},
-           {"file,label\na.wav,dog\nb.wav,\n", "table.csv:3: the column label is empty"},
+           {"file,label,start,end\na.wav,dog,0:61,2\n", "is not a time in its file"},
+           {"file,label\na.wav,\nb.wav,NA\n", "they are all blank"},
+           {"file,label,note\na.wav,dog,\"\nb.wav,cat,\nc.wav,cat,\"\n", "table.csv:2: a quote runs on"},
+           {"file,rating,url\na.wav,4,x\n", "found no column of labels among file, rating, url"},
+           {"file,species,call_type\na.wav,owl,song\nb.wav,owl,alarm\n", "choose one with --label-column"},
+           {"file,scene_label,event_label\na.wav,park,dog\nb.wav,park,car\n", "choose one with --label-column"},
+           {"file,label,timestamp\na.wav,dog,3.5\n", "--start-column"},
+           {"file,label,start\na.wav,dog,3.5\n", "--ignore-times"},
+           {"file,label,channel\na.wav,dog,1\nb.wav,cat,2\n", "--channel N"},
+           {"file,label,is_test\na.wav,dog,0\nb.wav,cat,1\n", "--split-column"},
+           {"file,label,split\na.wav,dog,train\nb.wav,cat,spare\n", "is not train, validation or test"},
            {"file,label\na.wav,dog, barking\n", "table.csv:2: has 3 cells"},
            {"file,label\na.wav,\"dog\nb.wav,cat\n", "table.csv:2: a quote is never closed"},
            {"file,label,Label\na.wav,dog,cat\n", "two columns are named label"},
            {"file,label\na.wav,dog\nb.wav,Dog\n", "differ only in case"},
            {"file,label\na.wav,шум\nb.wav,Шум\n", "differ only in case"},
-           {"file,label\na.wav,dog\n./a.wav,cat\n", "listed on line 2 too"},
+           {"file,label\na.wav,dog\n./a.wav,cat\n", "table.csv:2 too, with another label"},
            {"file,label\na.wav,caf\xe9\n", "is not UTF-8"},
        }) {
     CHECK_FAILS(load_dataset(space.write("table.csv", text), reader()), cause);
@@ -72,7 +81,8 @@ TEST_CASE("columns can be named or numbered, and groups can come from file names
   const std::string expected = "in/x_1.wav|owl|1|wood\nin/y_1.wav|wren|2|park\n";
   CHECK(summary(space, "table.csv", {"CLIP", "who", "Part", "site", space / "in"}) == expected);
   CHECK(summary(space, "table.csv", {"1", "2", "4", "5", space / "in"}) == expected);
-  CHECK(summary(space, "table.csv", {"clip", "2", "", "", "", "(.)_"}) == "x_1.wav|owl||x\ny_1.wav|wren||y\n");
+  CHECK(summary(space, "table.csv", {"clip", "2", "", "", "", "_(.)"}) == "x_1.wav|owl||1\ny_1.wav|wren||1\n");
+  CHECK_FAILS(summary(space, "table.csv", {"clip", "2", "", "", "", "(.)_"}), "groups nothing");
   CHECK_FAILS(summary(space, "table.csv", {"clip", "", "round"}), "has no column round; it has Clip, Who");
   CHECK_FAILS(summary(space, "table.csv", {"clip", "", "", "", "", "^x"}), "finds nothing in y_1.wav");
   CHECK_FAILS(summary(space, "table.csv", {"clip", "", "", "", "", "(x"}), "is not a regular expression");

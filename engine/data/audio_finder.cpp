@@ -1,0 +1,133 @@
+#include "engine/data/audio_finder.hpp"
+
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <set>
+
+#include "engine/data/listing.hpp"
+
+namespace sonoflow {
+namespace {
+
+using Paths = AudioFinder::Paths;
+
+/// Folded, with either kind of slash between them.
+std::vector<std::string> components_of(const std::string& path) {
+  std::vector<std::string> components;
+  boost::split(components, folded(path), boost::is_any_of("/\\"));
+  std::erase_if(components, [](const std::string& each) { return each.empty() || each == "."; });
+  return components;
+}
+
+bool is_absolute_anywhere(const std::string& path) { return path.find_first_of("/\\") == 0 || path.find(':') == 1; }
+
+Paths highest_scoring(const Paths& paths, const std::function<Index(const std::string&)>& score_of) {
+  Paths best;
+  Index highest = 0;
+  for (const std::string& path : paths) {
+    const Index score = score_of(path);
+    if (score > highest) best.clear();
+    if (score >= highest) best.push_back(path);
+    highest = std::max(highest, score);
+  }
+  return best;
+}
+
+}  // namespace
+
+void AudioFinder::add(ByName& index, const fs::path& file) const {
+  if (!reader_->knows_extension(file) || file.filename().string().starts_with('.')) return;
+  index[folded(file.filename().string())].push_back(file.string());
+  index[folded(file.stem().string())].push_back(file.string());
+}
+
+const Paths& AudioFinder::look_up(const ByName& index, const std::string& name) const {
+  static const Paths none;
+  auto found = index.find(folded(name));
+  if (found == index.end() && reader_->knows_extension(name)) found = index.find(folded(fs::path(name).stem()));
+  return found == index.end() ? none : found->second;
+}
+
+const AudioFinder::ByName& AudioFinder::index_of(const fs::path& folder) {
+  const auto [entry, is_new] = folders_.try_emplace(folder.string());
+  if (!is_new) return entry->second;
+  std::set<fs::path> files;
+  std::error_code error;
+  for (const fs::path& file : fs::directory_iterator(folder / ".", error)) files.insert(folder / file.filename());
+  for (const fs::path& file : files) add(entry->second, file);
+  return entry->second;
+}
+
+const Paths& AudioFinder::beside(const fs::path& folder, const std::string& name) {
+  return look_up(index_of(folder), name);
+}
+
+std::optional<std::string> AudioFinder::only_recording_in(const fs::path& folder) {
+  const ByName& index = index_of(folder);
+  constexpr std::size_t names_of_one = 2;  // with and without its extension
+  if (index.size() != names_of_one) return std::nullopt;
+  return index.begin()->second[0];
+}
+
+Paths AudioFinder::search(const std::string& written) {
+  if (!below_root_) {
+    below_root_.emplace();
+    if (std::error_code error; fs::is_directory(root_ / ".", error)) {
+      for (const std::string& file : list_files(root_).files) add(*below_root_, file);
+    }
+  }
+  std::vector<std::string> wanted = components_of(written);
+  if (wanted.empty()) return {};
+  const Paths& named = look_up(*below_root_, wanted.back());
+  wanted.pop_back();
+  if (wanted.empty()) return named;
+  return highest_scoring(named, [&](const std::string& path) -> Index {
+    const std::vector<std::string>& own = ancestry_of(path).names;
+    const Index shared =
+        std::mismatch(wanted.rbegin(), wanted.rend(), own.rbegin(), own.rend()).first - wanted.rbegin();
+    return shared == std::ssize(wanted) || is_absolute_anywhere(written) ? shared : -1;
+  });
+}
+
+std::string AudioFinder::spelling_of(const std::string& path) {
+  const fs::path folder = fs::path(path).parent_path();
+  const auto [real, is_new] = real_folders_.try_emplace(folder.string());
+  if (is_new) {
+    std::error_code error;
+    const fs::path resolved = fs::weakly_canonical(fs::absolute(folder / "."), error);
+    real->second = ((error ? folder : resolved) / "").string();
+  }
+  return spellings_.try_emplace(real->second + fs::path(path).filename().string(), path).first->second;
+}
+
+const AudioFinder::Ancestry& AudioFinder::ancestry_of(const std::string& file) {
+  const auto [entry, is_new] = ancestries_.try_emplace(file.substr(0, file.rfind('/') + 1));
+  Ancestry& ancestry = entry->second;
+  if (!is_new) return ancestry;
+  ancestry.names = components_of(fs::absolute(file).lexically_normal().parent_path().string());
+  std::ranges::transform(ancestry.names, std::back_inserter(ancestry.parts), part_of_name);
+  return ancestry;
+}
+
+Paths AudioFinder::best_fitting(const Paths& paths, const std::vector<std::string>& hints) {
+  if (paths.size() < 2) return paths;
+  std::set<std::string> names;
+  std::set<Part> parts;
+  for (const std::string& hint : hints) {
+    for (const std::string& name : components_of(hint)) {
+      names.insert(name);
+      parts.insert(part_of_name(name));
+    }
+  }
+  parts.erase(Part::none);
+  return highest_scoring(paths, [&](const std::string& path) {
+    const Ancestry& own = ancestry_of(path);
+    Index fitting = 0;
+    for (std::size_t depth = 0; depth < own.names.size(); ++depth) {
+      if (names.contains(own.names[depth]) || parts.contains(own.parts[depth])) ++fitting;
+    }
+    return fitting;
+  });
+}
+
+}  // namespace sonoflow
