@@ -78,6 +78,7 @@ TEST_CASE("a table that could be misread is refused with the cause") {
 TEST_CASE("columns can be named or numbered, and groups can come from file names") {
   const Workspace space;
   space.write("table.csv", "Clip;Who;label;Part;Site\nx_1.wav;owl;no;1;wood\ny_1.wav;wren;no;2;park\n");
+  fs::create_directory(space / "in");
   const std::string expected = "in/x_1.wav|owl|1|wood\nin/y_1.wav|wren|2|park\n";
   CHECK(summary(space, "table.csv", {"CLIP", "who", "Part", "site", space / "in"}) == expected);
   CHECK(summary(space, "table.csv", {"1", "2", "4", "5", space / "in"}) == expected);
