@@ -204,7 +204,7 @@ TEST_CASE("joined files are read whole, at their true times, though the rate and
 TEST_CASE("after damage, later audio keeps its time, and the missing stretch is told") {
   const Workspace space;
   write_beep(space, "beep.wav", 9, 12, 48000);
-  for (const std::string name : {"a.wma", "a.m4a", "a.opus", "a.ogg", "a.flac", "a.ts"}) {
+  for (const std::string name : {"a.wma", "a.m4a", "a.opus", "a.ogg", "a.flac", "a.ts", "a.mp3"}) {
     INFO(name);
     ffmpeg(space, "-i @beep.wav @" + name);
     const Heard whole(space, name);
@@ -216,8 +216,8 @@ TEST_CASE("after damage, later audio keeps its time, and the missing stretch is 
     const double start = std::stod(damaged.said().substr(std::strlen("from ")));
     CHECK((start > 2 && start < 4));
   }
-  for (const std::string name : {"a.mp3", "a.aac"}) {
-    ffmpeg(space, "-i @beep.wav @" + name);
+  for (const std::string name : {"mp3", "adts"}) {  // written to a pipe, they tell neither times nor a length
+    space.write(name, ffmpeg(space, "-i @beep.wav -f " + name + " -"));
     zero_bytes(space, name, 0.3, 8192);
     CHECK_CONTAINS(Heard(space, name).said(), "later times may be early");
   }

@@ -52,7 +52,7 @@ TEST_CASE("failures and warnings are listed beside the output, with node, time a
         "file,status,start,end,node,cause\n"
         "in/0/2.wav,failed,0.100000,0.300000,checked,silence\n"
         "in/0/3x.wav,failed,,,audio,holds no audio: the file is empty\n"
-        "in/1/1.wav,warning,,,audio,\"is cut off or damaged; using the 1600 samples that it holds\"\n"
+        "in/1/1.wav,warning,0.200000,0.400000,audio,\"is cut off or damaged; using the 1600 samples that it holds\"\n"
         "in/2/opposed.wav,warning,,,audio,\"its channels cancel when they are mixed; set the reader's pick to one of "
         "them\"\n");
   CHECK_CONTAINS(space.read("a/out"), "in/0/2.wav,0.300000,");

@@ -1,4 +1,4 @@
-"""Every container and codec that ffmpeg writes, to a file and to a pipe, is analysed for as long as ffmpeg decodes it."""
+"""Every container and codec that ffmpeg writes, to a file and to a pipe, against what ffmpeg decodes of it."""
 
 import ast
 import csv
@@ -41,27 +41,19 @@ def audio_muxers():
 
 
 def write(encoder, layout, outputs):
-    """One process writes all `outputs`, each a path with its muxer. If a muxer crashes or hangs, the halves are tried apart."""
+    """One process writes all `outputs`, each a path with its muxer."""
     files = {path: path.open("wb") for path in outputs}
     targets = [
         f"[f={muxer}:onfail=ignore]" + (f"pipe\\:{files[path].fileno()}" if ".pipe." in path.name else str(path))
         for path, muxer in outputs.items()
     ]
-    source = ["-f", "lavfi", "-i", f"sine=440:r={layout[0]}:d={SECONDS}", "-ac", layout[1]]
+    source = ["-f", "lavfi", "-i", f"anoisesrc=r={layout[0]}:d={SECONDS}:a=0.3:seed=1", "-ac", layout[1]]
     coding = ["-map", "0", "-c:a", encoder, "-strict", "experimental", "-flags", "+global_header"]
     pipes = [file.fileno() for file in files.values()]
-    try:
-        crashed = ffmpeg(*source, *coding, "-f", "tee", "|".join(targets), pass_fds=pipes, timeout=3).returncode < 0
-    except subprocess.TimeoutExpired:
-        crashed = True
+    done = ffmpeg(*source, *coding, "-f", "tee", "|".join(targets), pass_fds=pipes, timeout=20)
     for file in files.values():
         file.close()
-    if crashed and len(outputs) > 1:
-        pairs = list(outputs.items())
-        write(encoder, layout, dict(pairs[::2]))
-        write(encoder, layout, dict(pairs[1::2]))
-    elif crashed:
-        next(iter(outputs)).write_bytes(bytes(LEAST_BYTES))  # so that it is not tried again
+    assert done.returncode >= 0, f"ffmpeg crashed with {encoder}"
 
 
 def decoded_frames(path):

@@ -95,7 +95,9 @@ Codec::Codec(const AVStream& stream) {
   context_->thread_count = 1;
   context_->flags2 |= AV_CODEC_FLAG2_SKIP_MANUAL;
   if (decoder->id == AV_CODEC_ID_OPUS) context_->request_sample_fmt = AV_SAMPLE_FMT_FLT;
-  if (decoder->id == AV_CODEC_ID_FLAC) context_->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
+  const bool has_checksums =
+      decoder->id == AV_CODEC_ID_FLAC || decoder->id == AV_CODEC_ID_TTA || decoder->id == AV_CODEC_ID_WAVPACK;
+  if (has_checksums) context_->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
   if (const int status = checked(avcodec_open2(context_.get(), decoder, nullptr)); status < 0)
     refuse("cannot be read as audio: the header of its ", decoder->name, " track is unusable (", error_text(status),
            ")");

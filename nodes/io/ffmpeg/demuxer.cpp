@@ -109,6 +109,7 @@ Demuxer::Demuxer(InputFile file, const Container& container) : source_(std::move
   // Looking into the streams decodes a little of each, video too. These three say enough in their headers.
   if (!is("ogg") && !is("mov") && !is("matroska")) source_.check(avformat_find_stream_info(format, nullptr));
   choose_stream();
+  end_of_packet_ = id3_size(source_.file().bytes(0, 10));
 }
 
 void Demuxer::choose_stream() {
@@ -128,13 +129,14 @@ void Demuxer::choose_stream() {
 }
 
 bool Demuxer::has_timestamps() const {
+  if (is("avi")) return false;
   return (format_->iformat->flags & (AVFMT_NOTIMESTAMPS | AVFMT_GENERIC_INDEX)) == 0 || is("ogg") || is("flac") ||
          is("wav") || is("w64");
 }
 
 double Demuxer::stated_length() const {
-  const bool is_estimate = is("mp3") && format_->duration_estimation_method == AVFMT_DURATION_FROM_BITRATE;
-  const bool states_one = is("mp3") || is("flac") || is("mov");
+  const bool is_estimate = format_->duration_estimation_method == AVFMT_DURATION_FROM_BITRATE;
+  const bool states_one = av_match_name(format_->iformat->name, "ape,avi,flac,mov,mp3,tta,wv") != 0;
   if (!states_one || is_estimate || stream_->duration <= 0) return 0;
   return static_cast<double>(stream_->duration) * av_q2d(stream_->time_base);
 }
@@ -159,11 +161,11 @@ bool Demuxer::is_audio(const AVPacket& packet) {
   if (packet.stream_index != stream_->index || packet.size == 0) return false;
   if (!is("mp3") && !is("aac")) return true;
   const Index expected = std::exchange(end_of_packet_, packet.pos + packet.size);
-  if (is("aac")) {
-    if (expected >= 0 && packet.pos > expected && !starts_with_tag(source_.file().bytes(expected, 16)))
-      met_damage_ = true;
-    return true;
-  }
+  // A recording of a broadcast starts inside a frame, and the first whole one may be a header.
+  constexpr Index leeway_at_start = 4096;
+  const bool skips_bytes = packet.pos > expected + (next_number_ == 0 ? leeway_at_start : 0);
+  if (skips_bytes && !starts_with_tag(source_.file().bytes(expected, 16))) met_damage_ = true;
+  if (is("aac")) return true;
   const std::string_view bytes = bytes_of(packet);
   if (packet.pos >= 0 && packet.pos < end_of_tag_) return false;
   if (starts_with_tag(bytes)) {

@@ -89,7 +89,7 @@ class Demuxer {
   Index next_number_ = 0, bytes_so_far_ = 0;
   bool met_damage_ = false;
   std::size_t breaks_passed_ = 0;
-  Index end_of_tag_ = 0, end_of_packet_ = -1;  // byte positions, in raw MP3 and AAC
+  Index end_of_tag_ = 0, end_of_packet_ = 0;  // byte positions, in raw MP3 and AAC
 };
 
 }  // namespace sonoflow::nodes::ffmpeg

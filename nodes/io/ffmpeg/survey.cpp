@@ -250,6 +250,18 @@ Index padding_of_only_page(const PacketSound& last, double seconds_before, Index
   return std::clamp<Index>(decoded - granule, 0, last.frames);
 }
 
+/// Without timestamps, the stated length still tells how much one stretch of damage took, provided that
+/// its bytes can have held as much. Gives the seconds that it has accounted for.
+double time_only_damage(std::vector<Run>& runs, double shortfall, double seconds_of_damaged_bytes) {
+  constexpr double bit_rate_spread = 4;
+  if (std::ranges::count(runs, true, &Run::may_be_early) != 1) return 0;
+  if (shortfall <= 0 || shortfall > bit_rate_spread * seconds_of_damaged_bytes) return 0;
+  Run& run = *std::ranges::find(runs, true, &Run::may_be_early);
+  run.gap = shortfall;
+  run.may_be_early = false;
+  return shortfall;
+}
+
 std::optional<Survey> try_survey(const InputFile& file, const Container& container, bool may_count) {
   constexpr double slack = 0.25;  // seconds of delay and padding, which a stated length may include
   Demuxer demuxer(file, container);
@@ -259,7 +271,7 @@ std::optional<Survey> try_survey(const InputFile& file, const Container& contain
   RunBuilder builder(demuxer, survey);
   GuessCheck guess(file);
   std::vector<float> samples;
-  Index first_position = 0;
+  Index first_position = 0, damaged_bytes = 0;
   for (bool has_more = true; has_more;) {
     const Packet packet = demuxer.next();
     has_more = packet.data != nullptr;
@@ -273,12 +285,16 @@ std::optional<Survey> try_survey(const InputFile& file, const Container& contain
     if (has_more && is_ogg_vorbis && sound->padding > 0 && packet.data->pos == first_position)
       sound->padding = padding_of_only_page(*sound, builder.seconds(), container.hints.last_granule);
     builder.add(packet, *sound, samples, listener.codec().restart_interval());
+    if (has_more && (packet.follows_damage || sound->failed)) damaged_bytes += packet.data->size;
     if (container.is_guess) guess.add(packet, *sound);
   }
   survey.stores_floats = listener.codec().stores_floats();
   survey.stated_length = demuxer.stated_length();
+  double shortfall = survey.stated_length - builder.seconds();
+  const double damaged_share = static_cast<double>(damaged_bytes) / static_cast<double>(file.size());
+  if (!demuxer.has_timestamps()) shortfall -= time_only_damage(survey.runs, shortfall, damaged_share * survey.stated_length);
   survey.is_cut_off =
-      container.hints.is_cut_off || builder.ends_in_damage() || survey.stated_length > builder.seconds() + slack;
+      container.hints.is_cut_off || builder.ends_in_damage() || shortfall > slack;
   return survey;
 }
 
