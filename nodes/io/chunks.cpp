@@ -86,6 +86,7 @@ Index start_of_trailing_metadata(const InputFile& file, Index samples_start, con
 SampleBytes find_samples(const InputFile& file, Index start, Index stated_count, const ChunkStyle& style) {
   constexpr Index wrap = Index{1} << 32;
   const Index available = file.size() - start;
+  if (available < 0) refuse("cannot be read as audio: it is cut off in its header, before any sample");
   for (Index count = stated_count; count <= available; count += wrap) {
     if (const std::optional<Index> next = ends_at(file, start + count, style))
       return {.start = start, .count = count, .next_file = *next};

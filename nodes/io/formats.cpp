@@ -145,7 +145,8 @@ std::optional<Part> open_by_name(const InputFile& file) {
       {".au", libsndfile},  {".snd", libsndfile},   {".vox", libsndfile}, {".vox6", libsndfile}, {".vox8", libsndfile},
       {".sd2", libsndfile}, {".gsm", libsndfile},   {".g722", "g722"},    {".722", "g722"},      {".tco", "g723_1"},
       {".rco", "g723_1"},   {".g723_1", "g723_1"},  {".g729", "g729"},    {".sbc", "sbc"},       {".msbc", "sbc"},
-      {".aptx", "aptx"},    {".aptxhd", "aptx_hd"}, {".dfpwm", "dfpwm"},  {".302", "daud"}};
+      {".aptx", "aptx"},    {".aptxhd", "aptx_hd"}, {".dfpwm", "dfpwm"},  {".302", "daud"},      {".rso", "rso"},
+      {".spdif", "spdif"}};
   const std::string extension = boost::to_lower_copy(std::filesystem::path(file.path()).extension().string());
   const auto found = formats.find(extension);
   if (found == formats.end() || file.size() != file.status().st_size) return std::nullopt;

@@ -16,7 +16,8 @@ using Samples = std::vector<float>;
 /// Gives what it writes to standard output. A word that starts with @ is a file of the workspace.
 std::string ffmpeg(const Workspace& space, const std::string& arguments) {
   std::vector<std::string> words{FFMPEG, "-v", "quiet", "-y"};
-  for (const std::string& word : words_of(arguments.c_str())) words.push_back(word[0] == '@' ? space / word.substr(1) : word);
+  for (const std::string& word : words_of(arguments.c_str()))
+    words.push_back(word[0] == '@' ? space / word.substr(1) : word);
   Process process(words);
   const std::string output = process.output().read_rest(std::size_t{1} << 28U);
   REQUIRE_MESSAGE(process.succeeded(), arguments);
@@ -32,7 +33,7 @@ Samples decoded_by_ffmpeg(const Workspace& space, const std::string& name) {
 
 /// Quiet noise, and a loud tone during one second.
 Samples beep_at(double start, double seconds, Index rate) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same noise in every run
   std::uniform_real_distribution<float> noise(-0.02F, 0.02F);
   Samples samples(std::llround(seconds * double(rate)));
   for (Index i = 0; i < std::ssize(samples); ++i) {
@@ -124,6 +125,7 @@ TEST_CASE("a file or a pipe's output gives the samples that ffmpeg decodes, what
                                    "-f webm",
                                    "-f mp4 -movflags frag_keyframe",
                                    "-f asf",
+                                   "-f avi -c:a mp2",
                                    "-f mpegts",
                                    "-f ac3",
                                    "-f wv"}) {
@@ -180,6 +182,15 @@ TEST_CASE("a stale length in another format loses nothing") {
     space.write("stale", space.read("short").substr(0, header_bytes) + space.read("long").substr(header_bytes));
     CHECK(bool(Heard(space, "stale").samples == Heard(space, "long").samples));
   }
+}
+
+TEST_CASE("samples that are said to start past the end of the file are refused") {
+  const Workspace space;
+  write_beep(space, "beep.wav", 0, 1, 8000);
+  ffmpeg(space, "-i @beep.wav @a.aiff");
+  std::string bytes = space.read("a.aiff");
+  bytes.replace(bytes.find("SSND") + 8, 4, "\x01\x01\x01\x01");  // their offset in the chunk
+  CHECK_CONTAINS(reader_with(space).probe(space.write("a.aiff", bytes)).error, "before any sample");
 }
 
 TEST_CASE("joined files are read whole, at their true times, though the rate and channels change") {
@@ -264,7 +275,7 @@ TEST_CASE("clips of a compressed file have the same bits in any order and on any
     const Recording copy = reader.probe(space.write("shuffled", space.read("in-order")));
     std::vector<Index> order(copy.clip_count());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::shuffle(order, std::mt19937(1));
+    std::ranges::shuffle(order, std::mt19937(order.size()));
     std::atomic<Index> wrong = 0;
     with_threads(3, [&] {
       parallel_for(std::ssize(order), [&](Index i) {

@@ -137,7 +137,8 @@ bool Demuxer::has_timestamps() const {
 double Demuxer::stated_length() const {
   const bool is_estimate = format_->duration_estimation_method == AVFMT_DURATION_FROM_BITRATE;
   const bool states_one = av_match_name(format_->iformat->name, "ape,avi,flac,mov,mp3,tta,wv") != 0;
-  if (!states_one || is_estimate || stream_->duration <= 0) return 0;
+  const bool is_placeholder = is("avi") && source_.file().bytes(4, 4) == "\xff\xff\xff\xff";  // written to a pipe
+  if (!states_one || is_estimate || is_placeholder || stream_->duration <= 0) return 0;
   return static_cast<double>(stream_->duration) * av_q2d(stream_->time_base);
 }
 

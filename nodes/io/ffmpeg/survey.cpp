@@ -292,9 +292,9 @@ std::optional<Survey> try_survey(const InputFile& file, const Container& contain
   survey.stated_length = demuxer.stated_length();
   double shortfall = survey.stated_length - builder.seconds();
   const double damaged_share = static_cast<double>(damaged_bytes) / static_cast<double>(file.size());
-  if (!demuxer.has_timestamps()) shortfall -= time_only_damage(survey.runs, shortfall, damaged_share * survey.stated_length);
-  survey.is_cut_off =
-      container.hints.is_cut_off || builder.ends_in_damage() || shortfall > slack;
+  if (!demuxer.has_timestamps())
+    shortfall -= time_only_damage(survey.runs, shortfall, damaged_share * survey.stated_length);
+  survey.is_cut_off = container.hints.is_cut_off || builder.ends_in_damage() || shortfall > slack;
   return survey;
 }
 

@@ -38,7 +38,7 @@ class Track::Decoder final : public BlockDecoder {
       go_to(run.lead_in);
       lead_in_.clear();
     }
-    codec_.emplace(demuxer_->stream());
+    codec_ = std::make_unique<Codec>(demuxer_->stream());
     std::vector<float> unused;
     for (const Packet& packet : lead_in_) {
       codec_->decode(packet, unused);
@@ -93,7 +93,7 @@ class Track::Decoder final : public BlockDecoder {
   const Track& track_;
   InputFile file_;
   std::unique_ptr<Demuxer> demuxer_;
-  std::optional<Codec> codec_;
+  std::unique_ptr<Codec> codec_;
   Index last_block_ = -1;
   Index next_lead_in_ = INT64_MAX;  // packet
   std::vector<Packet> lead_in_;
