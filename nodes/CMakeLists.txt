@@ -2,7 +2,7 @@ find_package(dnnl 3.11 CONFIG REQUIRED)
 find_package(PNG 1.6.30 REQUIRED)
 pkg_check_modules(fftw REQUIRED IMPORTED_TARGET fftw3f)
 find_library(FFTW_THREADS fftw3f_threads HINTS ${fftw_LIBRARY_DIRS} REQUIRED)
-pkg_check_modules(audio REQUIRED IMPORTED_TARGET sndfile>=1.1 soxr)
+pkg_check_modules(audio REQUIRED IMPORTED_TARGET GLOBAL sndfile>=1.1 soxr)
 
 # The compiled code behind the nodes. Each plugin links only the parts that its nodes call.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)

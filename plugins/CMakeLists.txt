@@ -8,7 +8,7 @@ foreach(name IN LISTS plugins)
 endforeach()
 
 # The io plugin loads this, and with it FFmpeg's libraries, when a file first needs them.
-pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavformat>=61 libavcodec>=61 libavutil>=59)
+pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET GLOBAL libavformat>=61 libavcodec>=61 libavutil>=59)
 file(GLOB ffmpeg_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/nodes/io/ffmpeg/*.cpp")
 add_library(ffmpeg_decoder MODULE ${ffmpeg_sources})
 target_link_libraries(ffmpeg_decoder PRIVATE sonoflow_nodes PkgConfig::ffmpeg)

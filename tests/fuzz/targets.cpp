@@ -2,14 +2,23 @@
 // refusal with a message ends the run as a finding.
 #include "engine/data/dataset.hpp"
 #include "engine/runtime/model.hpp"
+#include "engine/runtime/pcm_input.hpp"
 #include "engine/storage/journal.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/hash.hpp"
-#include "nodes/io/layouts.hpp"
-#include "nodes/io/wave_file.hpp"
+#include "nodes/io/ffmpeg_module.hpp"
+#include "nodes/io/formats.hpp"
 
 namespace sonoflow {
+
+/// FFmpeg's module is linked in rather than loaded, so that the fuzzer sees which of its branches are taken.
+nodes::Sections nodes::open_with_ffmpeg(const InputFile& file, const FfmpegHints& hints) {
+  Sections sections;
+  sonoflow_ffmpeg_open(file, hints, sections);
+  return sections;
+}
+
 namespace {
 
 const Registry& registry() {
@@ -55,18 +64,28 @@ void journal(std::string_view bytes) {
   Journal::parse(sealed);
 }
 
-void wave(std::string_view bytes) {
-  const nodes::InputFile file(as_file(bytes));
-  for (const auto walk : {nodes::walk_ogg, nodes::walk_flac, nodes::walk_mp4}) walk(file);
+/// Only the two ends are read, since a few bytes can stand for an hour of silence.
+void audio(std::string_view bytes) {
+  constexpr Index frames_at_each_end = 4096;
+  const nodes::Reading reading{.host = host_services(), .file = nodes::InputFile(as_file(bytes))};
   try {
-    const std::optional<nodes::WaveHeader> header = nodes::read_wave_header(file);
-    if (!header || !header->encoding) return;
-    const nodes::SampleBytes samples = nodes::find_samples(file, header->data_start, header->stated_bytes, {});
-    const nodes::PcmAudio audio(file, samples, *header->encoding, header->rate, header->channels);
-    audio.read({.host = host_services(), .file = file}, 0, audio.frames, [](const float*, Index) {});
+    const std::shared_ptr<const nodes::Audio> found = nodes::examine(reading);
+    const Index count = std::min(found->frames, frames_at_each_end);
+    for (const Index start : {found->frames - count, Index{0}}) {
+      Index given = 0;
+      found->read(reading, start, count, [&](const float* /*block*/, Index frames) { given += frames; });
+      if (given != count) throw std::logic_error(fmt::format("{} frames were read in place of {}", given, count));
+    }
   } catch (const nodes::Unreadable&) {
     return;
   }
+}
+
+void live(std::string_view bytes) {
+  constexpr Index bytes_at_once = 100;
+  const Descriptor file(open(as_file(bytes).c_str(), O_RDONLY | O_CLOEXEC));
+  PcmInput input(file.number(), {.rate = 8000, .channels = 2, .sample_bytes = 3});
+  for (bool has_more = true; has_more;) has_more = !input.read(bytes_at_once).empty();
 }
 
 }  // namespace
@@ -74,12 +93,10 @@ void wave(std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {  // NOLINT(readability-identifier-naming)
   using namespace sonoflow;
-  static const auto target = std::map<std::string, void (*)(std::string_view)>{
-      {"model", model},
-      {"graph", graph},
-      {"table", table},
-      {"journal", journal},
-      {"wave", wave}}.at(environment("FUZZ_TARGET"));
+  static const auto target =
+      std::map<std::string, void (*)(std::string_view)>{{"model", model},     {"graph", graph}, {"table", table},
+                                                        {"journal", journal}, {"audio", audio}, {"live", live}}
+          .at(environment("FUZZ_TARGET"));
   console::set_quiet(true);
   try {
     target({data, size});

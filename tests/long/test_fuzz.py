@@ -10,6 +10,34 @@ import pytest
 import soundfile
 
 ROOT = Path(__file__).resolve().parents[2]
+# One for each of our readers, and for each way in which we follow FFmpeg's packets.
+CODINGS = [
+    "-f wav -c:a pcm_f32le",
+    "-f wav -c:a adpcm_ms",
+    "-f aiff",
+    "-f caf",
+    "-f w64",
+    "-f flac",
+    "-f mp3",
+    "-f adts",
+    "-f ogg -c:a libvorbis",
+    "-f opus",
+    "-f webm",
+    "-f mp4 -movflags frag_keyframe",
+]
+
+
+def encoded(coding):
+    source = ["-v", "error", "-f", "lavfi", "-i", "sine=r=8000:d=0.3"]
+    command = [ROOT / "build/env/bin/ffmpeg", *source, *coding.split(), "-"]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+
+
+def wave_files():
+    files = [io.BytesIO() for _ in range(3)]
+    for file, kind in zip(files, ["WAV", "RF64", "WAVEX"], strict=True):
+        soundfile.write(file, np.zeros((9, 2)), 8000, "PCM_24", format=kind)
+    return [file.getvalue() for file in files]
 
 
 def examples(target, sonoflow, folder):
@@ -29,18 +57,16 @@ def examples(target, sonoflow, folder):
             b'Title\r\nfile;label;fold;group\r\n"a\\b.wav";dog;1.0;x\r\nc.wav;"c""at";2;\r\n',
             b"a.wav\tdog\nb.wav\tcat\n",
         ]
-    if target == "wave":
-        files = [io.BytesIO() for _ in range(3)]
-        for file, kind in zip(files, ["WAV", "RF64", "WAVEX"], strict=True):
-            soundfile.write(file, np.zeros((9, 2)), 8000, "PCM_24", format=kind)
-        return [file.getvalue() for file in files]
+    if target in ("audio", "live"):
+        files = wave_files() + ([encoded(coding) for coding in CODINGS] if target == "audio" else [])
+        return files + [file + file for file in files]
     (folder / "in").mkdir()
     soundfile.write(folder / "in/a.wav", np.full((900, 2), [0.5, -0.5]), 8000)
     sonoflow("run", model, folder / "in", "-o", folder / "out.csv")
     return [b"\n".join(line.split(b"\t")[0] for line in (folder / ".out.csv.journal").read_bytes().splitlines())]
 
 
-@pytest.mark.parametrize("target", ["model", "graph", "table", "journal", "wave"])
+@pytest.mark.parametrize("target", ["model", "graph", "table", "journal", "audio", "live"])
 def test_fuzz(target, sonoflow, tmp_path):
     (tmp_path / "corpus").mkdir()
     for number, content in enumerate(examples(target, sonoflow, tmp_path)):
