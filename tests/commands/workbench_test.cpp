@@ -119,6 +119,8 @@ TEST_CASE("the same audio in training and test is refused, in any file format, a
   CHECK_CONTAINS(space.succeed("crossval wavelet-dcnn data/folds.csv --allow-copies" + options).err,
                  "fold 1 has no training files of y");
   CHECK_CONTAINS(space.read("out/report.html"), "2 test files have a copy in training");
+  CHECK_CONTAINS(space.sonoflow("crossval wavelet-dcnn data" + options).err, "Pass --class-level 1 for the folders");
+  fs::remove(space / "data/folds.csv");
   CHECK_CONTAINS(space.succeed("crossval wavelet-dcnn data" + options).out, "balanced accuracy");
   CHECK_CONTAINS(space.read("out/metrics.json"), "split by file");
   CHECK_CONTAINS(space.sonoflow("crossval wavelet-dcnn data --test data" + options).err,
