@@ -12,6 +12,10 @@
 namespace sonoflow {
 namespace {
 
+bool has_times(const Annotations& data) {
+  return std::ranges::any_of(data.rows, [](const Annotation& row) { return row.example.span.has_value(); });
+}
+
 /// The first row whose name the pattern does not fit, in which case nothing has changed.
 std::optional<std::string> group_by_name(std::vector<Annotation>& rows, const std::string& pattern) {
   const boost::regex expression(pattern, boost::regex::no_except);
@@ -61,14 +65,13 @@ void settle_groups(Annotations& data, const DataOptions& options, bool is_dcase)
     data.has_groups = true;
     data.findings.note("groups: from the files' names");
   }
-  bool has_times = false;
   for (Annotation& row : data.rows) {
     if (row.example.group.empty()) row.example.group = row.example.path;
-    has_times = has_times || row.example.span;
   }
   check_chosen_groups(data, options);
-  if (!data.has_groups) data.findings.note(has_times ? "groups: each recording is one" : "groups: none are known");
-  data.has_groups = data.has_groups || has_times;
+  if (!data.has_groups)
+    data.findings.note(has_times(data) ? "groups: each recording is one" : "groups: none are known");
+  data.has_groups = data.has_groups || has_times(data);
 }
 
 /// A stretch with no label stays, as unknown, so that it is not taken for background.
@@ -132,6 +135,10 @@ std::optional<PublishedSet> published_set(const fs::path& path, const DataOption
 Annotations read_annotations(const fs::path& path, const std::optional<PublishedSet>& published, const Reader& reader,
                              const DataOptions& options) {
   Annotations data = read_layout(path, published, reader, options);
+  const bool is_only_set = options.purpose != Purpose::test_set && !options.has_test_set;
+  if (!options.time_unit.empty() && is_only_set && !has_times(data))
+    throw UsageError("--time-unit: {} has no times; name their columns with --start-column and --end-column",
+                     path.string());
   split_label_cells(data, options.several_labels);
   drop_repeated_rows(data);
   drop_unlabelled_files(data, options);
@@ -189,7 +196,7 @@ bool calls_for_several_labels(const fs::path& path, const Reader& reader, const 
   Annotations data = read_annotations(path, published_set(path, options), reader, undecided);
   const auto has_none = [](const Annotation& row) { return row.labels.empty() && !row.example.is_unknown; };
   if (find_several_labels(data.rows) || std::ranges::any_of(data.rows, has_none)) return true;
-  if (std::ranges::none_of(data.rows, [](const Annotation& row) { return row.example.span.has_value(); })) return false;
+  if (!has_times(data)) return false;
   Dataset dataset = numbered(std::move(data));
   const std::vector<Recording> files = probe_all(dataset, reader);
   fit_times(dataset, files);

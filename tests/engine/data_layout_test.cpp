@@ -99,6 +99,7 @@ TEST_CASE("times are read under their usual headings, in their units") {
     CHECK(data.rows("t.csv", {.ignore_times = true}) == "a.wav owl");
   }
   data.write("t.csv", "file,label,von,bis,channel\na.wav,owl,3000,4500,2\na.wav,bat,0,1000,1\n");
+  CHECK_FAILS(data.load("t.csv", {.ignored_columns = {"channel"}, .time_unit = "ms"}), "has no times");
   CHECK(data.rows("t.csv", {.start_column = "von", .end_column = "bis", .time_unit = "ms", .channel = "2"}) ==
         "a.wav 3-4.5 owl, a.wav 0-1 ?");
 }
