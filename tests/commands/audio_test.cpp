@@ -33,7 +33,7 @@ Samples decoded_by_ffmpeg(const Workspace& space, const std::string& name) {
 
 /// Quiet noise, and a loud tone during one second.
 Samples beep_at(double start, double seconds, Index rate) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same noise in every run
   std::uniform_real_distribution<float> noise(-0.02F, 0.02F);
   Samples samples(std::llround(seconds * double(rate)));
   for (Index i = 0; i < std::ssize(samples); ++i) {
@@ -125,6 +125,7 @@ TEST_CASE("a file or a pipe's output gives the samples that ffmpeg decodes, what
                                    "-f webm",
                                    "-f mp4 -movflags frag_keyframe",
                                    "-f asf",
+                                   "-f avi -c:a mp2",
                                    "-f mpegts",
                                    "-f ac3",
                                    "-f wv"}) {
@@ -183,6 +184,15 @@ TEST_CASE("a stale length in another format loses nothing") {
   }
 }
 
+TEST_CASE("samples that are said to start past the end of the file are refused") {
+  const Workspace space;
+  write_beep(space, "beep.wav", 0, 1, 8000);
+  ffmpeg(space, "-i @beep.wav @a.aiff");
+  std::string bytes = space.read("a.aiff");
+  bytes.replace(bytes.find("SSND") + 8, 4, "\x01\x01\x01\x01");  // their offset in the chunk
+  CHECK_CONTAINS(reader_with(space).probe(space.write("a.aiff", bytes)).error, "before any sample");
+}
+
 TEST_CASE("joined files are read whole, at their true times, though the rate and channels change") {
   const Workspace space;
   write_beep(space, "beep.wav", 1, 3, 48000);
@@ -205,7 +215,7 @@ TEST_CASE("joined files are read whole, at their true times, though the rate and
 TEST_CASE("after damage, later audio keeps its time, and the missing stretch is told") {
   const Workspace space;
   write_beep(space, "beep.wav", 9, 12, 48000);
-  for (const std::string name : {"a.wma", "a.m4a", "a.opus", "a.ogg", "a.flac", "a.ts"}) {
+  for (const std::string name : {"a.wma", "a.m4a", "a.opus", "a.ogg", "a.flac", "a.ts", "a.mp3"}) {
     INFO(name);
     ffmpeg(space, "-i @beep.wav @" + name);
     const Heard whole(space, name);
@@ -217,8 +227,8 @@ TEST_CASE("after damage, later audio keeps its time, and the missing stretch is 
     const double start = std::stod(damaged.said().substr(std::strlen("from ")));
     CHECK((start > 2 && start < 4));
   }
-  for (const std::string name : {"a.mp3", "a.aac"}) {
-    ffmpeg(space, "-i @beep.wav @" + name);
+  for (const std::string name : {"mp3", "adts"}) {  // written to a pipe, they tell neither times nor a length
+    space.write(name, ffmpeg(space, "-i @beep.wav -f " + name + " -"));
     zero_bytes(space, name, 0.3, 8192);
     CHECK_CONTAINS(Heard(space, name).said(), "later times may be early");
   }
@@ -265,7 +275,7 @@ TEST_CASE("clips of a compressed file have the same bits in any order and on any
     const Recording copy = reader.probe(space.write("shuffled", space.read("in-order")));
     std::vector<Index> order(copy.clip_count());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::shuffle(order, std::mt19937(1));
+    std::ranges::shuffle(order, std::mt19937(order.size()));
     std::atomic<Index> wrong = 0;
     with_threads(3, [&] {
       parallel_for(std::ssize(order), [&](Index i) {
