@@ -30,8 +30,8 @@ class Step final : public Job {
  public:
   Step(const ExecutionPlan& execution, const Stage& stage, const Batch& targets)
       : execution_(&execution),
-        weights_(execution.network->initial_weights(0)),
-        optimizer_(*execution.network, weights_, execution.learns, stage),
+        weights_(execution.bind(execution.network->initial_weights(0))),
+        optimizer_(*execution.network, weights_.values(), execution.learns, stage),
         features_(random_batch(execution.network->spec(execution.supplied.at(0)), targets.clips())),
         targets_(targets) {}
 
@@ -50,7 +50,7 @@ class Step final : public Job {
 
  private:
   const ExecutionPlan* execution_;
-  NetworkWeights weights_;
+  BoundWeights weights_;
   Optimizer optimizer_;
   Batch features_, targets_;
   std::unique_ptr<Pass> pass_;
@@ -79,7 +79,7 @@ void time_node(const Network& whole, int node, const Batch& targets, int repeats
   network.load();
   ExecutionPlan execution(network, {{node}}, computed);
   execution.train(NodeSet(whole.size()), frozen);
-  const NetworkWeights weights = network.initial_weights(0);
+  const BoundWeights weights = execution.bind(network.initial_weights(0));
   std::vector<Batch> inputs;
   for (const Slot slot : execution.supplied) {
     const Spec& spec = network.spec(slot);

@@ -61,11 +61,10 @@ State Experiment::score(const Split& split, const TrainingResult& trained) const
   const Index rows = std::ssize(split.held_out), systems = std::ssize(systems_);
   const Index classes = std::ssize(clip_set_.dataset.labels);
   const Buffer values = make_buffer(rows * systems * classes);
-  parallel_for(rows, [&](Index row) {
-    float* out = &values[row * systems * classes];
-    for (const Probabilities& each : trainer_->predict(trained.weights, split.held_out[row]))
-      out = std::ranges::copy(each, out).out;
-  });
+  float* out = values.get();
+  for (const std::vector<Probabilities>& row : trainer_->predict(trained.weights, split.held_out)) {
+    for (const Probabilities& each : row) out = std::ranges::copy(each, out).out;
+  }
   State state{to_json(trained.history), {{"probabilities", {{rows, systems, classes}, values}}}};
   for (const int node : learning_filters(clip_set_.network))
     state.tensors["filters/" + clip_set_.graph.nodes[node].name] =

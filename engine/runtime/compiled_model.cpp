@@ -20,6 +20,11 @@ CompiledModel::CompiledModel(const Model& model, const Link& output, const sono_
       execution(network, {network.slot(output)}, NodeSet(network.size(), true)),
       blocks(network, execution.outputs[0]) {}
 
+void CompiledModel::load() {
+  network.load();
+  weights = execution.bind(weights.values());
+}
+
 Batch CompiledModel::run(Batch samples) const {
   Pass pass(execution, weights);
   pass.supply({}, std::move(samples));
@@ -32,7 +37,7 @@ CompiledModels::CompiledModels(const Model& model, Link output, std::span<const 
   const FileRemarks holding(first_warnings_);
   prepare_first(paths);
   check_graph(first_.compiled->network, Use::inference);
-  first_.compiled->network.load();
+  first_.compiled->load();
 }
 
 void CompiledModels::prepare_first(std::span<const std::string> paths) {
@@ -74,7 +79,7 @@ std::shared_ptr<const CompiledModel> CompiledModels::operator[](const sono_layou
     recent_.splice(recent_.begin(), recent_, found);
   } else {
     const auto compiled = std::make_shared<CompiledModel>(*model_, output_, layout);
-    compiled->network.load();
+    compiled->load();
     recent_.push_front({kind_of(layout), compiled});
     if (recent_.size() > most_recent_models) recent_.pop_back();
   }

@@ -15,9 +15,12 @@ struct CompiledModel {
   CompiledModel(const Model& model, const Link& output, const sono_layout& layout);
 
   Network network;
-  NetworkWeights weights;
+  BoundWeights weights;
   ExecutionPlan execution;
   Blocks blocks;
+
+  /// Makes the nodes ready to run, and binds their weights.
+  void load();
 
   const Spec& spec() const { return network.spec(execution.outputs[0]); }
   /// The output for one clip's samples.

@@ -49,7 +49,16 @@ void ExecutionPlan::train(const NodeSet& learning, const NodeSet& frozen) {
   }
 }
 
-Pass::Pass(const ExecutionPlan& execution, const NetworkWeights& weights, Batch targets, std::uint64_t random_key)
+BoundWeights ExecutionPlan::bind(NetworkWeights weights, const NodeSet& changing) const {
+  NodeSet settled(runs.size());
+  for (std::size_t node = 0; node < runs.size(); ++node) {
+    const bool changes = trains[node] || has_gradient[node] || (!changing.empty() && changing[node]);
+    settled[node] = runs[node] && !changes;
+  }
+  return {*network, std::move(weights), settled};
+}
+
+Pass::Pass(const ExecutionPlan& execution, const BoundWeights& weights, Batch targets, std::uint64_t random_key)
     : execution_(&execution),
       weights_(&weights),
       targets_(std::move(targets)),
@@ -70,7 +79,8 @@ NodeCall& Pass::begin_call(int node) {
   call.instance = network[node].instance.get();
   call.prepared = &network[node];
   for (const Slot input : network[node].inputs) call.inputs.push_back(value(input));
-  call.weights = pointers_to((*weights_)[node]);
+  call.weights = pointers_to(weights_->values()[node]);
+  call.bound = weights_->bound(node);
   call.targets = targets_;
   call.training = execution_->trains[node];
   if (call.training) call.random_key = derive_key(random_key_, hash64(network.graph().nodes[node].name));

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "engine/runtime/network.hpp"
+#include "engine/runtime/bound_weights.hpp"
 #include "engine/runtime/node_call.hpp"
 
 namespace sonoflow {
@@ -17,6 +17,9 @@ struct ExecutionPlan {
   /// Nodes that are not `frozen` are told that they are training.
   void train(const NodeSet& learning, const NodeSet& frozen);
 
+  /// Binds the nodes that the plan runs outside training and with no way back, other than the `changing` ones.
+  BoundWeights bind(NetworkWeights weights, const NodeSet& changing = {}) const;
+
   const Network* network;
   std::vector<Slot> outputs;
   std::vector<Slot> supplied;
@@ -28,7 +31,8 @@ struct ExecutionPlan {
 /// released as soon as its last consumer has run.
 class Pass {
  public:
-  Pass(const ExecutionPlan& execution, const NetworkWeights& weights, Batch targets = {}, std::uint64_t random_key = 0);
+  /// The plan and the weights must outlast it.
+  Pass(const ExecutionPlan& execution, const BoundWeights& weights, Batch targets = {}, std::uint64_t random_key = 0);
 
   void supply(Slot slot, Batch batch);
   const Batch& value(Slot slot) const { return calls_[slot.node].outputs[slot.port]; }
@@ -54,7 +58,7 @@ class Pass {
   Batch output_gradient(Slot slot);
 
   const ExecutionPlan* execution_;
-  const NetworkWeights* weights_;
+  const BoundWeights* weights_;
   Batch targets_;
   std::uint64_t random_key_;
   std::vector<NodeCall> calls_;

@@ -49,7 +49,7 @@ std::vector<int> reading_order(const ClipSet& clip_set) {
 
 FeatureCache::FeatureCache(const ClipSet& clip_set, const std::vector<const ExecutionPlan*>& executions,
                            const NetworkWeights& weights, DiskCache& cache, Index memory_bytes)
-    : clip_set_(&clip_set), weights_(weights), cache_(&cache) {
+    : clip_set_(&clip_set), cache_(&cache) {
   const Network& network = clip_set.network;
   const std::vector<std::string> keys = node_keys(network, weights);
   std::vector<Slot> slots;
@@ -65,6 +65,7 @@ FeatureCache::FeatureCache(const ClipSet& clip_set, const std::vector<const Exec
       if (products_.emplace(slot, product).second) slots.push_back(slot);
     }
   }
+  weights_ = ExecutionPlan(network, slots, NodeSet(network.size(), true)).bind(weights);
   std::ranges::stable_sort(slots, {}, [&](Slot slot) { return products_[slot].size; });
   for (const Slot slot : slots) {
     const Index bytes = products_[slot].size * Index{sizeof(float)};
@@ -140,7 +141,7 @@ FeatureCache::Values FeatureCache::fetch(int clip, const std::vector<Slot>& slot
   return values;
 }
 
-Pass FeatureCache::begin(const ExecutionPlan& execution, const NetworkWeights& weights, std::span<const int> clips,
+Pass FeatureCache::begin(const ExecutionPlan& execution, const BoundWeights& weights, std::span<const int> clips,
                          std::uint64_t random_key, std::span<const float> class_weights) const {
   std::vector<Values> values(clips.size());
   parallel_for(std::ssize(clips), [&](Index i) { values[i] = fetch(clips[i], execution.supplied, false); });
@@ -153,7 +154,7 @@ Pass FeatureCache::begin(const ExecutionPlan& execution, const NetworkWeights& w
   return pass;
 }
 
-std::vector<Probabilities> FeatureCache::predict(const ExecutionPlan& execution, const NetworkWeights& weights,
+std::vector<Probabilities> FeatureCache::predict(const ExecutionPlan& execution, const BoundWeights& weights,
                                                  int row) const {
   std::vector<Posterior> posteriors(execution.outputs.size());
   for (const int clip : clip_set_->clips_of({row})) {

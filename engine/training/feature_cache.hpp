@@ -16,11 +16,11 @@ class FeatureCache {
                const NetworkWeights& weights, DiskCache& cache, Index memory_bytes);
 
   /// A pass over these clips, supplied and ready to run. `execution` is one of the constructor's.
-  Pass begin(const ExecutionPlan& execution, const NetworkWeights& weights, std::span<const int> clips,
+  Pass begin(const ExecutionPlan& execution, const BoundWeights& weights, std::span<const int> clips,
              std::uint64_t random_key = 0, std::span<const float> class_weights = {}) const;
 
   /// For each of the plan's outputs, the probabilities that it gives one file of the data set.
-  std::vector<Probabilities> predict(const ExecutionPlan& execution, const NetworkWeights& weights, int row) const;
+  std::vector<Probabilities> predict(const ExecutionPlan& execution, const BoundWeights& weights, int row) const;
 
  private:
   struct Product {
@@ -35,7 +35,7 @@ class FeatureCache {
   std::string cache_key(int clip, const Product& product) const;
 
   const ClipSet* clip_set_;
-  NetworkWeights weights_;
+  BoundWeights weights_;
   DiskCache* cache_;
   std::map<Slot, Product> products_;
 };

@@ -51,7 +51,7 @@ void Learner::begin_stage() {
   const BranchStage& plan = branch_->stages[stage_number_];
   stage_ = std::make_unique<StageState>(
       plan, Optimizer(context_->clip_set.network, task_.weights, plan.training.learns, *plan.settings),
-      Schedule(*plan.settings));
+      Schedule(*plan.settings), plan.training.bind(task_.weights));
   const bool balanced = plan.settings->class_weights == "balanced";
   class_weights_ = balanced ? context_->clip_set.balancing_weights(task_.training) : std::vector<float>();
   shuffle();
@@ -81,7 +81,7 @@ std::span<const int> Learner::batch_clips(Index batch) const {
 void Learner::run(int step) {
   if (step == 0) {
     const std::uint64_t key = derive_key(~epoch_key(), stage_->batch);
-    pass_ = std::make_unique<Pass>(context_->features.begin(stage_->plan.training, task_.weights,
+    pass_ = std::make_unique<Pass>(context_->features.begin(stage_->plan.training, stage_->weights,
                                                             batch_clips(stage_->batch), key, class_weights_));
   } else {
     pass_->run_step(step, stage_->optimizer.gradients());
@@ -149,17 +149,19 @@ void Learner::end_epoch() {
 /// Statistics gathered in training include the noise of dropout and augmentation, which inference lacks.
 void Learner::calibrate(const NetworkWeights& weights, Index batches) const {
   const BranchStage& plan = stage_->plan;
-  for (int batch = 0; contains(measuring_, true) && batch < std::min(batch_count(), batches); ++batch) {
-    context_->features.begin(plan.validation, weights, batch_clips(batch)).calibrate(plan.training.trains, batch + 1);
-  }
+  if (!contains(measuring_, true)) return;
+  const BoundWeights bound = plan.validation.bind(weights, plan.training.trains);
+  for (int batch = 0; batch < std::min(batch_count(), batches); ++batch)
+    context_->features.begin(plan.validation, bound, batch_clips(batch)).calibrate(plan.training.trains, batch + 1);
 }
 
 void Learner::validate() {
   const ExecutionPlan& execution = stage_->plan.validation;
   const Stage& settings = *stage_->plan.settings;
+  const BoundWeights weights = execution.bind(task_.weights);
   std::vector<double> losses(task_.validation.size());
   parallel_for(std::ssize(losses), [&](Index i) {
-    Pass pass = context_->features.begin(execution, task_.weights, {&task_.validation[i], 1}, 0, class_weights_);
+    Pass pass = context_->features.begin(execution, weights, {&task_.validation[i], 1}, 0, class_weights_);
     pass.forward();
     losses[i] = total_loss(pass, execution);
   });
@@ -180,10 +182,11 @@ void Learner::score_held_out(bool calibrated) {
   const ClipSet& clip_set = context_->clip_set;
   const NetworkWeights weights = clip_set.network.copy_weights(task_.weights, measuring_);
   if (!calibrated) calibrate(weights, std::min<Index>(stage_->plan.settings->calibration_batches, 2));
+  const BoundWeights bound = execution->bind(weights);
   std::atomic<Index> correct = 0;
   parallel_for(std::ssize(task_.held_out), [&](Index i) {
     const int row = task_.held_out[i];
-    const Probabilities probabilities = context_->features.predict(*execution, weights, row)[0];
+    const Probabilities probabilities = context_->features.predict(*execution, bound, row)[0];
     if (predicted_labels(probabilities, clip_set.dataset.several_labels) == clip_set.dataset.examples[row].labels)
       ++correct;
   });

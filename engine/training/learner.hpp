@@ -53,6 +53,7 @@ class Learner final : public Job {
     const BranchStage& plan;
     Optimizer optimizer;
     Schedule schedule;
+    BoundWeights weights;  // the task's, bound where the stage freezes them
     NetworkWeights best{};
     Index epoch = 0, batch = 0;
     double loss_sum = 0;

@@ -54,9 +54,10 @@ void Trainer::fit(const NetworkWeights& weights, const std::vector<int>& clips) 
   for (const auto& [node, execution] : plan_.fitting) {
     if (adopted_[node]) continue;
     std::vector<std::vector<double>> sums(pieces, std::vector<double>(network[node].statistic_count));
+    const BoundWeights bound = execution.bind(weights);
     parallel_for(pieces, [&](Index piece) {
       for (Index i = piece; i < std::ssize(clips); i += pieces) {
-        Pass pass = features_->begin(execution, weights, {&clips[i], 1});
+        Pass pass = features_->begin(execution, bound, {&clips[i], 1});
         pass.forward();
         pass.observe(node, sums[piece].data());
       }
@@ -113,8 +114,11 @@ std::vector<TrainingResult> Trainer::train(const std::vector<Split>& splits) {
   return results;
 }
 
-std::vector<Probabilities> Trainer::predict(const NetworkWeights& weights, int row) const {
-  return features_->predict(plan_.prediction, weights, row);
+std::vector<std::vector<Probabilities>> Trainer::predict(const NetworkWeights& weights, const Rows& rows) const {
+  const BoundWeights bound = plan_.prediction.bind(weights);
+  std::vector<std::vector<Probabilities>> results(rows.size());
+  parallel_for(std::ssize(rows), [&](Index i) { results[i] = features_->predict(plan_.prediction, bound, rows[i]); });
+  return results;
 }
 
 }  // namespace sonoflow

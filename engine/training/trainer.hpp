@@ -32,8 +32,8 @@ class Trainer {
 
   /// One result for each split, from its training rows alone.
   std::vector<TrainingResult> train(const std::vector<Split>& splits);
-  /// After `train`: what `evaluate` would give one file, at each output.
-  std::vector<Probabilities> predict(const NetworkWeights& weights, int row) const;
+  /// After `train`: what `evaluate` would give each of these files, as [row][output].
+  std::vector<std::vector<Probabilities>> predict(const NetworkWeights& weights, const Rows& rows) const;
   /// Once the split's result is safe elsewhere.
   void remove_checkpoints(const Split& split) const;
 

@@ -57,7 +57,8 @@ TEST_CASE("a graph's gradients match central differences, also through a frozen 
   for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = i % 4 % 3 == 0 ? 1 : 0;
   const Optimizer optimizer(network, fixture.weights, learning, fixture.graph.stages[0]);
   const auto mean_loss = [&](bool backward) {
-    Pass pass(execution, fixture.weights, targets, 9);
+    const BoundWeights unbound(fixture.weights);
+    Pass pass(execution, unbound, targets, 9);
     pass.supply({}, samples);
     pass.forward();
     for (int node = network.size() - 1; backward && node >= 0; --node) pass.backward(node, optimizer.gradients());
@@ -99,7 +100,7 @@ void check_graph_gradients(const std::string& name, const std::vector<std::strin
   }
   const TrainingPlan plan(network);
   const BranchStage& stage = plan.branches[0].stages.back();
-  ExecutionPlan execution(*stage.training.network, stage.training.targets, NodeSet(graph.size(), true));
+  ExecutionPlan execution(*stage.training.network, stage.training.outputs, NodeSet(graph.size(), true));
   execution.train(stage.training.learns, NodeSet(graph.size()));
 
   const Batch samples(audio, 0, clips), targets({{{"class", classes}}}, 0, clips);
@@ -108,7 +109,8 @@ void check_graph_gradients(const std::string& name, const std::vector<std::strin
     std::ranges::copy(synthetic::make_scene(i % classes, {8000, 1, double(length) / 8000}, i), samples.view(i, 1).data);
   const Optimizer optimizer(network, weights, execution.learns, *stage.settings);
   const auto mean_loss = [&](const NetworkWeights& tried, bool backward) {
-    Pass pass(execution, tried, targets, 9);
+    const BoundWeights unbound(tried);
+    Pass pass(execution, unbound, targets, 9);
     pass.supply({}, samples);
     pass.forward();
     for (int node = network.size() - 1; backward && node >= 0; --node) pass.backward(node, optimizer.gradients());

@@ -144,7 +144,9 @@ TEST_CASE("a random node may draw a few frames in training, and give all of them
 
   const Batch frames(training.spec(flat), 0, 50);
   for (Index i = 0; i < frames.size(); ++i) frames.all()[i] = float(i / 8 % 11);  // NOLINT(bugprone-integer-division)
-  NodeCall call{training[drawn.node].instance.get(), &training[drawn.node], {frames}, {}, {}, true, 3};
+  NodeCall call{training[drawn.node].instance.get(), &training[drawn.node], {frames}};
+  call.training = true;
+  call.random_key = 3;
   call.forward(0);
   std::set<float> centres;
   for (Index row = 0; row < call.outputs[0].size(); row += 24) {
@@ -181,6 +183,18 @@ TEST_CASE("a frozen node keeps its weights until a stage frees it") {
   CHECK(second.at("mel.weights") != start.at("mel.weights"));
   CHECK(std::ranges::min(second.at("mel.weights")) >= 0);
   CHECK(second.at("a.hidden.weights") == first.at("a.hidden.weights"));
+}
+
+TEST_CASE("a node is bound to its weights wherever they are final, and nowhere else") {
+  Fixture fixture;
+  fixture.watches = true;
+  // One is in the frozen front, one is frozen after a random node, and one learns.
+  const Tensors weights = fixture.train(
+      {"front={type='test_bound_offset', input='log'}", "scaled.input=front", "drop={type='dropout', input='flat'}",
+       "fixed={type='test_bound_offset', input='drop'}", "free={type='test_bound_offset', input='fixed'}",
+       "a.input=free", "train.frozen=['front', 'fixed']", "train.validation=0.2"});
+  CHECK(weights.at("fixed.offset") == Doubles{1});
+  CHECK(weights.at("free.offset") != Doubles{1});
 }
 
 TEST_CASE("calibration takes dropout's noise out of batch norm's statistics") {

@@ -93,7 +93,9 @@ TEST_CASE("random_crop gives a stretch that starts anywhere, and wraps only if a
     NodeInstance instance(*node.type, node.settings);
     const PreparedNode prepared = instance.prepare({spec}, 2, true);
     REQUIRE(message(prepared.outputs[0]) == "[frequency 2, time 4]");
-    NodeCall call{&instance, &prepared, {Batch(spec, 0, 200)}, {}, {}, true, 1};
+    NodeCall call{&instance, &prepared, {Batch(spec, 0, 200)}};
+    call.training = true;
+    call.random_key = 1;
     for (Index i = 0; i < call.inputs[0].size(); ++i) call.inputs[0].all()[i] = float(i % 20);
     call.forward(0);
     const Batch back = call.inputs[0].similar();

@@ -53,6 +53,36 @@ struct Slow {
   }
 };
 
+struct BoundOffset {
+  static constexpr Info info{
+      .name = "test_bound_offset",
+      .summary = "Adds a learned number. It fails unless that is bound exactly when it is final.",
+      .traits = SONO_WHOLE_BATCH};
+
+  static void prepare(Setup& setup) {
+    setup.add_weight("offset", {1});
+    setup.add_output(setup.input());
+  }
+
+  static void initialize(Weights weights, Random& /*random*/) { weights[0][0] = 1; }
+  static float bind(Host /*host*/, Weights weights) { return weights[0][0]; }
+
+  static void forward(const Call& call) {
+    const auto* bound = call.bound<float>();
+    const bool is_final = !call.training() && call.calibration_batch() == 0;
+    if (is_final != (bound != nullptr)) fail(is_final ? "is not bound" : "is bound too early");
+    if (bound != nullptr && *bound != call.weight()[0]) fail("is bound to other weights");
+    for (Index i = 0; i < call.input().size(); ++i) call.output()[i] = call.input()[i] + call.weight()[0];
+  }
+
+  static void backward(const Call& call) {
+    for (Index i = 0; i < call.input().size(); ++i) {
+      if (call.input_gradient()) call.input_gradient()[i] = call.output_gradient()[i];
+      if (call.weight_gradient() != nullptr) call.weight_gradient()[0] += call.output_gradient()[i];
+    }
+  }
+};
+
 struct WriteCount {
   static constexpr Info info{.name = "write_count",
                              .summary = "Numbers the clips of all inputs, so it needs them in order.",
@@ -69,4 +99,4 @@ struct WriteCount {
 
 }  // namespace
 
-SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow, WriteCount)
+SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow, BoundOffset, WriteCount)
