@@ -14,16 +14,16 @@ target_compile_definitions(sonoflow_engine PRIVATE BOOST_DLL_USE_STD_FS)
 set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS SONOFLOW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sonoflow_engine
   PUBLIC sonoflow::sdk fmt::fmt Boost::json PkgConfig::xxhash
-  PRIVATE sonoflow_highway TBB::tbb TBB::tbbmalloc indicators::indicators tomlplusplus::tomlplusplus
+  PRIVATE sonoflow_highway TBB::tbb TBB::tbbmalloc tomlplusplus::tomlplusplus
           PkgConfig::utf8proc CURL::libcurl OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sonoflow ${commands})
 sonoflow_join_sources(sonoflow)
-target_link_libraries(sonoflow PRIVATE sonoflow_engine CLI11::CLI11)
+target_link_libraries(sonoflow PRIVATE sonoflow_engine CLI11::CLI11 indicators::indicators)
 
-# The same engine for other programs, with only the Pipeline class exported.
-add_library(sonoflow_pipeline SHARED api/pipeline.cpp)
+# The same engine for other programs, with only its API exported.
+add_library(sonoflow_pipeline SHARED $<TARGET_OBJECTS:sonoflow_engine>)
 target_link_libraries(sonoflow_pipeline PRIVATE sonoflow_engine)
 target_link_options(sonoflow_pipeline PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
 set_target_properties(sonoflow_pipeline PROPERTIES OUTPUT_NAME sonoflow LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

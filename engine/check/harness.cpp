@@ -17,10 +17,28 @@ std::vector<Doubles> results_of(const NodeUnderTest& tested, bool training, cons
   return results;
 }
 
-bool is_close(Doubles values, const Doubles& expected) {
-  if (values.size() != expected.size()) return false;
-  std::ranges::transform(values, expected, values.begin(), std::minus());
-  return largest(values) <= 1e-2 * largest(expected);  // wide enough for bf16
+constexpr double bf16_tolerance = 1e-2;
+
+Trial in_mode(Trial trial, bool training) {
+  trial.training_shapes = training;
+  return trial;
+}
+
+/// One clip of each of the batches.
+std::vector<Batch> clip_of(const std::vector<Batch>& batches, Index clip) {
+  std::vector<Batch> clips;
+  for (const Batch& batch : batches) {
+    const Tensor values = batch.view(clip, 1);
+    clips.emplace_back(values, make_copy(values.data, values.size()));
+  }
+  return clips;
+}
+
+/// Makes `alone` compute one of `together`'s clips.
+void take_clip(NodeUnderTest& alone, const NodeUnderTest& together, Index clip) {
+  alone.weights = together.weights;
+  alone.set_inputs(clip_of(together.inputs, clip));
+  alone.targets = clip_of({together.targets}, clip)[0];
 }
 
 std::string name_of(const NodeUnderTest& tested, std::size_t gradient) {
@@ -52,37 +70,65 @@ double largest(const Doubles& values) {
                          [](double a, double b) { return std::isnan(b) ? b : std::max(a, std::abs(b)); });
 }
 
+bool is_close(Doubles values, const Doubles& expected, double tolerance) {
+  if (values.size() != expected.size()) return false;
+  std::ranges::transform(values, expected, values.begin(), std::minus());
+  return largest(values) <= tolerance * largest(expected);
+}
+
 void check_outputs(const Trial& trial, bool training) {
-  NodeUnderTest tested(trial);
+  NodeUnderTest tested(in_mode(trial, training));
   tested.fit();
-  Given given = tested.given(training, {});
+  const Given given = tested.given(training, {});
   const std::vector<Batch> outputs = tested.forward(training).call.outputs;
   if (std::isnan(largest(to_doubles(outputs)))) throw Violation("it leaves part of an output unwritten, or gives NaN");
   if (tested.given(training, {}).inputs != given.inputs) throw Violation("it changes its input");
-  if (training) return;
+  if (training) {
+    if (NodeUnderTest(trial).prepared.weights != tested.prepared.weights)
+      throw Violation("it declares other weights for training");
+    return;
+  }
+  if (!is_close(to_doubles(tested.infer().call.outputs), to_doubles(outputs), bf16_tolerance))
+    throw Violation("its result differs once its weights are bound");
 
-  Doubles first_clip;
-  for (const Batch& output : outputs)
-    std::copy_n(output.all().data, output.size() / output.clips(), std::back_inserter(first_clip));
-  for (Doubles& input : given.inputs) input.resize(input.size() / given.clips);
-  for (const std::string axis : {"", "time", "segment"}) {
-    if (!axis.empty() && trial.inputs[0].find(axis) < 0) continue;
-    std::optional<NodeUnderTest> alone;
+  for (const std::string axis : {"time", "segment"}) {
+    if (trial.inputs[0].find(axis) < 0 || trial.node.type->role == SONO_LOSS) continue;
+    std::optional<NodeUnderTest> open;
     try {
-      alone.emplace(trial, 1, axis);
+      open.emplace(trial, 1, axis);
     } catch (const Error&) {
       continue;  // it may need to know the length
     }
-    if (alone->prepared.weights != tested.prepared.weights || trial.node.type->role == SONO_LOSS) continue;
-    alone->assign(given);
-    if (is_close(to_doubles(alone->forward(false).call.outputs), first_clip)) continue;
-    if (axis.empty()) throw Violation("outside training, a clip's result depends on the others in its batch");
-    throw Violation("its result differs if the {} axis has any length; see output_length", axis);
+    if (open->prepared.weights != tested.prepared.weights) continue;
+    take_clip(*open, tested, 0);
+    if (!is_close(to_doubles(open->infer().call.outputs), to_doubles(clip_of(outputs, 0)), bf16_tolerance))
+      throw Violation("its result differs if the {} axis has any length; see output_length", axis);
+  }
+}
+
+void check_batches(const Trial& trial) {
+  NodeUnderTest alone(trial, 1);
+  for (const Index clips : {2, 19}) {
+    NodeUnderTest together(trial, clips);
+    together.fit();
+    const std::vector<Batch> outputs = together.infer().call.outputs;
+    for (const Index clip : {Index{0}, clips / 2, clips - 1}) {
+      take_clip(alone, together, clip);
+      const Doubles own = to_doubles(alone.infer().call.outputs);
+      const Doubles in_batch = to_doubles(clip_of(outputs, clip));
+      if (own == in_batch) continue;
+      if (!is_close(own, in_batch, bf16_tolerance))
+        throw Violation("outside training, a clip's result depends on the others in its batch");
+      throw Violation(
+          "outside training, a clip's last digits differ in a batch of {}; add up in the same order for any batch",
+          clips);
+    }
   }
 }
 
 void check_gradients(const Trial& trial, bool training, const Differences& differences) {
-  NodeUnderTest tested(trial), probe(trial);
+  NodeUnderTest tested(in_mode(trial, training));
+  NodeUnderTest probe(in_mode(trial, training));
   NodeUnderTest::Run run = tested.forward(training);
   const std::vector<Batch> directions = tested.random_like(run.call.outputs);
   const Doubles direction = to_doubles(directions);
@@ -128,9 +174,16 @@ void check_gradients(const Trial& trial, bool training, const Differences& diffe
     }
   }
   if (!tested.prepared.learns()) return;
-  if (tested.backward(run, directions, true, false).front() != gradients.front() ||
-      tested.backward(run, directions, false, true).back() != gradients.back()) {
+  if (tested.backward(run, directions, {.weights = false}).front() != gradients.front() ||
+      tested.backward(run, directions, {.inputs = false}).back() != gradients.back()) {
     throw Violation("a gradient changes if another is not wanted");
+  }
+  for (std::size_t which = given.inputs.size(); which < gradients.size(); ++which) {
+    const auto sum_so_far = static_cast<float>(largest(gradients[which]) + 1);
+    Doubles expected = gradients[which];
+    for (double& value : expected) value += sum_so_far;
+    if (!is_close(tested.backward(run, directions, {.sum_so_far = sum_so_far})[which], expected, 1e-3))
+      throw Violation("it overwrites the gradient of {}, where it must add to it", name_of(tested, which));
   }
 }
 
@@ -138,7 +191,7 @@ void check_edge_inputs(const Trial& trial, bool training, bool may_refuse) {
   const Trial shortest = shortened(trial);
   for (const float value : {0.0F, 1e-42F, 1e-30F, 1e9F, -1e9F}) {
     for (const bool short_clip : {false, true}) {
-      NodeUnderTest tested(short_clip ? shortest : trial, short_clip ? 1 : 3);
+      NodeUnderTest tested(in_mode(short_clip ? shortest : trial, training), short_clip ? 1 : 3);
       for (std::size_t i = 0; i < tested.inputs.size(); ++i)
         std::fill_n(tested.inputs[i].all().data, tested.inputs[i].size(),
                     is_positive(trial.inputs[i]) ? std::abs(value) : value);
@@ -146,6 +199,8 @@ void check_edge_inputs(const Trial& trial, bool training, bool may_refuse) {
       try {
         tested.fit();
         results = results_of(tested, training, tested.random_like(tested.forward(training).call.outputs));
+      } catch (const Violation&) {
+        throw;
       } catch (const Error&) {
         if (!may_refuse) throw;
       }
@@ -160,7 +215,7 @@ void check_edge_inputs(const Trial& trial, bool training, bool may_refuse) {
 }
 
 void check_repeatability(const Trial& trial, bool training) {
-  NodeUnderTest tested(trial, 19);
+  NodeUnderTest tested(in_mode(trial, training), 19);
   const std::vector<Batch> direction = tested.random_like(tested.forward(training).call.outputs);
   const auto results = [&] { return results_of(tested, training, direction); };
   std::vector<Doubles> alone;
@@ -182,8 +237,8 @@ std::pair<double, double> time_calls(const Trial& trial) {
   using Clock = std::chrono::steady_clock;
   constexpr Index clips = 8;
   NodeUnderTest tested(trial, clips);
-  NodeUnderTest::Run run = tested.forward(has_gradient(tested));
-  run.call.poisons_outputs = false;
+  NodeUnderTest::Run run = has_gradient(tested) ? tested.forward(true) : tested.infer();
+  run.call.host = host_services();
   const std::vector<Batch> direction = tested.random_like(run.call.outputs), inputs = tested.random_like(tested.inputs);
   std::vector<Buffer> sums;
   for (const WeightInfo& weight : tested.prepared.weights)

@@ -2,7 +2,25 @@
 
 #include <algorithm>
 
+#include "engine/check/guarded_memory.hpp"
+
 namespace sonoflow::check {
+namespace {
+
+void require_in_bounds(const Buffer& buffer, const std::string& name) {
+  if (was_overrun(buffer)) throw Violation("it writes before the start or past the end of {}", name);
+}
+
+/// Of all that a call has allocated itself.
+void require_in_bounds(const NodeCall& call) {
+  for (const Batch& output : call.outputs) require_in_bounds(output.buffer(), "an output");
+  for (const Buffer& kept : call.kept) require_in_bounds(kept, "the memory that it keeps");
+  for (const Buffer& state : call.states) require_in_bounds(state, "its state");
+  if (released_memory_was_overrun())
+    throw Violation("it writes before the start or past the end of its scratch memory");
+}
+
+}  // namespace
 
 Doubles to_doubles(const float* values, Index count) { return {values, values + count}; }
 Doubles to_doubles(const Batch& batch) { return to_doubles(batch.all().data, batch.size()); }
@@ -21,7 +39,8 @@ bool is_positive(const Spec& spec) {
 NodeUnderTest::NodeUnderTest(const Trial& trial, Index clips, const std::string& open_axis)
     : instance(*trial.node.type, trial.node.settings, trial.node.files),
       targets({{{"class", trial.classes}}}, 0, clips),
-      specs_(trial.inputs) {
+      specs_(trial.inputs),
+      open_axis_(open_axis) {
   std::vector<Spec> declared = specs_;
   for (Spec& spec : declared) {
     const Tensor input = inputs.emplace_back(spec, 0, clips).all();
@@ -30,7 +49,7 @@ NodeUnderTest::NodeUnderTest(const Trial& trial, Index clips, const std::string&
     if (spec.find(open_axis) >= 0) length_ = std::exchange(spec.axis(open_axis).size, any_length);
   }
   for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = static_cast<float>(random_.uniform());
-  prepared = instance.prepare(declared, trial.classes);
+  prepared = instance.prepare(declared, trial.classes, trial.training_shapes && trial.node.type->has(SONO_RANDOM));
   instance.load(prepared);
   if (length_ > 0) instance.call(&sono_node_type::output_length, length_, &length_);
 
@@ -48,37 +67,69 @@ NodeUnderTest::NodeUnderTest(const Trial& trial, Index clips, const std::string&
   if (!trial.rough_weights) instance.call(&sono_node_type::constrain, pointers_to(weights).data());
 }
 
-NodeUnderTest::Run NodeUnderTest::forward(bool training, int calibration_batch) const {
+void NodeUnderTest::set_inputs(std::vector<Batch> values) {
+  inputs = std::move(values);
+  const int axis = specs_[0].find(open_axis_);
+  if (axis < 0) return;
+  length_ = inputs[0].all().dim(axis);
+  instance.call(&sono_node_type::output_length, length_, &length_);
+}
+
+NodeUnderTest::Run NodeUnderTest::begin_run() const {
+  released_memory_was_overrun();  // by an earlier node
   Run run;
   for (std::size_t w = 0; w < weights.size(); ++w)
-    run.weights.push_back(make_copy(weights[w].get(), prepared.weights[w].size));
-  const Batch own_targets = targets.similar();  // which a node such as mixup changes
-  std::copy_n(targets.all().data, targets.size(), own_targets.all().data);
-  run.call = {.instance = &instance,
-              .prepared = &prepared,
-              .inputs = inputs,
-              .weights = pointers_to(run.weights),
-              .targets = own_targets,
-              .training = training,
-              .random_key = 5,
-              .calibration_batch = calibration_batch,
-              .poisons_outputs = true};
-  run.call.forward(length_);
+    run.weights.push_back(guarded_copy(weights[w].get(), prepared.weights[w].size));
+  run.call = {.instance = &instance, .prepared = &prepared, .inputs = inputs, .weights = pointers_to(run.weights)};
+  run.call.targets = {targets.all(), guarded_copy(targets.all().data, targets.size())};  // a node may change them
+  run.call.random_key = 5;
+  run.call.host = guarded_host();
   return run;
 }
 
-std::vector<Doubles> NodeUnderTest::backward(Run& run, const std::vector<Batch>& output_gradients, bool inputs_wanted,
-                                             bool weights_wanted) const {
+void NodeUnderTest::finish_forward(Run& run) const {
+  run.call.forward(length_);
+  require_in_bounds(run.call);
+  require_in_bounds(run.call.targets.buffer(), "the targets");
+  for (std::size_t w = 0; w < weights.size(); ++w)
+    require_in_bounds(run.weights[w], "the weight " + prepared.weights[w].name);
+}
+
+NodeUnderTest::Run NodeUnderTest::forward(bool training, int calibration_batch) const {
+  Run run = begin_run();
+  run.call.training = training;
+  run.call.calibration_batch = calibration_batch;
+  finish_forward(run);
+  return run;
+}
+
+NodeUnderTest::Run NodeUnderTest::infer(std::vector<Buffer> states) const {
+  Run run = begin_run();
+  run.bound = instance.bind(run.call.weights.data());
+  run.call.bound = run.bound.get();
+  run.call.states = std::move(states);
+  finish_forward(run);
+  return run;
+}
+
+std::vector<Doubles> NodeUnderTest::backward(Run& run, const std::vector<Batch>& output_gradients,
+                                             Wanted wanted) const {
   std::vector<Batch> input_gradients;
-  for (const Batch& input : inputs) {
-    const Tensor gradient = input_gradients.emplace_back(inputs_wanted ? input.similar() : Batch()).all();
-    std::fill_n(gradient.data, gradient.size(), NAN);  // it must be overwritten
-  }
-  std::vector<Buffer> sums;
-  for (const WeightInfo& weight : prepared.weights) {
-    if (weights_wanted) sums.push_back(weight.kind == SONO_STATE ? nullptr : make_zeros(weight.size));
+  for (const Batch& input : inputs) input_gradients.push_back(wanted.inputs ? guarded_like(input) : Batch());
+  std::vector<Buffer> sums(wanted.weights ? weights.size() : 0);
+  for (std::size_t w = 0; w < sums.size(); ++w) {
+    if (prepared.weights[w].kind == SONO_STATE) continue;
+    sums[w] = guarded_buffer(prepared.weights[w].size);
+    std::fill_n(sums[w].get(), prepared.weights[w].size, wanted.sum_so_far);
   }
   run.call.backward(output_gradients, input_gradients, pointers_to(sums));
+
+  for (const Batch& gradient : input_gradients) {
+    if (gradient) require_in_bounds(gradient.buffer(), "an input's gradient");
+  }
+  for (std::size_t w = 0; w < sums.size(); ++w)
+    require_in_bounds(sums[w], "the gradient of the weight " + prepared.weights[w].name);
+  require_in_bounds(run.call);
 
   std::vector<Doubles> gradients(inputs.size() + weights.size());
   std::ranges::transform(input_gradients, gradients.begin(), [](const Batch& batch) { return to_doubles(batch); });

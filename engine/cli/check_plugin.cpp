@@ -42,7 +42,7 @@ class PluginCheck {
       for (const Value& entry : own != nullptr ? own->entries() : std::vector<Value>()) table[entry.key] = entry;
     }
     const GraphNode node{type.name, table.origin, &type, check_settings(type.declared(), table, type.name)};
-    if (type.role == SONO_READER) return check_source(node);
+    if (type.role == SONO_READER) return check_reader(node);
     std::string refusals;
     bool accepted = false;
     for (const Spec& spec : usual_inputs()) {
@@ -65,7 +65,7 @@ class PluginCheck {
 
   void check(const Trial& trial) {
     const NodeType& type = *trial.node.type;
-    if (type.role == SONO_READER) return check_source(trial.node);
+    if (type.role == SONO_READER) return check_reader(trial.node);
     fmt::print("{} on {} {}\n", type.name, trial.inputs[0].quantity.empty() ? "values" : trial.inputs[0].quantity,
                message(trial.inputs[0]));
     if (type.role == SONO_WRITER) return step("repeatability", [&] { check::check_writing(trial); });
@@ -77,8 +77,11 @@ class PluginCheck {
     if (failures_ > before) return;  // the others would fail for the same reason
     in_both_modes("edge inputs", [&](bool training) { check::check_edge_inputs(trial, training, true); });
     in_both_modes("repeatability and threads", [&](bool training) { check::check_repeatability(trial, training); });
+    step("batches", [&] { check::check_batches(trial); });
+    step("long files", [&] { check::check_stretches(trial); });
     if (type.backward != nullptr)
       in_both_modes("gradients", [&](bool training) { check::check_gradients(trial, training); });
+    if (failures_ > before) return;
     const auto [forward, backward] = check::time_calls(trial);
     fmt::print("  {:<26} {:.1f} us a clip{}\n", "time", 1e6 * forward,
                backward > 0 ? fmt::format(", and {:.1f} backward", 1e6 * backward) : "");
@@ -90,7 +93,7 @@ class PluginCheck {
   }
 
  private:
-  void check_source(const GraphNode& node) {
+  void check_reader(const GraphNode& node) {
     fmt::print("{}\n", node.type->name);
     step("bad files", [&] { check::check_bad_files(node); });
     if (options_.sample.empty()) return fmt::print("  {:<26} not checked; give it a file with --sample\n", "reading");
@@ -130,9 +133,9 @@ std::vector<Trial> trials_in(const Model& model) {
 
 }  // namespace
 
-ExitCode check_plugin(const Options& options, const Registry& installed) {
+ExitCode check_plugin(const Options& options, CallContext& context) {
   if (!fs::is_regular_file(options.plugin)) throw UsageError("--plugin: {} is not a file", options.plugin);
-  Registry registry = installed;
+  Registry& registry = context.registry;
   registry.load(options.plugin);
   const std::vector<Trial> trials = options.graph.empty()
                                         ? std::vector<Trial>()

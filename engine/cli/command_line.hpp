@@ -5,7 +5,7 @@
 
 namespace sonoflow::cli {
 
-using Command = ExitCode (*)(const Options&, const Registry&);
+using Command = ExitCode (*)(const Options&);
 
 struct CommandLine {
   Options options;

@@ -21,10 +21,10 @@ void print_type(const NodeType& type) {
 
 }  // namespace
 
-ExitCode check(const Options& options, const Registry& registry) {
-  if (!options.plugin.empty()) return check_plugin(options, registry);
+ExitCode check(const Options& options, CallContext& context) {
+  if (!options.plugin.empty()) return check_plugin(options, context);
   if (options.graph.empty()) throw UsageError("name a graph or model to check, or a plugin with --plugin");
-  const Model model = load_model(options.graph, options.assignments, registry);
+  const Model model = load_model(options.graph, options.assignments, context.registry);
   const Graph& graph = model.graph;
   const Network network = assumed_network(model);
   check_graph(network, Use::either);
@@ -48,21 +48,21 @@ ExitCode check(const Options& options, const Registry& registry) {
   return all_done;
 }
 
-ExitCode nodes(const Options& options, const Registry& registry) {
+ExitCode nodes(const Options& options, CallContext& context) {
   if (options.markdown) {
-    print_node_reference(registry);
+    print_node_reference(context.registry);
     return all_done;
   }
-  if (const NodeType* type = registry.find(options.graph)) {
+  if (const NodeType* type = context.registry.find(options.graph)) {
     print_type(*type);
     return all_done;
   }
   if (!options.graph.empty()) {
     throw UsageError("there is no node type \"{}\"; there are {}", options.graph,
-                     fmt::join(std::views::keys(registry.types()), ", "));
+                     fmt::join(std::views::keys(context.registry.types()), ", "));
   }
   std::vector<std::vector<std::string>> rows;
-  for (const auto& [name, type] : registry.types()) {
+  for (const auto& [name, type] : context.registry.types()) {
     const std::string summary = type.summary;
     rows.push_back(
         {name, type.library.stem().string(), summary.substr(0, std::min(summary.find(". "), summary.size() - 1) + 1)});
@@ -71,7 +71,7 @@ ExitCode nodes(const Options& options, const Registry& registry) {
   return all_done;
 }
 
-ExitCode graphs(const Options& /*options*/, const Registry& /*registry*/) {
+ExitCode graphs(const Options& /*options*/, CallContext& /*context*/) {
   std::vector<std::vector<std::string>> rows;
   for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(bundled_graphs_folder()), {})) {
     if (path.extension() != ".toml") continue;

@@ -5,7 +5,7 @@
 
 namespace sonoflow::cli {
 
-ExitCode new_plugin(const Options& options, const Registry& registry) {
+ExitCode new_plugin(const Options& options, CallContext& context) {
   const fs::path folder = options.output;
   if (folder.empty() || (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))))
     throw UsageError("\"{}\" is not a new or empty folder", options.output);
@@ -14,7 +14,7 @@ ExitCode new_plugin(const Options& options, const Registry& registry) {
   std::string name = boost::trim_copy_if(boost::regex_replace(lower_case(base), boost::regex("[^a-z0-9]+"), "_"),
                                          boost::is_any_of("_"));
   if (name.empty()) name = "node";
-  if (std::isdigit(name[0]) != 0 || registry.find(name) != nullptr || name == "graph") name = "my_" + name;
+  if (std::isdigit(name[0]) != 0 || context.registry.find(name) != nullptr || name == "graph") name = "my_" + name;
   const std::string installation =
       boost::regex_replace(installation_folder().string(), boost::regex(R"([\\"$;])"), R"(\\$&)");
 

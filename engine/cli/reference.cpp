@@ -58,12 +58,12 @@ void print_node_reference(const Registry& registry) {
   }
 }
 
-ExitCode schema(const Options& /*options*/, const Registry& registry) {
+ExitCode schema(const Options& /*options*/, CallContext& context) {
   const json::object text{{"type", "string"}}, reference{{"$ref", "#/definitions/parameter"}};
   const json::object names{{"anyOf", json::array{text, json::object{{"type", "array"}, {"items", text}}}}};
   // A node without a type changes an included one, and a subgraph's keys are its file's, so neither can be checked.
   json::array types{"graph"}, rules;
-  for (const auto& [name, type] : registry.types()) {
+  for (const auto& [name, type] : context.registry.types()) {
     types.emplace_back(name);
     const json::object is_type{{"properties", json::object{{"type", json::object{{"const", name}}}}},
                                {"required", json::array{"type"}}};

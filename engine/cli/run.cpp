@@ -98,22 +98,22 @@ std::string format_of(const NodeType& type) {
 }
 
 RunSetup::RunSetup(const Options& options)
-    : pipeline(options.graph, {options.assignments, options.plugins, options.tap}),
+    : pipeline(options.graph, {options.assignments, options.call.plugins, options.tap}),
       model(pipeline.engine().model),
       writer(choose_writer_node(options, model, pipeline.engine().registry)) {}
 
-std::unique_ptr<RunOutput> RunSetup::open_output(const Options& options, const Inputs& inputs,
+std::unique_ptr<RunOutput> RunSetup::open_output(CallContext& context, const Inputs& inputs,
                                                  const OutputPaths& paths) const {
   const CompiledModels& loaded = compiled_models(inputs.paths);
   try_writer(loaded, writer);
-  options.guard->claim(paths.output);
-  options.guard->protect_paths(model.files_read());
-  options.guard->protect_paths(loaded.files_read());
-  options.guard->protect(inputs.files_read());
-  return sonoflow::open_output(loaded, writer, inputs, paths, *options.guard);
+  context.guard.claim(paths.output);
+  context.guard.protect_paths(model.files_read());
+  context.guard.protect_paths(loaded.files_read());
+  context.guard.protect(inputs.files_read());
+  return sonoflow::open_output(loaded, writer, inputs, paths, context.guard);
 }
 
-ExitCode run(const Options& options, const Registry& /*registry*/) {
+ExitCode run(const Options& options, CallContext& context) {
   const RunSetup setup(options);
   if (contains(options.inputs, "-") || !options.pcm.empty()) return run_on_standard_input(options, setup);
   const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
@@ -122,15 +122,15 @@ ExitCode run(const Options& options, const Registry& /*registry*/) {
     return all_done;
   }
   const OutputPaths paths = output_paths(setup.writer, inputs, options.output, options.shard);
-  const std::unique_ptr<RunOutput> output = setup.open_output(options, inputs, paths);
+  const std::unique_ptr<RunOutput> output = setup.open_output(context, inputs, paths);
   return report(run_files(setup.compiled_models(), setup.writer, *output),
                 fmt::format(", {} skipped as not audio", inputs.skipped));
 }
 
-ExitCode merge(const Options& options, const Registry& /*registry*/) {
+ExitCode merge(const Options& options, CallContext& context) {
   if (options.output.empty()) throw UsageError("-o must name the output");
-  options.guard->claim(options.output);
-  return report(merge_shards(options.inputs, options.output, *options.guard));
+  context.guard.claim(options.output);
+  return report(merge_shards(options.inputs, options.output, context.guard));
 }
 
 }  // namespace sonoflow::cli

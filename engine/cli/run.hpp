@@ -18,7 +18,7 @@ struct RunSetup {
   }
 
   /// Loads the programs, and throws if the run would lose or mix what is at `paths`.
-  std::unique_ptr<RunOutput> open_output(const Options& options, const Inputs& inputs, const OutputPaths& paths) const;
+  std::unique_ptr<RunOutput> open_output(CallContext& context, const Inputs& inputs, const OutputPaths& paths) const;
 
   Pipeline pipeline;
   const Model& model;

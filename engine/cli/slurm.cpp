@@ -3,6 +3,7 @@
 #include <boost/json.hpp>
 #include <ranges>
 
+#include "engine/api/crossval.hpp"
 #include "engine/cli/run.hpp"
 #include "engine/storage/own_files.hpp"
 #include "engine/support/console.hpp"
@@ -116,9 +117,9 @@ void write_job_files(const JobFolder& job, const JobFiles& files, OutputGuard& g
 }
 
 /// Writes `files` and the two jobs' scripts, and then runs or prints the one that submits them.
-ExitCode submit(const Options& options, const JobFolder& job, Index tasks, const std::string& task,
-                const std::string& merge, const json::object& facts, JobFiles files = {}) {
-  if (!options.trace.empty())
+ExitCode submit(const Options& options, CallContext& context, const JobFolder& job, Index tasks,
+                const std::string& task, const std::string& merge, const json::object& facts, JobFiles files = {}) {
+  if (!options.call.trace.empty())
     throw UsageError("--trace: all tasks would write the same file; trace one --shard instead");
   for (const std::string& option : options.slurm.sbatch) {
     if (option.starts_with("--array") || option.starts_with("-a"))
@@ -155,7 +156,7 @@ echo "$array $merge" > {jobs}
       "merge"_a = shell_line({fs::absolute(job / "merge.sh")}), "scancel"_a = shell_line(without_defaults("SCANCEL_")),
       "jobs"_a = shell_line({job / "jobs"}));
   files[job / "submit.sh"] = script;
-  write_job_files(job, files, *options.guard);
+  write_job_files(job, files, context.guard);
   if (options.slurm.print) {
     fmt::print("{}\n# task.sh:\n# {}\n# merge.sh:\n# {}\n", script, boost::replace_all_copy(task, "\n", "\n# "),
                boost::replace_all_copy(merge, "\n", "\n# "));
@@ -173,7 +174,7 @@ echo "$array $merge" > {jobs}
 
 }  // namespace
 
-ExitCode slurm_run(const Options& options, const Registry& /*registry*/) {
+ExitCode slurm_run(const Options& options, CallContext& context) {
   constexpr Index usual_tasks = 100;
   const JobFolder job(options.output);
   const RunSetup setup(options);
@@ -182,7 +183,7 @@ ExitCode slurm_run(const Options& options, const Registry& /*registry*/) {
   const Index tasks = std::min(options.slurm.tasks > 0 ? options.slurm.tasks : usual_tasks, std::ssize(inputs.paths));
   const bool is_folder = output_paths(setup.writer, inputs, options.output, {0, 2}).is_folder;
   job.require_idle();
-  setup.open_output(options, inputs, {options.output, is_folder});  // so that it is not the merge that refuses
+  setup.open_output(context, inputs, {options.output, is_folder});  // so that it is not the merge that refuses
   const std::string frozen = job / (std::string("inputs") + Inputs::frozen_extension);
 
   Words words{"run", options.graph, frozen};
@@ -192,28 +193,29 @@ ExitCode slurm_run(const Options& options, const Registry& /*registry*/) {
   const std::string output = shell_line({options.output});
   const std::string task =
       own_command(words) + shard_option(tasks) + " -o " + (is_folder ? output : job.shard("\"$SLURM_ARRAY_TASK_ID\""));
-  const std::string merge_command = own_command(options.overwrite ? Words{"merge", "--overwrite"} : Words{"merge"});
+  const std::string merge_command =
+      own_command(options.call.overwrite ? Words{"merge", "--overwrite"} : Words{"merge"});
   const std::string merge =
       is_folder ? fmt::format("{0} {1} -o {1}", merge_command, output)
                 : fmt::format("set --; for i in $(seq 0 {}); do set -- \"$@\" {}; done; {} \"$@\" -o {}", tasks - 1,
                               job.shard("\"$i\""), merge_command, output);
-  return submit(options, job, tasks, task, merge,
+  return submit(options, context, job, tasks, task, merge,
                 {{"tasks", tasks}, {"files", inputs.paths.size()}, {"folder", is_folder}}, {{frozen, inputs.frozen()}});
 }
 
-ExitCode slurm_crossval(const Options& options, const Registry& registry) {
+ExitCode slurm_crossval(const Options& options, CallContext& context) {
   constexpr Index most_tasks = 1000;  // Slurm's usual limit on an array
   const JobFolder job(options.output);
-  const Index trainings = prepare_crossval(options, registry);
+  const Index trainings = prepare_crossval(crossval_options(options), context);
   const Index tasks = std::min(options.slurm.tasks > 0 ? options.slurm.tasks : most_tasks, trainings);
   job.require_idle();
-  Words words{"crossval", options.graph, options.study.data, "-o", options.output};
+  Words words{"crossval", options.graph, options.crossval.training.data, "-o", options.output};
   words.insert(words.end(), options.slurm.passed_on.begin(), options.slurm.passed_on.end());
-  return submit(options, job, tasks, own_command(words) + shard_option(tasks), own_command(words),
+  return submit(options, context, job, tasks, own_command(words) + shard_option(tasks), own_command(words),
                 {{"tasks", tasks}, {"trainings", trainings}});
 }
 
-ExitCode slurm_status(const Options& options, const Registry& /*registry*/) {
+ExitCode slurm_status(const Options& options, CallContext& /*context*/) {
   const JobFolder job(options.output);
   if (!fs::exists(job / "job.json")) throw Error("{} holds no job of `sonoflow slurm`", job / "");
   const json::object facts = json::parse(read_text(job / "job.json", max_job_file_bytes)).as_object();

@@ -37,7 +37,7 @@ bool verify(const HubFile& hub, const HubCopy& copy) {
 
 }  // namespace
 
-ExitCode weights(const Options& options, const Registry& /*registry*/) {
+ExitCode weights(const Options& options, CallContext& /*context*/) {
   std::vector<HubFile> files;
   for (const std::string& name : options.inputs) {
     const auto hub = find_hub_file(name);

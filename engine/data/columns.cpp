@@ -314,7 +314,7 @@ class ColumnChooser {
 
   const Table& table_;
   const TableContext& context_;
-  const DataOptions& options_;
+  const DataRequest& options_;
   Columns chosen_;
   std::vector<bool> is_taken_;
   std::vector<std::size_t> ignored_;
@@ -322,7 +322,7 @@ class ColumnChooser {
 
 }  // namespace
 
-TableClues label_table_clues(const DataOptions& options, const Reader& reader) {
+TableClues label_table_clues(const DataRequest& options, const Reader& reader) {
   std::set<std::string> named;
   for (const std::string* name : {&options.file_column, &options.label_column, &options.start_column}) {
     if (!name->empty() && !column_number(*name)) named.insert(column_key(*name));

@@ -11,7 +11,7 @@ using Column = std::optional<std::size_t>;
 
 /// What is known of a table from outside it.
 struct TableContext {
-  const DataOptions& options;
+  const DataRequest& options;
   const Reader& reader;
   bool is_named = false;       // by the user, rather than found in a folder
   bool is_dcase = false;       // with no header, its last column is the recording
@@ -31,7 +31,7 @@ struct Columns {
 };
 
 /// How a table of labels starts: with known headings, the name of a recording, or two times.
-TableClues label_table_clues(const DataOptions& options, const Reader& reader);
+TableClues label_table_clues(const DataRequest& options, const Reader& reader);
 
 /// The first column whose first row names audio by its extension.
 Column column_of_audio(const Table& table, const Reader& reader);

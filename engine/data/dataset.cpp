@@ -40,7 +40,16 @@ bool has_files_that_share_a_group(const std::vector<Annotation>& rows) {
   });
 }
 
-void check_chosen_groups(Annotations& data, const DataOptions& options) {
+void require_known_words(const DataOptions& options) {
+  const auto require = [](const char* option, const std::string& value, const std::vector<std::string>& words) {
+    if (!value.empty() && !contains(words, value))
+      throw UsageError("{} is {}, but must be one of {}", option, value, fmt::join(words, ", "));
+  };
+  require("--time-unit", options.time_unit, {"s", "ms", "minutes", "samples"});
+  require("--split", options.split, {"train", "validation", "test", "all"});
+}
+
+void check_chosen_groups(Annotations& data, const DataRequest& options) {
   if (options.purpose != Purpose::training || has_files_that_share_a_group(data.rows)) return;
   if (!options.group_pattern.empty()) {
     throw UsageError("--group {} groups nothing: no two files share a group, and the first one's is \"{}\"",
@@ -50,7 +59,7 @@ void check_chosen_groups(Annotations& data, const DataOptions& options) {
     data.findings.doubts.add("column of groups puts no two files together", options.group_column);
 }
 
-void settle_groups(Annotations& data, const DataOptions& options, bool is_dcase) {
+void settle_groups(Annotations& data, const DataRequest& options, bool is_dcase) {
   // DCASE 2016 names a file after its recording, and Speech Commands after its speaker.
   const char* usual_pattern = is_dcase ? R"(^([a-z]\d+)_\d+_\d+\.\w+$)" : R"(^([0-9a-f]+)_nohash_\d+\.\w+$)";
   if (!options.group_pattern.empty()) {
@@ -75,7 +84,7 @@ void settle_groups(Annotations& data, const DataOptions& options, bool is_dcase)
 }
 
 /// A stretch with no label stays, as unknown, so that it is not taken for background.
-void drop_unlabelled_files(Annotations& data, const DataOptions& options) {
+void drop_unlabelled_files(Annotations& data, const DataRequest& options) {
   const std::string lack = options.channel.empty() ? "have no label" : "have no label in this channel";
   std::erase_if(data.rows, [&](const Annotation& row) {
     if (row.example.is_unknown && row.example.span) {
@@ -127,13 +136,13 @@ Dataset numbered(Annotations data) {
 }
 
 /// The options may ask for what lies in a published set's folder, rather than for the set.
-std::optional<PublishedSet> published_set(const fs::path& path, const DataOptions& options) {
+std::optional<PublishedSet> published_set(const fs::path& path, const DataRequest& options) {
   const bool chooses = options.class_level > 0 || !options.table_pattern.empty();
   return chooses ? std::nullopt : PublishedSet::find(path);
 }
 
 Annotations read_annotations(const fs::path& path, const std::optional<PublishedSet>& published, const Reader& reader,
-                             const DataOptions& options) {
+                             const DataRequest& options) {
   Annotations data = read_layout(path, published, reader, options);
   const bool is_only_set = options.purpose != Purpose::test_set && !options.has_test_set;
   if (!options.time_unit.empty() && is_only_set && !has_times(data))
@@ -175,7 +184,8 @@ void Dataset::add_test(const Dataset& test) {
   files_read.insert(files_read.end(), test.files_read.begin(), test.files_read.end());
 }
 
-Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptions& options) {
+Dataset load_dataset(const fs::path& path, const Reader& reader, const DataRequest& options) {
+  require_known_words(options);
   const std::optional<PublishedSet> published = published_set(path, options);
   Annotations data = read_annotations(path, published, reader, options);
   if (const auto place = options.several_labels ? std::nullopt : find_several_labels(data.rows)) {
@@ -190,8 +200,9 @@ Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptio
   return dataset;
 }
 
-bool calls_for_several_labels(const fs::path& path, const Reader& reader, const DataOptions& options) {
-  DataOptions undecided = options;
+bool calls_for_several_labels(const fs::path& path, const Reader& reader, const DataRequest& options) {
+  require_known_words(options);
+  DataRequest undecided = options;
   undecided.several_labels = false;
   Annotations data = read_annotations(path, published_set(path, options), reader, undecided);
   const auto has_none = [](const Annotation& row) { return row.labels.empty() && !row.example.is_unknown; };

@@ -1,6 +1,8 @@
 // Labelled recordings: from class folders, tables, annotation tables or a published data set.
 #pragma once
 
+#include <sonoflow/data_options.hpp>
+
 #include "engine/data/findings.hpp"
 #include "engine/runtime/reader.hpp"
 
@@ -62,19 +64,9 @@ enum class Purpose : std::uint8_t {
   test_set  // shares its options with the training data, so it need not have the columns that they name
 };
 
-/// What the user says about a data set; empty for what they leave to us.
-struct DataOptions {
-  std::string file_column{}, label_column{}, fold_column{}, group_column{};  // a heading, or a position from 1
-  std::string audio_folder{};                                                // that a table's paths start from
-  std::string group_pattern{};                                               // a regular expression
-  std::string start_column{}, end_column{}, duration_column{}, split_column{};
-  std::vector<std::string> ignored_columns{};
-  std::string time_unit{};
-  std::string channel{};        // the value in the column of channels whose rows count
-  std::string split{};          // the one part to use: train, validation or test; or all, to know no parts
-  std::string table_pattern{};  // a regular expression for the tables to read in a folder
-  int class_level = 0;          // from 1: the folders at this depth are the classes, and tables are passed over
-  bool ignore_times = false;
+/// What the user says about a data set, and what it is wanted for.
+struct DataRequest : DataOptions {
+  DataRequest(const DataOptions& options = {}) : DataOptions(options) {}
 
   bool several_labels = false;  // the graph takes them
   Purpose purpose = Purpose::training;
@@ -82,11 +74,11 @@ struct DataOptions {
 };
 
 /// It prints nothing: `probe_examples` reports the findings.
-Dataset load_dataset(const fs::path& path, const Reader& reader, const DataOptions& options = {});
+Dataset load_dataset(const fs::path& path, const Reader& reader, const DataRequest& options = {});
 
 /// Whether the data gives a clip several labels, or has times that leave gaps. It prints no summary, and
 /// `options.several_labels` makes no difference.
-bool calls_for_several_labels(const fs::path& path, const Reader& reader, const DataOptions& options);
+bool calls_for_several_labels(const fs::path& path, const Reader& reader, const DataRequest& options);
 
 /// Where another set's labels stand among `known`, which are those of `owner`.
 std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,

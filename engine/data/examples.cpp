@@ -2,8 +2,8 @@
 
 #include <cmath>
 #include <set>
-#include <sonoflow/csv.hpp>
 
+#include "common/csv.hpp"
 #include "engine/data/audit.hpp"
 #include "engine/data/cells.hpp"
 #include "engine/data/event_times.hpp"

@@ -103,7 +103,7 @@ FolderClasses classes_of_folders(const fs::path& root, const std::vector<std::st
   return classes;
 }
 
-void divide_by_folders(Annotations& data, const fs::path& root, const DataOptions& options) {
+void divide_by_folders(Annotations& data, const fs::path& root, const DataRequest& options) {
   std::vector<Names> paths;
   for (const Annotation& row : data.rows) paths.push_back(folders_of(normal(row.example.path)));
   const std::vector<Level> levels = levels_of(paths);

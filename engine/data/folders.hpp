@@ -17,6 +17,6 @@ FolderClasses classes_of_folders(const fs::path& root, const std::vector<std::st
 
 /// Gives a part or fold to the rows that have none, from folders such as train/ and test/, or fold1/ and fold2/.
 /// Throws if other folders stand beside train/ and test/.
-void divide_by_folders(Annotations& data, const fs::path& root, const DataOptions& options);
+void divide_by_folders(Annotations& data, const fs::path& root, const DataRequest& options);
 
 }  // namespace sonoflow

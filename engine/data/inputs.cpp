@@ -11,7 +11,7 @@
 namespace sonoflow {
 namespace {
 
-fs::path normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
+fs::path absolute_normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
 
 struct FoundFiles {
   std::vector<std::string> paths;  // sorted
@@ -75,14 +75,14 @@ Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) 
     FoundFiles found{{argument}};
     if (std::error_code error; fs::is_directory(argument, error)) {
       found = find_audio(argument, reader);
-      include_in_root(normal(argument));
+      include_in_root(absolute_normal(argument));
     } else if ((is_table || extension == ".txt" || extension == ".lst") && !reader.knows_extension(argument)) {
       found.paths = read_list(argument, is_table, reader);
       lists_.push_back(argument);
     }
     skipped += found.skipped;
     std::vector<std::string> absolute(found.paths.size());
-    parallel_for(std::ssize(absolute), [&](Index i) { absolute[i] = normal(found.paths[i]); });
+    parallel_for(std::ssize(absolute), [&](Index i) { absolute[i] = absolute_normal(found.paths[i]); });
     std::string_view folder = "none";
     for (std::size_t i = 0; i < absolute.size(); ++i) {
       if (!seen.insert(absolute[i]).second) continue;
@@ -135,7 +135,7 @@ void Inputs::include_in_root(const fs::path& folder) {
 std::vector<fs::path> Inputs::mirrored(const std::string& extension) const {
   std::vector<std::string> full(paths.size()), stems(paths.size());
   parallel_for(std::ssize(paths), [&](Index i) {
-    fs::path name = normal(paths[i]).lexically_relative(root_);
+    fs::path name = absolute_normal(paths[i]).lexically_relative(root_);
     full[i] = name;
     stems[i] = name.replace_extension();
   });

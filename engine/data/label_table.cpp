@@ -49,7 +49,7 @@ std::vector<std::string> recording_names(const fs::path& table) {
   return names;
 }
 
-LabelTableReader::LabelTableReader(const fs::path& root, const Reader& reader, const DataOptions& options,
+LabelTableReader::LabelTableReader(const fs::path& root, const Reader& reader, const DataRequest& options,
                                    Findings& findings)
     : reader_(&reader),
       options_(&options),

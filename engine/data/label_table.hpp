@@ -29,7 +29,7 @@ std::vector<std::string> recording_names(const fs::path& table);
 class LabelTableReader {
  public:
   /// Recordings that are not where a table says are searched for below `root`, or the options' audio folder.
-  LabelTableReader(const fs::path& root, const Reader& reader, const DataOptions& options, Findings& findings);
+  LabelTableReader(const fs::path& root, const Reader& reader, const DataRequest& options, Findings& findings);
 
   /// The recording of the table's name; empty if there is none.
   std::string recording_of(const fs::path& table);
@@ -61,7 +61,7 @@ class LabelTableReader {
                        const std::optional<PublishedSet>& published);
 
   const Reader* reader_;
-  const DataOptions* options_;
+  const DataRequest* options_;
   Findings* findings_;
   AudioFinder finder_, other_finder_;  // below the root, and below the options' audio folder
   std::set<std::string> ignored_columns_;

@@ -35,7 +35,7 @@ void add_table(Annotations& data, const std::string& path, LabelTable table) {
 }
 
 Annotations read_one_table(const fs::path& path, const std::optional<PublishedSet>& published, const Reader& reader,
-                           const DataOptions& options) {
+                           const DataRequest& options) {
   if (options.purpose != Purpose::test_set && !options.has_test_set &&
       (options.class_level > 0 || !options.table_pattern.empty()))
     throw UsageError("--class-level and --tables are for a folder, but the data is the table {}", path.string());
@@ -66,7 +66,7 @@ std::string sole_label(const Annotation& row) {
 
 class FolderReader {
  public:
-  FolderReader(const fs::path& folder, const Reader& reader, const DataOptions& options)
+  FolderReader(const fs::path& folder, const Reader& reader, const DataRequest& options)
       : folder_(folder),
         options_(options),
         tables_(search_root(folder, reader), reader, options, data_.findings),
@@ -312,7 +312,7 @@ class FolderReader {
   }
 
   const fs::path& folder_;
-  const DataOptions& options_;
+  const DataRequest& options_;
   Annotations data_;
   LabelTableReader tables_;
   Survey survey_;
@@ -320,7 +320,7 @@ class FolderReader {
   std::vector<FoundTable> labelled_, unlabelled_;
 };
 
-void refuse_table_options(const fs::path& folder, const DataOptions& options) {
+void refuse_table_options(const fs::path& folder, const DataRequest& options) {
   if (options.purpose == Purpose::test_set || options.has_test_set) return;
   for (const std::string* option :
        {&options.file_column, &options.label_column, &options.fold_column, &options.group_column, &options.start_column,
@@ -335,7 +335,7 @@ void refuse_table_options(const fs::path& folder, const DataOptions& options) {
 }  // namespace
 
 Annotations read_layout(const fs::path& path, const std::optional<PublishedSet>& published, const Reader& reader,
-                        const DataOptions& options) {
+                        const DataRequest& options) {
   std::error_code error;
   if (!fs::exists(path, error))
     throw Error("{}: {}", path.string(), std::generic_category().message(error ? error.value() : ENOENT));

@@ -8,6 +8,6 @@ namespace sonoflow {
 
 /// `path` is a table or a folder. Whatever looks like labels is used, counted in the findings, or refused.
 Annotations read_layout(const fs::path& path, const std::optional<PublishedSet>& published, const Reader& reader,
-                        const DataOptions& options);
+                        const DataRequest& options);
 
 }  // namespace sonoflow

@@ -46,7 +46,7 @@ void forget_parts(Annotations& data) {
   for (Annotation& row : data.rows) row.part = Part::none;
 }
 
-void prepare_training(Annotations& data, Part scored, const DataOptions& options) {
+void prepare_training(Annotations& data, Part scored, const DataRequest& options) {
   if (options.has_test_set) return pass_over(data, [](Part part) { return part == Part::test; });
   data.findings.part = name_of(scored);
   for (Annotation& row : data.rows) {
@@ -61,7 +61,7 @@ void prepare_training(Annotations& data, Part scored, const DataOptions& options
 
 }  // namespace
 
-void select_parts(Annotations& data, const DataOptions& options) {
+void select_parts(Annotations& data, const DataRequest& options) {
   const bool has_parts = parts_in(data.rows) != std::set{Part::none};
   const std::string chosen = options.purpose == Purpose::test_set && options.split != "all" ? "" : options.split;
   if (chosen == "all" || (chosen.empty() && !has_parts)) return forget_parts(data);

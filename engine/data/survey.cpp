@@ -28,7 +28,7 @@ bool is_sheet_of_labels(const fs::path& path) {
 /// Tells tables of labels from other text by their first rows.
 class Sniffer {
  public:
-  Sniffer(const Reader& reader, const DataOptions& options, LabelTableReader& tables)
+  Sniffer(const Reader& reader, const DataRequest& options, LabelTableReader& tables)
       : reader_(reader), options_(options), tables_(tables), clues_(label_table_clues(options, reader)) {}
 
   Content content_of(const fs::path& path) {
@@ -91,7 +91,7 @@ class Sniffer {
   }
 
   const Reader& reader_;
-  const DataOptions& options_;
+  const DataRequest& options_;
   LabelTableReader& tables_;
   TableClues clues_;
 };
@@ -114,7 +114,7 @@ void sort_text(const std::string& path, Sniffer& sniffer, LabelTableReader& tabl
 
 }  // namespace
 
-Survey survey_folder(const fs::path& folder, const Reader& reader, const DataOptions& options, LabelTableReader& tables,
+Survey survey_folder(const fs::path& folder, const Reader& reader, const DataRequest& options, LabelTableReader& tables,
                      Findings& findings) {
   const Listing listing = list_files(folder);
   if (!listing.closed.empty())

@@ -14,7 +14,7 @@ struct Survey {
 
 /// Counts all other files in `findings`. Throws if a folder is closed, or if a file looks like annotations that cannot
 /// be read.
-Survey survey_folder(const fs::path& folder, const Reader& reader, const DataOptions& options, LabelTableReader& tables,
+Survey survey_folder(const fs::path& folder, const Reader& reader, const DataRequest& options, LabelTableReader& tables,
                      Findings& findings);
 
 /// A regular expression for a file's name that promises labels.

@@ -5,13 +5,13 @@
 namespace sonoflow {
 namespace {
 
-TimeUnit unit_of(const Columns& columns, std::size_t column, const DataOptions& options) {
+TimeUnit unit_of(const Columns& columns, std::size_t column, const DataRequest& options) {
   if (const std::optional<TimeUnit> given = time_unit_named(options.time_unit)) return *given;
   return columns.headings[column].unit.value_or(TimeUnit::seconds);
 }
 
 std::optional<Span> read_span(const Table& table, const Columns& columns, const TableRow& row,
-                              const DataOptions& options) {
+                              const DataRequest& options) {
   constexpr double latest = 1e12, earliest = -1;  // a selection may start a little before its file
   if (!columns.start) return std::nullopt;
   const std::size_t start = *columns.start, last = columns.end ? *columns.end : columns.duration.value_or(start);
@@ -81,7 +81,7 @@ Part read_part(const Table& table, std::size_t column, const TableRow& row) {
 
 }  // namespace
 
-Annotation read_row(const Table& table, const Columns& columns, const TableRow& row, const DataOptions& options) {
+Annotation read_row(const Table& table, const Columns& columns, const TableRow& row, const DataRequest& options) {
   Annotation annotation;
   annotation.origin = table.origin(row);
   annotation.example.span = read_span(table, columns, row, options);
@@ -101,7 +101,7 @@ Annotation read_row(const Table& table, const Columns& columns, const TableRow& 
   return annotation;
 }
 
-void refuse_channels(const Table& table, const Columns& columns, const DataOptions& options) {
+void refuse_channels(const Table& table, const Columns& columns, const DataRequest& options) {
   if (!columns.channel || !options.channel.empty()) return;
   std::set<std::string> channels;
   for (const TableRow& row : table.rows()) {

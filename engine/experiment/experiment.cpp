@@ -7,11 +7,11 @@
 
 namespace sonoflow {
 
-Experiment::Experiment(Graph graph, const Study& study)
-    : written_nodes_(graph.size()), clip_set_(with_systems(std::move(graph)), study.dataset, study.recordings) {
+Experiment::Experiment(Graph graph, const SplitDataset& data)
+    : written_nodes_(graph.size()), clip_set_(with_systems(std::move(graph)), data.dataset, data.recordings) {
   for (const System& system : systems_) {
     const Slot slot = outputs_.emplace_back(clip_set_.network.slot(system.output));
-    require_probabilities(clip_set_.network.spec(slot), std::ssize(study.dataset.labels),
+    require_probabilities(clip_set_.network.spec(slot), std::ssize(data.dataset.labels),
                           clip_set_.graph.nodes[slot.node].title());
   }
   const TrainingPlan trial(clip_set_.network);

@@ -1,8 +1,8 @@
-// One graph, trained and scored on the splits of a study. Each split's result is kept in a file,
+// One graph, trained and scored on the splits of a data set. Each split's result is kept in a file,
 // so a later command, or one on another machine, takes it from there.
 #pragma once
 
-#include "engine/experiment/study.hpp"
+#include "engine/experiment/split_dataset.hpp"
 #include "engine/experiment/systems.hpp"
 #include "engine/report/report.hpp"
 #include "engine/training/trainer.hpp"
@@ -12,7 +12,7 @@ namespace sonoflow {
 class Experiment {
  public:
   /// Throws if the graph does not suit the data or cannot be trained. It loads no pretrained weights.
-  Experiment(Graph graph, const Study& study);
+  Experiment(Graph graph, const SplitDataset& data);
 
   /// Makes it ready to train. Results and checkpoints go into the options' checkpoint folder.
   void load(const TrainingOptions& options);

@@ -168,6 +168,6 @@ std::vector<ReportFile> Comparison::files(const std::string& title, const std::s
   return {{table_name, csv}, {comparison_page_name, page::document(title, html)}};
 }
 
-void Comparison::print() const { print_table(shown_cells(), setting_columns().size()); }
+std::string Comparison::table() const { return format_table(shown_cells(), setting_columns().size()); }
 
 }  // namespace sonoflow

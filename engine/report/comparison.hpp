@@ -18,8 +18,8 @@ class Comparison {
   std::vector<ReportFile> files(const std::string& title, const std::string& command) const;
   /// Where those files will lie, for checks that come before the work.
   static std::vector<fs::path> paths(const fs::path& folder);
-  /// The table, for the terminal.
-  void print() const;
+  /// For the terminal.
+  std::string table() const;
 
  private:
   /// One row's scores on one set, for each seed.

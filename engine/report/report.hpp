@@ -60,7 +60,7 @@ std::string verdict(const Scores& scores);
 /// The figure that the report leads with, in one line.
 std::string headline(const Report& report);
 /// A short table for the terminal. `prefix` goes before each row's name.
-void print_report(const Report& report, const std::string& prefix = "");
+std::string score_table(const Report& report, const std::string& prefix = "");
 
 std::string metrics_json(const Report& report);
 std::string to_html(const Report& report);

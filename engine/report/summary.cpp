@@ -47,7 +47,7 @@ std::string headline(const Report& report) {
                      page::percent(lead.constant));
 }
 
-void print_report(const Report& report, const std::string& prefix) {
+std::string score_table(const Report& report, const std::string& prefix) {
   const Scores scores = report.scores();
   Cells rows;
   const auto add = [&](const SummaryRow& row) {
@@ -65,8 +65,8 @@ void print_report(const Report& report, const std::string& prefix) {
   if (report.folds.size() > 1) {
     for (const Scores& fold : report.by_fold()) add_part("fold " + fold.all.name, fold);
   }
-  print_table(rows);
-  if (const std::string sentence = verdict(scores); !sentence.empty()) print_table({{sentence}});
+  const std::string sentence = verdict(scores);
+  return format_table(rows) + (sentence.empty() ? "" : sentence + '\n');
 }
 
 }  // namespace sonoflow

@@ -14,6 +14,8 @@ class Batch {
   Batch() = default;
   /// Uninitialised. `length` is the size of the spec's axis of any length, if it has one.
   Batch(const Spec& spec, Index length, Index clips);
+  /// In memory that the caller has.
+  Batch(const Tensor& shape, Buffer values) : shape_(shape), buffers_{std::move(values)} {}
   /// Clips that stay where they are, as cached ones do, until a node needs them in one piece.
   Batch(const Spec& spec, std::vector<Buffer> clips);
 

@@ -12,13 +12,19 @@ namespace {
 /// constant so that the sums do not depend on the number of threads.
 constexpr Index gradient_groups = 16;
 
+Buffer allocate_zeros(const sono_host& host, Index count) {
+  const Buffer buffer = allocate(host, count);
+  std::fill_n(buffer.get(), count, 0.0F);
+  return buffer;
+}
+
 /// The arguments for one part of a batch: one clip or, for a whole-batch node, all of it.
 class Arguments {
  public:
   Arguments(NodeCall& call, Index part) : part_(part), whole_(call.instance->type().has(SONO_WHOLE_BATCH)) {
     inputs_ = views(call.inputs);
     outputs_ = views(call.outputs);
-    raw_.host = host_services();
+    raw_.host = call.host;
     raw_.inputs = inputs_.data();
     raw_.input_count = static_cast<int>(inputs_.size());
     raw_.outputs = outputs_.data();
@@ -30,10 +36,12 @@ class Arguments {
     raw_.training = call.training ? 1 : 0;
     raw_.calibration_batch = call.calibration_batch;
     raw_.random_key = derive_key(call.random_key, part);
-    raw_.context = &call.kept.at(part);
+    kept_ = &call.kept.at(part);
+    raw_.context = this;
     raw_.keep = [](void* context, std::size_t bytes) -> void* {
-      Buffer& kept = *static_cast<Buffer*>(context);
-      if (!kept) kept.reset(static_cast<float*>(pool_allocate(bytes)), pool_release);
+      const Arguments& self = *static_cast<Arguments*>(context);
+      Buffer& kept = *self.kept_;
+      if (!kept) kept.reset(static_cast<float*>(self.raw_.host->allocate(bytes)), self.raw_.host->release);
       return kept.get();
     };
   }
@@ -63,23 +71,31 @@ class Arguments {
 
   Index part_;
   bool whole_;
+  Buffer* kept_ = nullptr;
   Views inputs_, outputs_, output_gradients_, input_gradients_;
   sono_call raw_{};
 };
 
 }  // namespace
 
+Buffer allocate(const sono_host& host, Index count) {
+  void* memory = host.allocate(static_cast<std::size_t>(count) * sizeof(float));
+  if (memory == nullptr) throw std::bad_alloc();
+  return {static_cast<float*>(memory), host.release};
+}
+
 void NodeCall::forward(Index length) {
   const bool whole = instance->type().has(SONO_WHOLE_BATCH);
   const Index clips = inputs.at(0).clips();
   if (whole) std::ranges::transform(inputs, inputs.begin(), &Batch::contiguous);
   outputs.clear();
-  for (const Spec& spec : prepared->outputs) outputs.emplace_back(spec, length, clips);
-  for (std::size_t i = 0; poisons_outputs && i < outputs.size(); ++i)
-    std::fill_n(outputs[i].all().data, outputs[i].size(), NAN);
+  for (const Spec& spec : prepared->outputs) {
+    const Tensor shape = shape_of(spec, length, clips);
+    outputs.emplace_back(shape, allocate(*host, shape.size()));
+  }
   kept.assign(whole ? 1 : clips, nullptr);
   const Index state_size = ceil_div(static_cast<Index>(prepared->state_bytes), sizeof(float));
-  while (state_size > 0 && states.size() < kept.size()) states.push_back(make_zeros(state_size));
+  while (state_size > 0 && states.size() < kept.size()) states.push_back(allocate_zeros(*host, state_size));
   parallel_for(std::ssize(kept),
                [&](Index part) { instance->call(&sono_node_type::forward, Arguments(*this, part).raw()); });
 }
@@ -95,7 +111,9 @@ void NodeCall::backward(const std::vector<Batch>& output_gradients, const std::v
     gradients.resize(weight_count);
     for (std::size_t w = 0; group > 0 && w < weight_gradients.size(); ++w) {
       gradients[w] =
-          sums[group].emplace_back(gradients[w] != nullptr ? make_zeros(prepared->weights[w].size) : nullptr).get();
+          sums[group]
+              .emplace_back(gradients[w] != nullptr ? allocate_zeros(*host, prepared->weights[w].size) : nullptr)
+              .get();
     }
     for (Index part = group * group_size; part < std::min(parts, (group + 1) * group_size); ++part) {
       instance->call(&sono_node_type::backward,

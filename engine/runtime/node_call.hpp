@@ -6,6 +6,9 @@
 
 namespace sonoflow {
 
+/// Uninitialised values from a host's memory.
+Buffer allocate(const sono_host& host, Index count);
+
 /// One node's work on one batch. It holds what `backward` needs from `forward`.
 struct NodeCall {
   const NodeInstance* instance = nullptr;
@@ -17,7 +20,7 @@ struct NodeCall {
   bool training = false;
   std::uint64_t random_key = 0;
   int calibration_batch = 0;
-  bool poisons_outputs = false;  // fills them with NaN first, to show what a node leaves unwritten
+  const sono_host* host = host_services();  // all memory that the node may write comes from its `allocate`
 
   std::vector<Batch> outputs{};
   std::vector<Buffer> kept{};  // for each clip, or one for the whole batch

@@ -1,111 +1,139 @@
 #include "engine/support/console.hpp"
 
-#include <fmt/format.h>
-#include <unistd.h>
+#include <oneapi/tbb/task_scheduler_observer.h>
 
-#include <indicators/progress_bar.hpp>
-#include <iostream>
 #include <mutex>
 #include <set>
+#include <utility>
+
+#include "engine/support/threads.hpp"
 
 namespace sonoflow::console {
-namespace {
 
-struct State {
-  std::mutex mutex;
-  bool quiet = false;
-  bool terminal = isatty(STDERR_FILENO) != 0;
-  bool bar_shown = false;
-  std::set<std::string> warnings;
+/// The way to one observer.
+class Channel {
+ public:
+  explicit Channel(Observer& observer) : observer_(&observer) {}
 
-  void wipe_bar() {
-    if (bar_shown) std::cerr << "\r\x1b[K";
-    bar_shown = false;
+  /// Calls `work` with the observer, while no other thread does. Its exception is kept for `throw_if_stopped`, since
+  /// it may not pass through a plugin or a destructor.
+  template <class Work>
+  void tell(const Work& work) {
+    const std::scoped_lock lock(mutex_);
+    try {
+      work(*observer_);
+    } catch (...) {
+      if (!reason_to_stop_) reason_to_stop_ = std::current_exception();
+    }
   }
 
-  void print(const std::string& line) {
-    wipe_bar();
-    std::cerr << line + '\n';
+  void throw_if_stopped() {
+    const std::scoped_lock lock(mutex_);
+    if (reason_to_stop_) std::rethrow_exception(reason_to_stop_);
   }
+
+  std::set<std::string> warnings;  // so far; use it within `tell`
+
+ private:
+  Observer* observer_;
+  std::mutex mutex_;
+  std::exception_ptr reason_to_stop_;
 };
 
-State& state() {
-  static State instance;
-  return instance;
+namespace {
+
+constexpr double seconds_between_reports = 0.1;
+
+/// It is weak, since a worker may be told only after the call has ended that it has left the call's arena.
+thread_local std::weak_ptr<Channel> thread_channel;
+
+std::shared_ptr<Channel> current_channel() {
+  if (std::shared_ptr<Channel> channel = thread_channel.lock()) return channel;
+  static Observer standard_error;
+  static const auto fallback = std::make_shared<Channel>(standard_error);
+  return fallback;
 }
 
-std::string clock_time(double seconds) {
-  const auto whole = static_cast<Index>(std::ceil(seconds));
-  return whole < 3600 ? fmt::format("{}:{:02}", whole / 60, whole % 60)
-                      : fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
-}
+/// While it lasts, this thread and each worker that joins its arena use one channel.
+class ArenaChannel : tbb::task_scheduler_observer {
+ public:
+  explicit ArenaChannel(const std::shared_ptr<Channel>& channel)
+      : channel_(channel), outer_(std::exchange(thread_channel, channel)) {
+    observe(true);
+  }
+  ArenaChannel(const ArenaChannel&) = delete;
+  ArenaChannel& operator=(const ArenaChannel&) = delete;
+  ~ArenaChannel() override {
+    observe(false);
+    thread_channel = outer_;
+  }
 
-std::string throughput(Index done, double seconds, const std::string& unit) {
-  const double rate = static_cast<double>(done) / seconds;
-  return fmt::format("{:.{}f} {}/s", rate, rate < 10 ? 2 : 0, unit);
-}
+ private:
+  void on_scheduler_entry(bool is_worker) override {
+    if (is_worker) thread_channel = channel_;
+  }
+  void on_scheduler_exit(bool is_worker) override {
+    if (is_worker) thread_channel.reset();
+  }
 
-void draw_bar(const std::string& title, double share, const std::string& details) {
-  namespace option = indicators::option;
-  std::ostringstream text;
-  indicators::ProgressBar bar(option::BarWidth{20}, option::PrefixText{title + ' '}, option::PostfixText{details},
-                              option::Stream{text});
-  bar.set_progress(std::min<std::size_t>(static_cast<std::size_t>(100 * share), 99));
-  // The library pads to the width of standard output, which need not be this terminal.
-  const std::string padded = text.str();
-  std::cerr << '\r' + padded.substr(0, padded.find_last_not_of(" \r") + 1) + "\x1b[K";
-  state().bar_shown = true;
-}
+  std::weak_ptr<Channel> channel_, outer_;
+};
 
 }  // namespace
 
-void set_quiet(bool quiet) { state().quiet = quiet; }
+void with_observer(Observer& observer, int threads, const std::function<void()>& work) {
+  const auto channel = std::make_shared<Channel>(observer);
+  with_threads(threads, [&] {
+    const ArenaChannel arena(channel);
+    work();
+  });
+  channel->throw_if_stopped();
+}
 
 void note(const std::string& line) {
-  const std::scoped_lock lock(state().mutex);
-  if (!state().quiet) state().print(line);
+  current_channel()->tell([&](Observer& observer) { observer.note(line); });
 }
 
 void warn(const std::string& line) {
-  const std::scoped_lock lock(state().mutex);
-  if (state().warnings.insert(line).second) state().print("warning: " + line);
+  const std::shared_ptr<Channel> channel = current_channel();
+  channel->tell([&](Observer& observer) {
+    if (channel->warnings.insert(line).second) observer.warn(line);
+  });
 }
 
 void error(const std::string& line) {
-  const std::scoped_lock lock(state().mutex);
-  state().print("error: " + line);
+  current_channel()->tell([&](Observer& observer) { observer.error(line); });
 }
 
-Progress::Progress(std::string title, Index total, std::string unit)
-    : title_(std::move(title)), unit_(std::move(unit)), total_(total) {}
+Progress::Progress(std::string task, Index total, std::string unit)
+    : channel_(current_channel()), report_{.task = std::move(task), .unit = std::move(unit), .total = total} {}
 
 Progress::~Progress() {
-  const std::scoped_lock lock(state().mutex);
-  state().wipe_bar();
-  if (state().quiet || std::uncaught_exceptions() > 0 || seconds() < 0.5) return;
-  state().print(
-      fmt::format("{}: {} {} in {:.1f} s, {}", title_, done_, unit_, seconds(), throughput(done_, seconds(), unit_)));
+  channel_->tell([&](Observer& observer) {
+    report_.seconds = seconds();
+    report_.state = std::uncaught_exceptions() > 0 ? ProgressReport::abandoned : ProgressReport::finished;
+    observer.progress(report_);
+  });
 }
 
 void Progress::cancel(Index count) {
-  const std::scoped_lock lock(state().mutex);
-  total_ -= count;
+  channel_->tell([&](Observer& /*observer*/) { report_.total -= count; });
+}
+
+void Progress::set_detail(std::string detail) {
+  channel_->tell([&](Observer& /*observer*/) { report_.detail = std::move(detail); });
 }
 
 void Progress::advance(Index count) {
-  const std::scoped_lock lock(state().mutex);
-  done_ += count;
-  const double now = seconds();
-  if (state().quiet || done_ == 0 || now - shown_at_ < (state().terminal ? 0.1 : 5)) return;
-  shown_at_ = now;
-  const double share = static_cast<double>(done_) / static_cast<double>(total_);
-  const std::string details =
-      fmt::format("{:.0f} %, {}, {} left", 100 * share, throughput(done_, now, unit_), clock_time(now / share - now));
-  if (state().terminal) {
-    draw_bar(title_, share, details);
-  } else {
-    state().print(title_ + ": " + details);
-  }
+  channel_->tell([&](Observer& observer) {
+    report_.done += count;
+    if (const double now = seconds(); now - report_.seconds >= seconds_between_reports) {
+      report_.seconds = now;
+      observer.progress(report_);
+    }
+    if (observer.should_stop()) throw Stopped();
+  });
+  channel_->throw_if_stopped();
 }
 
 }  // namespace sonoflow::console

@@ -11,7 +11,8 @@ namespace sonoflow {
 using Cells = std::vector<std::vector<std::string>>;
 
 /// Columns from `first_number` on are aligned to the right.
-inline void print_table(const Cells& rows, std::size_t first_number = SIZE_MAX, std::FILE* out = stdout) {
+inline std::string format_table(const Cells& rows, std::size_t first_number = SIZE_MAX) {
+  std::string text;
   std::vector<std::size_t> widths(rows.at(0).size());
   for (const auto& row : rows)
     std::ranges::transform(row, widths, widths.begin(),
@@ -22,8 +23,13 @@ inline void print_table(const Cells& rows, std::size_t first_number = SIZE_MAX, 
       line +=
           i < first_number ? fmt::format("{:<{}}  ", row[i], widths[i]) : fmt::format("{:>{}}  ", row[i], widths[i]);
     }
-    fmt::print(out, "{}\n", boost::trim_right_copy(line));
+    text += boost::trim_right_copy(line) + '\n';
   }
+  return text;
+}
+
+inline void print_table(const Cells& rows, std::size_t first_number = SIZE_MAX, std::FILE* out = stdout) {
+  fmt::print(out, "{}", format_table(rows, first_number));
   std::fflush(out);
 }
 

@@ -175,11 +175,17 @@ void resume(const Resource& resource, const fs::path& partial, const std::string
   Request request(resource);
   std::optional<console::Progress> progress;
   Index received = 0;
+  std::exception_ptr reason_to_stop;
   auto take = [&](std::string_view bytes) {
     if (!progress)
       progress.emplace(
           title, std::max<Index>(request.info<curl_off_t>(CURLINFO_CONTENT_LENGTH_DOWNLOAD_T) / megabyte, 1), "MB");
-    progress->advance((received % megabyte + std::ssize(bytes)) / megabyte);
+    try {
+      progress->advance((received % megabyte + std::ssize(bytes)) / megabyte);
+    } catch (...) {  // it may not pass through libcurl
+      reason_to_stop = std::current_exception();
+      return false;
+    }
     received += std::ssize(bytes);
     return std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size();
   };
@@ -189,6 +195,7 @@ void resume(const Resource& resource, const fs::path& partial, const std::string
     const std::uintmax_t have = fs::file_size(partial);
     request.set(CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(have));
     const CURLcode code = request.perform();
+    if (reason_to_stop) std::rethrow_exception(reason_to_stop);
     if (code == CURLE_WRITE_ERROR || std::fflush(file.get()) != 0) throw write_error();
     if (code == CURLE_OK || request.status() == range_past_the_end) return;
     if (code == CURLE_RANGE_ERROR && have > 0) {  // the server can only start from the beginning

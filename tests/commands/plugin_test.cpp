@@ -12,15 +12,29 @@ TEST_CASE("check --plugin finds each usual mistake, and passes right nodes") {
   const Workspace space;
   const Outcome outcome = space.sonoflow("check --plugin" + library("faulty_nodes.so"));
   CHECK(outcome.code == 1);
-  for (const char* finding :
-       {"leaves part of an output unwritten", "the gradient of input 0 is", "is not finite if every input is 0",
-        "calls at the same time disturb each other", "choosy accepts none of the usual inputs", "5 check(s) FAILED"}) {
-    CHECK_CONTAINS(outcome.out, finding);
+  const std::map<std::string, std::string> findings{
+      {"unwritten", "leaves part of an output unwritten"},
+      {"wrong_gradient", "the gradient of input 0 is"},
+      {"unguarded", "is not finite if every input is 0"},
+      {"shared_scratch", "calls at the same time disturb each other"},
+      {"overrun", "past the end of an output"},
+      {"assigns_gradient", "it overwrites the gradient of the weight gain"},
+      {"past_gradient", "past the end of the gradient of the weight gain"},
+      {"stale_binding", "differs once its weights are bound"},
+      {"batch_digits", "last digits differ in a batch of 19"},
+      {"training_shape", "past the end of an output"},
+      {"short_reach", "more of the time axis than set_local declares"},
+      {"unused_state", "its state does not carry all that it needs"}};
+  const std::string printed = '\n' + outcome.out;
+  for (const auto& [node, finding] : findings) {
+    const std::size_t first_failure = printed.find("FAILED: ", printed.find('\n' + node + " on "));
+    CHECK_CONTAINS(lines_of(printed.substr(first_failure)).at(0), finding);
   }
+  CHECK_CONTAINS(outcome.out, "choosy accepts none of the usual inputs");
   space.write("graph.toml",
               "include = 'log-mel'\n[nodes]\nmfcc = { type = 'mfcc', input = 'decibels' }\nlast = { type = 'choosy', "
               "input = 'mfcc' }");
-  CHECK_CONTAINS(space.sonoflow("check graph.toml --plugin" + library("faulty_nodes.so")).out, "4 check(s) FAILED");
+  CHECK_CONTAINS(space.sonoflow("check graph.toml --plugin" + library("faulty_nodes.so")).out, "choosy on ");
   for (const char* name : {TEST_NODES, "sdk_examples/pcen.so", "sdk_examples/peak_normalize.so"})
     CHECK_CONTAINS(space.succeed("check --plugin" + library(name)).out, "all checks passed");
 }

@@ -97,7 +97,6 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {  // 
       std::map<std::string, void (*)(std::string_view)>{{"model", model},     {"graph", graph}, {"table", table},
                                                         {"journal", journal}, {"audio", audio}, {"live", live}}
           .at(environment("FUZZ_TARGET"));
-  console::set_quiet(true);
   try {
     target({data, size});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a clean refusal

@@ -13,7 +13,8 @@ void check_values(const Case& example, bool training, Index clips, const std::st
   NodeUnderTest tested(trial(example.type, example.settings, example.inputs), clips, open_axis);
   if (open_axis.empty()) CHECK(message(tested.prepared.outputs[0]) == example.output);
   tested.fit();
-  const Given given = tested.given(training, tested.forward(training).call.outputs);
+  const NodeUnderTest::Run run = training ? tested.forward(true) : tested.infer();
+  const Given given = tested.given(training, run.call.outputs);
   Doubles errors = example.reference(given);
   REQUIRE(errors.size() == given.actual.size());
   const double scale = check::largest(errors);
@@ -42,6 +43,9 @@ int check_computing_node(const NodeType& type) {
                                                    : check::Differences{example.reference, 5 * example.tolerance}));
         CHECK_NOTHROW(check::check_edge_inputs(tried, training, false));
         CHECK_NOTHROW(check::check_repeatability(tried, training));
+        if (training) continue;
+        CHECK_NOTHROW(check::check_batches(tried));
+        CHECK_NOTHROW(check::check_stretches(tried));
       }
     }
   }

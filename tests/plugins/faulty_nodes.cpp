@@ -1,4 +1,5 @@
 // Each has one of the mistakes that authors make, for `check --plugin` to find.
+#include <cmath>
 #include <sonoflow/plugin.hpp>
 #include <thread>
 
@@ -62,6 +63,116 @@ struct Choosy : Square {
   static void forward(const Call& call) { std::fill_n(call.output().data, call.output().size(), 0.0F); }
 };
 
+struct Overrun : Square {
+  static constexpr Info info{.name = "overrun"};
+
+  static void forward(const Call& call) {
+    std::fill_n(call.output().data, ceil_div(call.output().size(), 8) * 8, 0.0F);
+  }
+};
+
+/// Multiplies by a weight. `Mistake` sets that weight's gradient.
+template <class Mistake>
+struct Scale : Square {
+  static void prepare(Setup& setup) {
+    Square::prepare(setup);
+    setup.add_weight("gain", {1});
+  }
+
+  static void forward(const Call& call) {
+    for (Index i = 0; i < call.input().size(); ++i) call.output()[i] = *call.weight() * call.input()[i];
+  }
+
+  static void backward(const Call& call) {
+    float sum = 0;
+    for (Index i = 0; i < call.input().size(); ++i) {
+      if (call.input_gradient()) call.input_gradient()[i] = *call.weight() * call.output_gradient()[i];
+      sum += call.input()[i] * call.output_gradient()[i];
+    }
+    if (call.weight_gradient() != nullptr) Mistake::store(sum, call.weight_gradient());
+  }
+};
+
+struct AssignsGradient : Scale<AssignsGradient> {
+  static constexpr Info info{.name = "assigns_gradient"};
+
+  static void store(float sum, float* gradient) { gradient[0] = sum; }
+};
+
+struct PastGradient : Scale<PastGradient> {
+  static constexpr Info info{.name = "past_gradient"};
+
+  static void store(float sum, float* gradient) {
+    gradient[0] += sum;
+    gradient[1] += sum;
+  }
+};
+
+struct StaleBinding : Square {
+  static constexpr Info info{.name = "stale_binding"};
+
+  static float bind(Host /*host*/, Weights /*weights*/) { return 1; }
+
+  static void forward(const Call& call) {
+    Square::forward(call);
+    if (call.bound<float>() != nullptr) call.output()[0] += *call.bound<float>();
+  }
+};
+
+struct BatchDigits : Square {
+  static constexpr Info info{.name = "batch_digits", .traits = SONO_WHOLE_BATCH};
+
+  static void forward(const Call& call) {
+    Square::forward(call);
+    if (call.input().clips > 8) call.output()[0] = std::nextafter(call.output()[0], 0.0F);
+  }
+};
+
+/// It declares a shorter output for training, but still writes the whole.
+struct TrainingShape : Square {
+  static constexpr Info info{.name = "training_shape", .traits = SONO_RANDOM};
+
+  static void prepare(Setup& setup) {
+    Spec spec = setup.input();
+    if (spec.rank() != 1) fail("needs a vector");
+    spec.axis("feature").size -= setup.training() ? 1 : 0;
+    setup.add_output(spec);
+  }
+};
+
+/// Adds to each sample the one two steps before it.
+struct Echo {
+  static void require_mono(const Setup& setup) {
+    if (setup.input().rank() != 1 || setup.input().quantity != "samples") fail("needs one channel of samples");
+  }
+
+  static void forward(const Call& call) {
+    for (Index i = 0; i < call.input().size(); ++i)
+      call.output()[i] = call.input()[i] + (i < 2 ? 0 : call.input()[i - 2]);
+  }
+};
+
+struct ShortReach : Echo {
+  static constexpr Info info{.name = "short_reach"};
+
+  static void prepare(Setup& setup) {
+    require_mono(setup);
+    setup.set_local("time", 1, 1, 0);
+    setup.add_output(setup.input());
+  }
+};
+
+struct UnusedState : Echo {
+  static constexpr Info info{.name = "unused_state"};
+
+  static void prepare(Setup& setup) {
+    require_mono(setup);
+    setup.set_state(2);
+    setup.add_output(setup.input());
+  }
+};
+
 }  // namespace
 
-SONOFLOW_PLUGIN(Unwritten, WrongGradient, Unguarded, SharedScratch, Choosy)
+SONOFLOW_PLUGIN(Unwritten, WrongGradient, Unguarded, SharedScratch, Choosy, Overrun, AssignsGradient, PastGradient,
+                StaleBinding, BatchDigits, TrainingShape, ShortReach, UnusedState)

@@ -3,13 +3,11 @@
 
 #include <cstdlib>
 
-#include "engine/support/console.hpp"
 #include "engine/support/threads.hpp"
 
 int main(int argc, char** argv) {
   setenv("RC_PARAMS", "seed=1 max_success=50", 0);  // RapidCheck would otherwise pick a seed of its own
   setenv("HF_HUB_OFFLINE", "1", 1);                 // no test may need the network
   sonoflow::limit_instruction_set();
-  sonoflow::console::set_quiet(true);
   return doctest::Context(argc, argv).run();
 }

@@ -1,4 +1,4 @@
-#include "engine/experiment/study.hpp"
+#include "engine/experiment/split_dataset.hpp"
 
 #include "engine/data/examples.hpp"
 #include "engine/data/splits.hpp"
@@ -6,15 +6,15 @@
 
 namespace sonoflow {
 
-DataOptions StudyOptions::training_data() const {
-  DataOptions options = reading;
+DataRequest SplitOptions::training_data() const {
+  DataRequest options = reading;
   options.has_test_set = !test.empty();
   return options;
 }
 
-Study::Study(const StudyOptions& options, const Graph& graph) : options(options) {
+SplitDataset::SplitDataset(const SplitOptions& options, const Graph& graph) : options(options) {
   const Reader reader(graph.nodes[0]);
-  DataOptions reading = options.training_data();
+  DataRequest reading = options.training_data();
   reading.several_labels = graph.takes_several_labels();
   ProbedDataset development = probe_examples(load_dataset(options.data, reader, reading), reader);
   dataset = std::move(development.dataset);
@@ -32,7 +32,7 @@ Study::Study(const StudyOptions& options, const Graph& graph) : options(options)
   copies = find_copies(recordings, reader);
 }
 
-void Study::divide(std::size_t count) {
+void SplitDataset::divide(std::size_t count) {
   constexpr int usual_folds = 5;
   if (options.folds == 0 && !dataset.folds.empty()) {
     folds = dataset.folds;

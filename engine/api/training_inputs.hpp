@@ -1,29 +1,34 @@
-// What `train` and `crossval` both take from the command line.
+// What `train` and `crossval` both read: graphs, data and a model to start from.
 #pragma once
 
-#include "engine/cli/commands.hpp"
+#include <sonoflow/training.hpp>
+
+#include "engine/api/context.hpp"
+#include "engine/experiment/split_dataset.hpp"
 #include "engine/training/trainer.hpp"
 
-namespace sonoflow::cli {
+namespace sonoflow {
 
 /// It tells the guard of each file that it reads.
-class TrainingCommand {
+class TrainingInputs {
  public:
-  TrainingCommand(const Options& options, const Registry& registry);
+  /// `options` and `context` outlive it. `folds` and `test` are those of a cross-validation.
+  TrainingInputs(const TrainOptions& options, CallContext& context, int folds = 0, const std::string& test = "");
 
   /// Checked, and with labels = "auto" settled for the data.
   Graph graph(const std::string& name, const std::vector<std::string>& assignments);
-  Study study(const Graph& graph) const;
+  SplitDataset data(const Graph& graph) const;
   TrainingOptions training(std::uint64_t seed, const fs::path& checkpoint_folder) const;
 
  private:
   Graph with_settled_labels(Graph graph, const std::string& name, std::vector<std::string> assignments);
   bool chooses_several_labels(const GraphNode& reader);
 
-  const Options* options_;
-  const Registry* registry_;
+  CallContext* context_;
+  SplitOptions split_;
+  CacheOptions cache_;
   std::optional<Model> start_;
   std::optional<bool> several_labels_;  // what labels = "auto" means here, once a graph has asked
 };
 
-}  // namespace sonoflow::cli
+}  // namespace sonoflow

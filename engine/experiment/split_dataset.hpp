@@ -5,24 +5,24 @@
 
 namespace sonoflow {
 
-struct StudyOptions {
+struct SplitOptions {
   std::string data, test;  // the second may be empty
   DataOptions reading{};
   int folds = 0;  // 0: the data's own, or five
   bool allow_copies = false;
 
   /// How to read `data` for training.
-  DataOptions training_data() const;
+  DataRequest training_data() const;
 };
 
-struct Study {
+struct SplitDataset {
   /// Throws, before any training, if a file cannot be read.
-  Study(const StudyOptions& options, const Graph& graph);
+  SplitDataset(const SplitOptions& options, const Graph& graph);
 
   /// Makes the first `count` folds ready, and the test set if there is one. Throws if audio is on both sides.
   void divide(std::size_t count = SIZE_MAX);
 
-  StudyOptions options;
+  SplitOptions options;
   Dataset dataset;
   std::optional<Split> test;  // from `options.test`, or the data's own test part
   std::vector<Recording> recordings;

@@ -1,0 +1,31 @@
+#include "engine/api/context.hpp"
+
+#include "engine/storage/own_files.hpp"
+#include "engine/support/console.hpp"
+#include "engine/support/errors.hpp"
+#include "engine/support/profile.hpp"
+#include "engine/support/threads.hpp"
+
+namespace sonoflow {
+
+void with_context(const CallOptions& options, const std::function<void(CallContext&)>& work) {
+  if (options.threads < 0) throw UsageError("threads is {}, but must be 0, for all cores, or more", options.threads);
+  Observer standard_error;
+  Observer& observer = options.observer != nullptr ? *options.observer : standard_error;
+  console::with_observer(observer, options.threads > 0 ? options.threads : available_threads(), [&] {
+    CallContext context{options, Registry::with(options.plugins), OutputGuard(options.overwrite)};
+    for (const auto& [name, type] : context.registry.types()) context.guard.protect({type.library});
+    std::optional<OwnFiles> trace;
+    if (!options.trace.empty()) {
+      trace = OwnFiles::at(options.trace, "--trace", context.guard);
+      profile::start(true);
+    }
+    {
+      const profile::Detail whole("command");
+      work(context);
+    }
+    if (trace) trace->write(options.trace, profile::trace());
+  });
+}
+
+}  // namespace sonoflow

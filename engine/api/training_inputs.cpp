@@ -1,0 +1,98 @@
+#include "engine/api/training_inputs.hpp"
+
+#include "engine/runtime/graph_check.hpp"
+#include "engine/support/memory_limit.hpp"
+#include "engine/training/fine_tuning.hpp"
+
+namespace sonoflow {
+
+namespace {
+
+constexpr double gigabyte = 1e9;
+
+/// Features may take half of a job's memory; the rest is for weights, gradients and the audio in hand.
+CacheOptions fitted_to_job(CacheOptions cache) {
+  if (!(cache.disk_gigabytes >= 0 && cache.memory_gigabytes >= 0))
+    throw UsageError("the cache's sizes on disk and in memory cannot be negative");
+  if (cache.folder.empty()) cache.folder = DiskCache::default_folder();
+  const std::optional<MemoryLimit> limit = memory_limit();
+  if (!limit) return cache;
+  const double gigabytes = limit->bytes / gigabyte;
+  if (cache.memory_gigabytes <= gigabytes / 2) return cache;
+  console::note(fmt::format("lowering --memory from {} to {:.2f} GB, since {} allows {:.2f} GB in all",
+                            cache.memory_gigabytes, gigabytes / 2, limit->source, gigabytes));
+  cache.memory_gigabytes = gigabytes / 2;
+  return cache;
+}
+
+}  // namespace
+
+TrainingInputs::TrainingInputs(const TrainOptions& options, CallContext& context, int folds, const std::string& test)
+    : context_(&context),
+      split_{.data = options.data,
+             .test = test,
+             .reading = options.reading,
+             .folds = folds,
+             .allow_copies = options.allow_copies},
+      cache_(fitted_to_job(options.cache)) {
+  if (options.init.empty()) return;
+  start_ = load_model(options.init, {}, context.registry);
+  if (!start_->is_trained()) throw UsageError("--init: {} is a graph, not a model", options.init);
+  context.guard.protect_paths(start_->files_read());
+}
+
+Graph TrainingInputs::graph(const std::string& name, const std::vector<std::string>& assignments) {
+  Model model = load_model(name, assignments, context_->registry);
+  context_->guard.protect_paths(model.files_read());
+  if (model.is_trained() && !start_)
+    console::note(fmt::format("training the graph of {} afresh; --init would start from its weights", name));
+  check_graph(model.graph, Use::training);
+  Graph graph = with_settled_labels(std::move(model.graph), name, assignments);
+  for (GraphNode& node : graph.nodes) node.files.is_pinned = false;
+  if (start_) adopt_front(graph, *start_);
+  return graph;
+}
+
+Graph TrainingInputs::with_settled_labels(Graph graph, const std::string& name, std::vector<std::string> assignments) {
+  if (!graph.has_auto_labels || graph.takes_several_labels()) return graph;
+  assignments.emplace_back("labels=several");
+  Graph several = load_model(name, assignments, context_->registry).graph;
+  // A --set may have fixed the loss, and left nothing to choose.
+  if (!several.takes_several_labels() || !chooses_several_labels(graph.nodes[0])) return graph;
+  check_graph(several, Use::training);
+  return several;
+}
+
+bool TrainingInputs::chooses_several_labels(const GraphNode& reader) {
+  if (several_labels_) return *several_labels_;
+  const bool inherited = start_ && start_->graph.takes_several_labels();
+  const bool several = inherited || calls_for_several_labels(split_.data, Reader(reader), split_.training_data());
+  if (inherited) {
+    console::note("labels = several, as in the model of --init");
+  } else if (several) {
+    console::note("labels = several, since the data has sounds together, or unmarked time to learn as background");
+  } else {
+    console::note("labels = one, since all of the audio has exactly one");
+  }
+  several_labels_ = several;
+  return several;
+}
+
+SplitDataset TrainingInputs::data(const Graph& graph) const {
+  SplitDataset data(split_, graph);
+  context_->guard.protect({split_.data, split_.test});
+  context_->guard.protect(data.dataset.paths());
+  context_->guard.protect(data.dataset.files_read);
+  return data;
+}
+
+TrainingOptions TrainingInputs::training(std::uint64_t seed, const fs::path& checkpoint_folder) const {
+  return {.seed = seed,
+          .start = start_ ? &*start_ : nullptr,
+          .cache_folder = cache_.folder,
+          .cache_bytes = static_cast<std::uintmax_t>(cache_.disk_gigabytes * gigabyte),
+          .memory_bytes = static_cast<Index>(cache_.memory_gigabytes * gigabyte),
+          .checkpoint_folder = checkpoint_folder};
+}
+
+}  // namespace sonoflow
