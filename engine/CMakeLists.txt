@@ -1,6 +1,7 @@
 find_package(CLI11 2.3 CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
 find_package(CURL 7.85 REQUIRED)
+find_package(Threads REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
@@ -15,7 +16,7 @@ set_source_files_properties(support/version.cpp PROPERTIES COMPILE_DEFINITIONS S
 target_link_libraries(sonoflow_engine
   PUBLIC sonoflow::sdk fmt::fmt Boost::json PkgConfig::xxhash
   PRIVATE sonoflow_highway TBB::tbb TBB::tbbmalloc tomlplusplus::tomlplusplus
-          PkgConfig::utf8proc CURL::libcurl OpenSSL::Crypto ${CMAKE_DL_LIBS})
+          PkgConfig::utf8proc CURL::libcurl OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(sonoflow ${commands})

@@ -140,6 +140,7 @@ void check_gradients(const Trial& trial, bool training, const Differences& diffe
     return to_doubles(probe.forward(training).call.outputs);
   };
   const Doubles level = evaluate();
+  if (level.size() != direction.size()) throw Violation("its output has another size than the reference's");
   // The objective's slope over one step, and how far rounding to float may have moved that.
   const auto slope = [&](double& value, double step) {
     const double original = std::exchange(value, value + step);

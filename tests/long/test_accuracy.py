@@ -1,3 +1,5 @@
+"""Each floor is within three points of the figure in docs/classifiers.md."""
+
 import json
 import statistics
 
@@ -10,7 +12,7 @@ def test_wavelet_dcnn_on_esc10(sonoflow, data, tmp_path):
         assert [fold["count"] for fold in metrics["folds"]] == [80] * 5
         accuracies.append(metrics["accuracy"])
     print(f"\nwavelet-dcnn on ESC-10, seeds 0 to 4: {accuracies}, mean {statistics.mean(accuracies):.4f}")
-    assert statistics.mean(accuracies) >= 0.72
+    assert statistics.mean(accuracies) >= 0.80
 
 
 def crossval_systems(sonoflow, data, folder, graph, *settings):
@@ -23,12 +25,12 @@ def crossval_systems(sonoflow, data, folder, graph, *settings):
 
 def test_deep_scalogram_on_esc10(sonoflow, data, tmp_path):
     in_f32 = crossval_systems(sonoflow, data, tmp_path, "deep-scalogram")
-    assert in_f32 >= 0.8
+    assert in_f32 >= 0.825
     assert abs(crossval_systems(sonoflow, data, tmp_path, "deep-scalogram", "precision=bf16") - in_f32) <= 0.02
 
 
 def test_functionals_gru_on_esc10(sonoflow, data, tmp_path):
-    assert crossval_systems(sonoflow, data, tmp_path, "functionals-gru") >= 0.7
+    assert crossval_systems(sonoflow, data, tmp_path, "functionals-gru") >= 0.84
 
 
 def test_compact_cnn_on_esc10(sonoflow, data, tmp_path):
@@ -37,7 +39,7 @@ def test_compact_cnn_on_esc10(sonoflow, data, tmp_path):
 
 
 def test_the_other_classifiers_on_esc10(sonoflow, data, tmp_path):
-    for graph, least in [("imagenet-transfer", 0.8), ("mel-dcnn", 0.8), ("dcase2017-baseline", 0.55)]:
+    for graph, least in [("imagenet-transfer", 0.83), ("mel-dcnn", 0.835), ("dcase2017-baseline", 0.63)]:
         accuracy = crossval_systems(sonoflow, data, tmp_path / graph, graph)
         print(accuracy)
         assert accuracy >= least

@@ -227,7 +227,12 @@ std::vector<Case> neural_cases() {
       {"temporal_transformer", "", {frames(21, 5)}, "[feature 5]", transformer(21, 5), true},
       {"temporal_transformer", "", {frames(10, 5)}, "[feature 5]", transformer(10, 5), true},
       {"temporal_transformer", "", {segments}, "[segment 2, feature 3]", transformer(6, 3), true},
-      {"stack_frames", "draw = 3", {frames(7, 19)}, "[time 7, feature 95]", stacked(7, 19, 2)},
+      {.type = "stack_frames",
+       .settings = "draw = 3",
+       .inputs = {frames(7, 19)},
+       .output = "[time 7, feature 95]",
+       .reference = stacked(7, 19, 2),
+       .draws = true},
       {"stack_frames", "reach = 8", {segments}, "[segment 2, time 6, feature 51]", stacked(6, 3, 8)},
   };
 }
