@@ -100,10 +100,9 @@ void time_node(const Network& whole, int node, const Batch& targets, int repeats
 void measure(const std::vector<std::string>& words) {
   const Registry registry;
   const Graph graph(load_document(words[0], {words.begin() + 6, words.end()}), registry);
-  Recording file = Reader(graph.nodes[0]).plan("", assumed_media);
-  file.layout.clip_length = file.clip_length();
+  const Recording file = Reader(graph.nodes[0]).plan("", assumed_media);
   const int classes = std::stoi(words[3]), repeats = std::stoi(words[4]);
-  const Network network(graph, audio_spec(file.layout), classes, NodeSet(graph.size(), true));
+  const Network network(graph, file.sized_spec(), classes, NodeSet(graph.size(), true));
   const Batch targets = one_label_each(classes, std::stoi(words[2]));
   with_threads(std::stoi(words[5]), [&] {
     words[1] == "train" ? time_step(network, targets, repeats)

@@ -11,7 +11,7 @@ struct Pipeline::Engine {
   Engine(const std::string& name, const PipelineOptions& options);
 
   /// The first call loads them; `paths` help if the graph does not suit usual audio.
-  CompiledModels& compiled_models(std::span<const std::string> paths = {});
+  CompiledModels& compiled_models(std::span<const std::string> paths = {}, std::span<const Recording> probed = {});
 
   /// As Pipeline::classify, for files or stretches that have been probed.
   void classify(const std::vector<Recording>& recordings, const std::function<void(const Decision&)>& take);
@@ -20,6 +20,7 @@ struct Pipeline::Engine {
   const Model model;
   const Link output;
   const int threads;
+  const Reader reader;
 
  private:
   std::mutex mutex_;

@@ -34,8 +34,7 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   OwnFiles results = OwnFiles::in(options.output, "evaluate", context.guard);
   results.reserve(report_paths(options.output));
 
-  const Network network(model.graph, audio_spec(recordings[0].layout), std::ssize(model.labels),
-                        NodeSet(model.graph.size(), true));
+  const Network network(model.graph, recordings[0].spec, std::ssize(model.labels), NodeSet(model.graph.size(), true));
   report.nodes = node_table(network);
   report.graph = model.graph.to_toml();
   report.command = command_text(options, context.options);

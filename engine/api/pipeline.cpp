@@ -1,10 +1,8 @@
 #include "engine/api/engine.hpp"
 #include "engine/report/scores.hpp"
 #include "engine/runtime/graph_check.hpp"
-#include "engine/runtime/memory_audio.hpp"
 #include "engine/runtime/stream.hpp"
 #include "engine/support/console.hpp"
-#include "engine/support/hash.hpp"
 
 namespace sonoflow {
 namespace {
@@ -25,54 +23,55 @@ Link choose_output(const std::string& name, const std::string& tap, const Model&
   return graph.decision();
 }
 
-MemoryAudio in_memory(const Samples& samples) {
+Recording in_memory(Pipeline::Engine& engine, const Samples& samples) {
   if (samples.rate < 1 || samples.rate > INT32_MAX || samples.channels < 1 || samples.channels > 1024 ||
       std::ssize(samples.interleaved) % samples.channels != 0) {
     throw UsageError("{} values are not whole frames of {} channel(s) at {} Hz", samples.interleaved.size(),
                      samples.channels, samples.rate);
   }
-  return {{samples.rate, samples.channels}, bytes_of(samples.interleaved.data(), samples.interleaved.size())};
+  return engine.reader.probe("the samples", samples.interleaved, samples.rate, samples.channels);
 }
 
-/// The first failure ends it. In messages, `name` stands for the files if it is not empty.
-void for_each_clip(Pipeline::Engine& engine, const std::vector<std::string>& files, const std::string& name,
-                   const std::function<void(const ClipResult&, const std::string&)>& take,
-                   std::span<const Recording> probed = {}) {
+/// The first failure ends it.
+void for_each_clip(Pipeline::Engine& engine, const std::vector<std::string>& files,
+                   const std::function<void(const ClipResult&)>& take, std::span<const Recording> probed = {}) {
   const auto work = [&] {
-    stream(engine.compiled_models(files), files,
+    stream(engine.compiled_models(files, probed), files,
            [&](const ClipResult& result) {
-             const std::string& shown = name.empty() ? result.recording->path : name;
-             if (result.error) throw Error("{}: {}", shown, result.error->what());
-             take(result, shown);
+             if (result.error) throw Error("{}: {}", result.recording->path, result.error->what());
+             take(result);
            },
            {.probed = probed});
   };
   engine.threads > 0 ? with_threads(engine.threads, work) : work();
 }
 
-std::vector<Output> outputs_of(Pipeline::Engine& engine, const std::string& file, const std::string& name) {
+std::vector<Output> outputs_of(Pipeline::Engine& engine, const std::string& file,
+                               std::span<const Recording> probed = {}) {
   std::vector<Output> outputs;
-  for_each_clip(engine, {file}, name, [&](const ClipResult& result, const std::string& shown) {
-    for (const std::string& remark : result.remarks) console::warn(shown + ": " + remark);
-    const auto rate = static_cast<double>(result.recording->layout.rate);
-    const Tensor values = result.value.all();
-    Output& output = outputs.emplace_back(static_cast<double>(result.first_sample) / rate,
-                                          static_cast<double>(result.end_sample) / rate, *result.spec,
-                                          std::vector(values.data, values.data + values.size()));
-    for (int axis = 0; axis < values.rank; ++axis) output.spec.axes[axis].size = values.dim(axis);
-  });
+  for_each_clip(
+      engine, {file},
+      [&](const ClipResult& result) {
+        for (const std::string& remark : result.remarks) console::warn(result.recording->path + ": " + remark);
+        const Tensor values = result.value.all();
+        Output& output = outputs.emplace_back(result.recording->seconds(result.first_sample),
+                                              result.recording->seconds(result.end_sample), *result.spec,
+                                              std::vector(values.data, values.data + values.size()));
+        for (int axis = 0; axis < values.rank; ++axis) output.spec.axes[axis].size = values.dim(axis);
+      },
+      probed);
   return outputs;
 }
 
-void decide(Pipeline::Engine& engine, const std::vector<std::string>& files, const std::string& name,
+void decide(Pipeline::Engine& engine, const std::vector<std::string>& files,
             const std::function<void(const Decision&)>& take, std::span<const Recording> probed = {}) {
   const Model& model = engine.model;
   if (!model.is_trained()) throw UsageError("a graph has no labels until `sonoflow train` makes a model of it");
   Posterior posterior;
   Decision decision;
   for_each_clip(
-      engine, files, name,
-      [&](const ClipResult& result, const std::string& shown) {
+      engine, files,
+      [&](const ClipResult& result) {
         require_probabilities(*result.spec, std::ssize(model.labels), model.graph.nodes[engine.output.node].title());
         for (const std::string& remark : result.remarks) {
           if (!contains(decision.warnings, remark)) decision.warnings.push_back(remark);
@@ -80,7 +79,7 @@ void decide(Pipeline::Engine& engine, const std::vector<std::string>& files, con
         try {
           posterior.add(*result.spec, result.value.all());
         } catch (const std::runtime_error& error) {
-          throw Error("{}: {}", shown, error.what());
+          throw Error("{}: {}", result.recording->path, error.what());
         }
         if (!result.ends_file) return;
         decision.scores = std::exchange(posterior, {}).mean();
@@ -91,29 +90,29 @@ void decide(Pipeline::Engine& engine, const std::vector<std::string>& files, con
       probed);
 }
 
-constexpr const char* memory_name = "the samples";
-
 }  // namespace
 
 Pipeline::Engine::Engine(const std::string& name, const PipelineOptions& options)
     : registry(Registry::with(options.plugins)),
       model(load_model(name, options.settings, registry)),
       output(choose_output(name, options.tap, model)),
-      threads(options.threads) {
+      threads(options.threads),
+      reader(model.graph.nodes[0]) {
   check_graph(model.graph, Use::inference);
   if (model.as_trained) warn_of_other_features(model.graph, model);
 }
 
-CompiledModels& Pipeline::Engine::compiled_models(std::span<const std::string> paths) {
+CompiledModels& Pipeline::Engine::compiled_models(std::span<const std::string> paths,
+                                                  std::span<const Recording> probed) {
   const std::scoped_lock lock(mutex_);
-  return compiled_models_ ? *compiled_models_ : compiled_models_.emplace(model, output, paths);
+  return compiled_models_ ? *compiled_models_ : compiled_models_.emplace(model, output, paths, probed);
 }
 
 void Pipeline::Engine::classify(const std::vector<Recording>& recordings,
                                 const std::function<void(const Decision&)>& take) {
   std::vector<std::string> files(recordings.size());
   std::ranges::transform(recordings, files.begin(), &Recording::path);
-  decide(*this, files, "", take, recordings);
+  decide(*this, files, take, recordings);
 }
 
 Pipeline::Pipeline(const std::string& name, const PipelineOptions& options)
@@ -122,19 +121,20 @@ Pipeline::Pipeline(const std::string& name, const PipelineOptions& options)
 const std::vector<std::string>& Pipeline::labels() const { return engine_->model.labels; }
 
 std::vector<Output> Pipeline::run(const Samples& samples) const {
-  return outputs_of(*engine_, in_memory(samples).path(), memory_name);
+  const Recording recording = in_memory(*engine_, samples);
+  return outputs_of(*engine_, recording.path, {&recording, 1});
 }
 
-std::vector<Output> Pipeline::run(const std::string& file) const { return outputs_of(*engine_, file, ""); }
+std::vector<Output> Pipeline::run(const std::string& file) const { return outputs_of(*engine_, file); }
 
 Decision Pipeline::classify(const Samples& samples) const {
   Decision decision;
-  decide(*engine_, {in_memory(samples).path()}, memory_name, [&](const Decision& only) { decision = only; });
+  engine_->classify({in_memory(*engine_, samples)}, [&](const Decision& only) { decision = only; });
   return decision;
 }
 
 void Pipeline::classify(const std::vector<std::string>& files, const std::function<void(const Decision&)>& take) const {
-  decide(*engine_, files, "", take);
+  decide(*engine_, files, take);
 }
 
 }  // namespace sonoflow

@@ -1,5 +1,6 @@
 #include "engine/check/file_nodes.hpp"
 
+#include "common/process.hpp"
 #include "engine/run/writer.hpp"
 #include "engine/support/hash.hpp"
 
@@ -8,7 +9,7 @@ namespace {
 
 /// Into memory that was NaN before.
 Doubles read_clip(const NodeInstance& instance, const Recording& recording, Index clip) {
-  const Batch batch(audio_spec(recording.layout), recording.clip_length(), 1);
+  const Batch batch(recording.sized_spec(), 0, 1);
   const Tensor samples = batch.all();
   std::fill_n(samples.data, samples.size(), NAN);
   instance.call(&sono_node_type::read, host_services(), recording.path.c_str(), &recording.media,
@@ -24,8 +25,7 @@ std::string written_by(const Trial& trial) {
   Random random(1);
   std::string text;
   for (Index file = 0; file < 2; ++file) {
-    const auto recording =
-        std::make_shared<Recording>(fmt::format("{}.wav", file), sono_media{}, sono_layout{1, 0, 2, 1});
+    const auto recording = std::make_shared<Recording>(Recording::of_audio(fmt::format("{}.wav", file), {1, 0, 2, 1}));
     InputWriter writer(node);
     for (Index clip = 0; clip < 2; ++clip) {
       const Batch value(spec, 0, 1);

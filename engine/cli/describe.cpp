@@ -5,6 +5,7 @@
 #include "engine/cli/commands.hpp"
 #include "engine/report/node_table.hpp"
 #include "engine/runtime/graph_check.hpp"
+#include "engine/runtime/reader_settings.hpp"
 #include "engine/support/print_table.hpp"
 #include "engine/training/plan.hpp"
 
@@ -37,10 +38,13 @@ ExitCode check(const Options& options, CallContext& context) {
     fmt::print("{}", graph.to_dot());
     return all_done;
   }
+  const Spec& input = network.spec({});
   if (model.is_trained()) {
-    fmt::print("For one clip at {} Hz. Labels: {}\n\n", network.spec({}).sample_rate, fmt::join(model.labels, ", "));
+    const std::string kind = is_from_audio(input) ? fmt::format("at {} Hz", input.sample_rate) : message("of ", input);
+    fmt::print("For one clip {}. Labels: {}\n\n", kind, fmt::join(model.labels, ", "));
   } else {
-    fmt::print("For one clip, assuming a file of 10 s in stereo at 44.1 kHz{}{}.\n\n",
+    fmt::print("For one clip, assuming a file of {}{}{}.\n\n",
+               is_from_audio(input) ? "10 s in stereo at 44.1 kHz" : message(input),
                trains ? fmt::format(", and {} classes", assumed_classes) : "",
                graph.has_auto_labels ? ", with one label for each clip" : "");
   }

@@ -18,14 +18,13 @@ std::string listing(const std::vector<std::string>& lines) {
 }
 
 /// Of the first `length` samples; empty if those are the whole file, and silent.
-std::string sound_digest(Recording recording, const Reader& reader, Index length) {
-  constexpr Index piece = Index{1} << 20;
-  length = std::min(length, recording.layout.length);
-  recording.layout.clip_length = std::min(length, piece);
-  std::string parts = fmt::format("{} {}", recording.layout.rate, recording.layout.length);
-  bool silent = length == recording.layout.length;
-  for (Index clip = 0; clip < ceil_div(length, piece); ++clip) {
-    const Batch samples = reader.read(recording, clip);
+std::string sound_digest(const Recording& recording, const Reader& reader, Index length) {
+  const Index piece = recording.full_clip == 1 ? 1 : Index{1} << 20;  // a step that is a whole clip may be large
+  length = std::min(length, recording.length);
+  std::string parts = fmt::format("{} {}", recording.steps_per_second, recording.length);
+  bool silent = length == recording.length;
+  for (Index start = 0; start < length; start += piece) {
+    const Batch samples = reader.read(recording, start, std::min(piece, length - start));
     parts += digest(bytes_of(samples.all().data, samples.size()));
     silent = silent && std::all_of(samples.all().data, samples.all().data + samples.size(), std::logical_not());
   }
@@ -79,7 +78,11 @@ std::vector<Rows> copies_with_stretches(const std::vector<Recording>& recordings
   std::map<std::string, Rows> by_file;
   for (int row = 0; row < std::ssize(recordings); ++row) by_file[recordings[row].path].push_back(row);
   std::vector<Recording> files;
-  for (const auto& [path, rows] : by_file) files.push_back(reader.plan(path, recordings[rows[0]].media));
+  for (const auto& [path, rows] : by_file) {
+    Recording whole = recordings[rows[0]];
+    whole.stretch.reset();
+    files.push_back(reader.replan(whole));
+  }
   std::vector<Rows> copies;
   for (const Rows& same : same_sounds(files, reader)) {
     Rows& rows = copies.emplace_back();

@@ -8,10 +8,6 @@ double allowed_overrun(double duration) { return std::clamp(duration / 10, 1.0, 
 
 }  // namespace
 
-double seconds_of(const Recording& file) {
-  return static_cast<double>(file.media.length) / static_cast<double>(file.media.rate);
-}
-
 void fit_times(Dataset& dataset, const std::vector<Recording>& files) {
   constexpr double rounding = 0.011;  // tables often give hundredths
   for (std::size_t row = 0; row < files.size(); ++row) {
@@ -22,7 +18,7 @@ void fit_times(Dataset& dataset, const std::vector<Recording>& files) {
       span.start /= static_cast<double>(files[row].media.rate);
       span.end /= static_cast<double>(files[row].media.rate);
     }
-    const double duration = seconds_of(files[row]);
+    const double duration = files[row].file_seconds;
     const double overrun = (span.runs_on ? span.start : span.end) - duration;
     if (overrun > allowed_overrun(duration)) {
       throw Error(

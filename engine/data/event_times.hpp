@@ -5,8 +5,6 @@
 
 namespace sonoflow {
 
-double seconds_of(const Recording& file);
-
 /// Turns samples into seconds, and cuts and counts the stretches that run a little past their file. Throws if one
 /// is further out. `files` has the whole file of each example.
 void fit_times(Dataset& dataset, const std::vector<Recording>& files);

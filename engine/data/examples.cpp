@@ -17,7 +17,7 @@ bool has_times(const std::vector<Example>& examples) {
 }
 
 double window_seconds(const Dataset& dataset, const Recording& file) {
-  if (!file.is_whole()) return static_cast<double>(file.layout.clip_length) / static_cast<double>(file.layout.rate);
+  if (!file.is_whole()) return file.seconds(file.full_clip);
   std::vector<double> lengths{0};
   for (const int row : dataset.development_rows()) {
     const Example& example = dataset.examples[row];

@@ -32,8 +32,7 @@ Network assumed_network(const Model& model) {
   } catch (const Error& error) {
     throw UsageError("{}: a stereo file, which check assumes, {}", graph.nodes[0].origin, error.what());
   }
-  recording.layout.clip_length = recording.clip_length();
-  return {graph, audio_spec(recording.layout), model.is_trained() ? std::ssize(model.labels) : assumed_classes,
+  return {graph, recording.sized_spec(), model.is_trained() ? std::ssize(model.labels) : assumed_classes,
           NodeSet(graph.size(), true)};
 }
 

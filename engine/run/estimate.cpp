@@ -52,11 +52,10 @@ Estimate::Estimate(CompiledModels& compiled_models, const GraphNode& writer, con
       file_failed = input_writer->write(result).error.has_value() || (file_failed && !result.starts_file);
       if (!result.ends_file) return;
       written_bytes += static_cast<double>(input_writer->bytes_written());
-      const sono_layout& layout = result.recording->layout;
       const auto samples = static_cast<double>(result.end_sample);
-      const double share = samples > 0 ? samples / static_cast<double>(layout.length) : 1;
+      const double share = samples > 0 ? samples / static_cast<double>(result.recording->length) : 1;
       sampled_bytes += share * static_cast<double>(sizes[order[sampled + result.file]]);
-      sampled_seconds += samples > 0 ? samples / static_cast<double>(layout.rate) : 0;
+      sampled_seconds += result.recording->seconds(result.end_sample);
       failed += file_failed ? 1 : 0;
     };
     stream(compiled_models, paths, count, {streams, streams ? round : INT64_MAX});

@@ -145,7 +145,7 @@ void try_writer(const CompiledModels& compiled_models, const GraphNode& writer) 
   const sono_layout layout{.rate = 1, .channels = 0, .length = 1, .clip_length = 1};
   WriterNode node(writer, compiled_models.model().labels);
   const Piece piece = InputWriter(node).write(
-      {.recording = std::make_shared<Recording>("trial", sono_media{}, layout), .spec = &spec, .value = value});
+      {.recording = std::make_shared<Recording>(Recording::of_audio("trial", layout)), .spec = &spec, .value = value});
   if (piece.error) throw UsageError("{}", piece.error->what());
 }
 

@@ -3,7 +3,7 @@
 
 #include "engine/data/inputs.hpp"
 #include "engine/run/run_output.hpp"
-#include "engine/runtime/memory_audio.hpp"
+#include "engine/runtime/pcm_format.hpp"
 
 namespace sonoflow {
 

@@ -3,10 +3,6 @@
 namespace sonoflow {
 namespace {
 
-double seconds(Index samples, const Recording& recording) {
-  return static_cast<double>(samples) / static_cast<double>(recording.layout.rate);
-}
-
 std::shared_ptr<NodeInstance> make_instance(const GraphNode& node) {
   return std::make_shared<NodeInstance>(*node.type, node.settings);
 }
@@ -16,7 +12,7 @@ std::string_view as_text(const void* bytes, std::size_t count) { return {static_
 }  // namespace
 
 std::string seconds_text(Index samples, const Recording& recording) {
-  return fmt::format("{:.6f}", seconds(samples, recording));
+  return fmt::format("{:.6f}", recording.seconds(samples));
 }
 
 WriterNode::WriterNode(const GraphNode& node, const std::vector<std::string>& labels)
@@ -99,8 +95,8 @@ std::optional<NodeError> InputWriter::call(const ClipResult& result, sono_closin
   const sono_record record{
       .host = host_services(),
       .file = recording.path.c_str(),
-      .start = seconds(whole ? 0 : result.first_sample, recording),
-      .end = seconds(whole ? recording.layout.length : result.end_sample, recording),
+      .start = recording.seconds(whole ? 0 : result.first_sample),
+      .end = recording.seconds(whole ? recording.length : result.end_sample),
       .clip = result.clip,
       .clip_count = recording.clip_count(),
       .whole_file = recording.is_whole() ? 1 : 0,

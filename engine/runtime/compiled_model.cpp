@@ -10,12 +10,10 @@ namespace {
 constexpr std::size_t most_recent_models = 8;  // a collection seldom mixes more kinds of audio
 constexpr std::size_t most_files_tried = 100;
 
-std::array<Index, 3> kind_of(const sono_layout& layout) { return {layout.rate, layout.channels, layout.clip_length}; }
-
 }  // namespace
 
-CompiledModel::CompiledModel(const Model& model, const Link& output, const sono_layout& layout)
-    : network(model.graph, audio_spec(layout), std::ssize(model.labels), model.graph.upstream({output.node})),
+CompiledModel::CompiledModel(const Model& model, const Link& output, const Spec& input)
+    : network(model.graph, input, std::ssize(model.labels), model.graph.upstream({output.node})),
       weights(model.weights_for(network)),
       execution(network, {network.slot(output)}, NodeSet(network.size(), true)),
       blocks(network, execution.outputs[0]) {}
@@ -32,18 +30,19 @@ Batch CompiledModel::run(Batch samples) const {
   return pass.value(execution.outputs[0]);
 }
 
-CompiledModels::CompiledModels(const Model& model, Link output, std::span<const std::string> paths)
+CompiledModels::CompiledModels(const Model& model, Link output, std::span<const std::string> paths,
+                               std::span<const Recording> probed)
     : model_(&model), output_(std::move(output)), reader_(model.graph.nodes[0]) {
   const FileRemarks holding(first_warnings_);
-  prepare_first(paths);
+  prepare_first(paths, probed);
   check_graph(first_.compiled->network, Use::inference);
   first_.compiled->load();
 }
 
-void CompiledModels::prepare_first(std::span<const std::string> paths) {
-  const auto prepare = [&](const sono_layout& layout) {
+void CompiledModels::prepare_first(std::span<const std::string> paths, std::span<const Recording> probed) {
+  const auto prepare = [&](const Spec& input) {
     first_warnings_.clear();
-    first_ = {kind_of(layout), std::make_shared<CompiledModel>(*model_, output_, layout)};
+    first_ = {input, std::make_shared<CompiledModel>(*model_, output_, input)};
   };
   std::exception_ptr assumed_error, real_error;
   bool reads_usual_audio = false;
@@ -51,16 +50,16 @@ void CompiledModels::prepare_first(std::span<const std::string> paths) {
     try {
       const Recording recording = reader_.plan("", media);
       reads_usual_audio = true;
-      return prepare(recording.layout);
+      return prepare(recording.spec);
     } catch (const Error&) {
       if (!assumed_error) assumed_error = std::current_exception();
     }
   }
-  for (const std::string& path : paths.first(std::min(paths.size(), most_files_tried))) {
+  for (std::size_t i = 0; i < std::min(paths.size(), most_files_tried); ++i) {
     try {
-      const Recording recording = reader_.probe(path);
-      if (recording.error.empty()) return prepare(recording.layout);
-      if (!reads_usual_audio) throw Error("{}: {}", path, recording.error);
+      const Recording recording = probed.empty() ? reader_.probe(paths[i]) : probed[i];
+      if (recording.error.empty()) return prepare(recording.spec);
+      if (!reads_usual_audio) throw Error("{}: {}", paths[i], recording.error);
     } catch (const Error&) {
       if (!real_error) real_error = std::current_exception();
     }
@@ -68,19 +67,19 @@ void CompiledModels::prepare_first(std::span<const std::string> paths) {
   std::rethrow_exception(real_error ? real_error : assumed_error);
 }
 
-std::shared_ptr<const CompiledModel> CompiledModels::operator[](const sono_layout& layout) {
+std::shared_ptr<const CompiledModel> CompiledModels::operator[](const Spec& input) {
   const std::scoped_lock lock(mutex_);
-  if (kind_of(layout) == first_.kind) {
+  if (input == first_.input) {
     for (const std::string& warning : std::exchange(first_warnings_, {})) console::warn(warning);
     return first_.compiled;
   }
-  const auto found = std::ranges::find(recent_, kind_of(layout), &Entry::kind);
+  const auto found = std::ranges::find(recent_, input, &Entry::input);
   if (found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
-    const auto compiled = std::make_shared<CompiledModel>(*model_, output_, layout);
+    const auto compiled = std::make_shared<CompiledModel>(*model_, output_, input);
     compiled->load();
-    recent_.push_front({kind_of(layout), compiled});
+    recent_.push_front({input, compiled});
     if (recent_.size() > most_recent_models) recent_.pop_back();
   }
   return recent_.front().compiled;

@@ -12,7 +12,7 @@
 namespace sonoflow {
 
 struct CompiledModel {
-  CompiledModel(const Model& model, const Link& output, const sono_layout& layout);
+  CompiledModel(const Model& model, const Link& output, const Spec& input);
 
   Network network;
   BoundWeights weights;
@@ -32,12 +32,14 @@ class CompiledModels {
  public:
   /// Compiles the model for usual audio or, if the graph does not suit that, for the first of `paths`
   /// that it does suit. So a wrong graph, or weights that cannot be had, show before any work.
-  CompiledModels(const Model& model, Link output, std::span<const std::string> paths = {});
+  /// `probed` has one for each path, if the caller has them.
+  CompiledModels(const Model& model, Link output, std::span<const std::string> paths = {},
+                 std::span<const Recording> probed = {});
 
   const Model& model() const { return *model_; }
   const Reader& reader() const { return reader_; }
   /// Throws if the graph does not suit this audio. Only the last few that were asked for are kept here.
-  std::shared_ptr<const CompiledModel> operator[](const sono_layout& layout);
+  std::shared_ptr<const CompiledModel> operator[](const Spec& input);
 
   /// What the model gives for the audio that it was first compiled for.
   const Spec& usual_output() const { return first_.compiled->spec(); }
@@ -49,11 +51,11 @@ class CompiledModels {
 
  private:
   struct Entry {
-    std::array<Index, 3> kind{};  // of audio: its rate, channels and clip length
+    Spec input{};
     std::shared_ptr<CompiledModel> compiled{};
   };
 
-  void prepare_first(std::span<const std::string> paths);
+  void prepare_first(std::span<const std::string> paths, std::span<const Recording> probed);
 
   const Model* model_;
   Link output_;

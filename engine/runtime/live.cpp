@@ -1,5 +1,7 @@
 #include "engine/runtime/live.hpp"
 
+#include <cmath>
+
 #include "engine/runtime/pcm_input.hpp"
 #include "engine/support/console.hpp"
 
@@ -44,16 +46,18 @@ class Window {
 void stream_live(CompiledModels& compiled_models, int descriptor, const PcmFormat& format,
                  const std::function<void(const ClipResult&)>& deliver) {
   const Reader& reader = compiled_models.reader();
+  reader.require_memory_input();
   const Recording sample = reader.plan("-", {format.rate, format.channels, format.rate});
   if (sample.is_whole())
     throw UsageError("standard input needs clips of a fixed length; set the reader's clip to seconds");
-  const std::shared_ptr<const CompiledModel> compiled = compiled_models[sample.layout];
-  const Index rate = sample.layout.rate, length = sample.clip_length();
+  const std::shared_ptr<const CompiledModel> compiled = compiled_models[sample.spec];
+  const Index rate = std::llround(sample.steps_per_second);
   const Index look_ahead = rate == format.rate ? 0 : format.rate / 4;  // for the resampler's filter
 
   Window window(descriptor, format);
   for (ClipResult result{.spec = &compiled->spec()}; !result.ends_file; ++result.clip) {
-    const bool more = window.fill_to(ceil_div((result.clip + 1) * length * format.rate, rate) + look_ahead);
+    const bool more =
+        window.fill_to(ceil_div((result.clip * sample.hop + sample.full_clip) * format.rate, rate) + look_ahead);
     if (window.frames() == 0) throw Error("standard input holds no audio");
     const auto recording =
         std::make_shared<Recording>(reader.plan("-", {format.rate, format.channels, window.frames()}));
@@ -63,11 +67,12 @@ void stream_live(CompiledModels& compiled_models, int descriptor, const PcmForma
       result.first_sample = recording->clip_start(result.clip);
       result.end_sample = recording->clip_end(result.clip);
       try {
-        const MemoryAudio audio(format, window.samples());
-        const FileRemarks collecting(audio.path(), result.remarks);
-        const Recording held = reader.probe(audio.path());
+        const std::vector<float> samples = format.decode(window.samples());
+        const FileRemarks collecting(recording->path, result.remarks);
+        const Recording held = reader.probe(recording->path, samples, format.rate, format.channels);
         if (!held.error.empty()) throw Error("{}", held.error);
-        result.value = compiled->run(reader.read(held, result.first_sample - window.first_second() * rate, length));
+        const Index start = result.first_sample - window.first_second() * rate;
+        result.value = compiled->run(reader.read(held, start, recording->clip_length()));
       } catch (const Error& error) {
         result.error = NodeError::from(error);
       }

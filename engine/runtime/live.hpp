@@ -1,7 +1,7 @@
 // Runs raw samples through a model as they arrive.
 #pragma once
 
-#include "engine/runtime/memory_audio.hpp"
+#include "engine/runtime/pcm_format.hpp"
 #include "engine/runtime/stream.hpp"
 
 namespace sonoflow {

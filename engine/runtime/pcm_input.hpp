@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "engine/runtime/memory_audio.hpp"
+#include "engine/runtime/pcm_format.hpp"
 
 namespace sonoflow {
 

@@ -157,7 +157,7 @@ class Stream {
     if (job.compiled == nullptr) return;
     const Recording& recording = *result.recording;
     if (file_.blocks > 1) {
-      const Block& block = job.block.emplace(job.compiled->blocks.at(part, recording.layout.length));
+      const Block& block = job.block.emplace(job.compiled->blocks.at(part, recording.length));
       result.first_step = block.first_step;
       result.first_sample = block.first_sample;
       result.end_sample = block.first_sample + block.sample_count;
@@ -182,10 +182,10 @@ class Stream {
     next.remarks = recording.remarks;
     try {
       if (!recording.error.empty()) throw NodeError(compiled_models_.model().graph.nodes[0].name, recording.error);
-      const std::shared_ptr<const CompiledModel> held = compiled_models_[recording.layout];
+      const std::shared_ptr<const CompiledModel> held = compiled_models_[recording.spec];
       const CompiledModel& compiled = *held;
-      const Index length = recording.layout.length;
-      file_.blocks = options_.in_blocks ? compiled.blocks.count(length) : 1;
+      const Index length = recording.length;
+      file_.blocks = options_.in_blocks && recording.is_whole() ? compiled.blocks.count(length) : 1;
       file_.footprint =
           footprint(compiled, file_.blocks > 1 ? compiled.blocks.at(0, length).sample_count : recording.clip_length());
       if (file_.blocks > 1) next.step_count = compiled.blocks.steps(length);

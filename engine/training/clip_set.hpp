@@ -13,8 +13,7 @@ struct Clip {
 
 class ClipSet {
  public:
-  /// Replaces "auto" in the reader's rate, channels and clip by what the development files' headers
-  /// suggest. The network is prepared, but not loaded.
+  /// Settles the reader by the development files' headers. The network is prepared, but not loaded.
   ClipSet(Graph unsettled, Dataset data, std::vector<Recording> probed);
   ClipSet(const ClipSet&) = delete;
   ClipSet& operator=(const ClipSet&) = delete;
@@ -38,8 +37,6 @@ class ClipSet {
   std::vector<float> balancing_weights(const std::vector<int>& chosen) const;
 
  private:
-  Spec replan();
-
   std::vector<int> first_clips_;  // for each row, and one past the last
 };
 

@@ -12,6 +12,9 @@ namespace sonoflow::nodes {
 
 inline constexpr Index max_channels = 1024;
 
+/// The most frames that are passed on at once, so that they stay in cache.
+inline Index frames_per_block(Index channels) { return ceil_div(32768, channels); }
+
 /// Something that the user must know about a file, or about one stretch of it.
 struct Remark {
   std::string cause;
@@ -49,8 +52,7 @@ class Audio {
   /// Passes on frames [start, start + count) in order. Their bits do not depend on what was read before.
   virtual void read(const Reading& reading, Index start, Index count, const Consumer& consume) const = 0;
 
-  /// The most frames that a consumer gets at once, so that they stay in cache.
-  Index block_frames() const { return ceil_div(32768, channels); }
+  Index block_frames() const { return frames_per_block(channels); }
   double seconds(Index count) const { return static_cast<double>(count) / static_cast<double>(rate); }
 
   /// `stated_frames` is what the header promises, or 0 if that is not known.

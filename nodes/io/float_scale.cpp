@@ -8,14 +8,14 @@ namespace sonoflow::nodes {
 namespace {
 
 /// A few short stretches settle it for nearly every ordinary file: they hold sound, and it stays below 1.
-bool looks_ordinary(const Audio& audio, const Reading& reading) {
+bool looks_ordinary(const sono_media& media, const FrameSource& read) {
   constexpr Index places = 8, frames_at_each = 512;
   constexpr float quietest_sound = 1e-6F;
   float peak = 0;
   for (Index place = 0; place < places; ++place) {
-    const Index start = audio.frames * (2 * place + 1) / (2 * places);
-    audio.read(reading, start, std::min(frames_at_each, audio.frames - start), [&](const float* block, Index frames) {
-      peak = std::max(peak, kernels::peak(block, frames * audio.channels));
+    const Index start = media.length * (2 * place + 1) / (2 * places);
+    read(start, std::min(frames_at_each, media.length - start), [&](const float* block, Index frames) {
+      peak = std::max(peak, kernels::peak(block, frames * media.channels));
     });
   }
   return peak > quietest_sound && peak < 1;
@@ -53,14 +53,13 @@ struct Levels {
 
 class ScaledAudio final : public Audio {
  public:
-  ScaledAudio(std::shared_ptr<Audio> original, int bits)
-      : original_(std::move(original)), gain_(std::ldexp(1.0F, 1 - bits)) {
+  ScaledAudio(std::shared_ptr<Audio> original, const FloatScale& scale)
+      : original_(std::move(original)), gain_(scale.gain) {
     rate = original_->rate;
     channels = original_->channels;
     frames = original_->frames;
     remarks = original_->remarks;
-    remarks.push_back({message("holds floats on the scale of ", bits, "-bit integers; they are divided by ",
-                               Index{1} << (bits - 1))});
+    remarks.push_back({scale.remark});
   }
 
   void read(const Reading& reading, Index start, Index count, const Consumer& consume) const override {
@@ -78,13 +77,25 @@ class ScaledAudio final : public Audio {
 
 }  // namespace
 
-std::shared_ptr<Audio> at_unit_scale(std::shared_ptr<Audio> audio, const Reading& reading) {
-  if (!audio->stores_floats || looks_ordinary(*audio, reading)) return audio;
+FloatScale find_float_scale(const sono_media& media, const FrameSource& read) {
+  if (looks_ordinary(media, read)) return {};
   Levels levels;
-  audio->read(reading, 0, audio->frames,
-              [&](const float* block, Index frames) { levels.add(block, frames * audio->channels); });
-  if (levels.bits() == 0) return audio;
-  return std::make_shared<ScaledAudio>(std::move(audio), levels.bits());
+  read(0, media.length, [&](const float* block, Index frames) { levels.add(block, frames * media.channels); });
+  const int bits = levels.bits();
+  if (bits == 0) return {};
+  const Index full_scale = Index{1} << (bits - 1);
+  return {.gain = 1 / static_cast<float>(full_scale),
+          .remark = message("holds floats on the scale of ", bits, "-bit integers; they are divided by ", full_scale)};
+}
+
+std::shared_ptr<Audio> at_unit_scale(std::shared_ptr<Audio> audio, const Reading& reading) {
+  if (!audio->stores_floats) return audio;
+  const auto read = [&](Index start, Index count, const Audio::Consumer& consume) {
+    audio->read(reading, start, count, consume);
+  };
+  const FloatScale scale = find_float_scale({audio->rate, audio->channels, audio->frames}, read);
+  if (scale.gain == 1) return audio;
+  return std::make_shared<ScaledAudio>(std::move(audio), scale);
 }
 
 }  // namespace sonoflow::nodes

@@ -2,11 +2,14 @@
 
 #include <cmath>
 #include <numeric>
+#include <sonoflow/clip_description.hpp>
 #include <sonoflow/node.hpp>
 #include <span>
 
 #include "nodes/io/audio_source.hpp"
+#include "nodes/io/float_scale.hpp"
 #include "nodes/io/formats.hpp"
+#include "nodes/io/memory_audio.hpp"
 #include "nodes/io/resampling.hpp"
 #include "nodes/io/samples.hpp"
 
@@ -23,6 +26,8 @@ struct ReadAudio {
   NumberOr<Index> channels{"mono"};
   std::vector<Index> pick;
   NumberOr<double> clip{"auto"};
+  NumberOr<double> hop{"clip"};
+  std::string fill = "repeat";
 
   void parameters(Parameters& p) {
     p.add("rate", rate, "Files are resampled to this. auto: each file's own, or in training the commonest.")
@@ -41,15 +46,26 @@ struct ReadAudio {
         .unit("s")
         .range(0.001, 86'400)
         .words("file auto");
+    p.add("hop", hop, "From one clip's start to the next one's. Less than clip makes clips overlap; more leaves gaps.")
+        .unit("s")
+        .range(0.001, 86'400)
+        .words("clip");
+    p.add("fill", fill, "What follows a file that is shorter than a clip: the file again, zeros, or nothing.")
+        .words("repeat zeros none");
+    if (hop.word.empty() && !clip.word.empty()) fail("hop needs clips of a fixed length; set clip to seconds too");
   }
 
   sono_media probe(Host host, const char* path) const {
     const sono_media media = measure_audio(host, path);
-    if (rate.word.empty() && media.rate < rate.number) {
-      host.warn("some audio has a sample rate of ", media.rate, " Hz, below the ", rate.number,
-                " Hz expected; results may suffer, as it holds nothing above ", media.rate / 2, " Hz");
-    }
+    warn_of_low_rate(host, media);
     return media;
+  }
+
+  void probe_memory(Host host, const char* name, sono_memory& memory) const {
+    const FloatScale scale = find_float_scale(memory.media, frames_in(host, memory));
+    if (!scale.remark.empty()) host.warn(name, ": ", scale.remark);
+    memory.gain = scale.gain;
+    warn_of_low_rate(host, memory.media);
   }
 
   sono_layout plan(const sono_media& media) const {
@@ -60,22 +76,63 @@ struct ReadAudio {
     const Index available = std::ssize(used_channels(media));
     layout.channels = channels.word.empty() ? channels.number : channels.word == "mono" ? 0 : available;
     layout.length = ceil_div(media.length * layout.rate, media.rate);
-    layout.clip_length = clip.word.empty()
-                             ? std::max<Index>(std::llround(clip.number * static_cast<double>(layout.rate)), 1)
-                             : any_length;
+    layout.clip_length = clip.word.empty() ? samples_in(clip.number, layout.rate) : any_length;
     return layout;
   }
 
+  void describe(const char* /*path*/, const sono_media& media, ClipDescription& clips) const {
+    if (hop.word.empty()) clips.set_hop(samples_in(hop.number, plan(media).rate));
+    if (fill == "zeros") clips.set_fill(SONO_FILL_ZEROS);
+    if (fill == "none") clips.set_fill(SONO_FILL_NONE);
+  }
+
   void read(Host host, const char* path, const sono_media& media, Index start, Tensor samples) const {
+    const auto frames = [&](Index first, Index count, const Audio::Consumer& consume) {
+      read_frames(host, path, media, first, count, consume);
+    };
+    convert(host, {path, media, frames}, start, samples);
+  }
+
+  void read_memory(Host host, const char* name, const sono_memory& memory, Index start, Tensor samples) const {
+    convert(host, {name, memory.media, frames_in(host, memory)}, start, samples);
+  }
+
+ private:
+  /// A file, or samples in memory.
+  struct Input {
+    const char* name;
+    sono_media media;
+    FrameSource read_frames;
+  };
+
+  static Index samples_in(double seconds, Index rate) {
+    return std::max<Index>(std::llround(seconds * static_cast<double>(rate)), 1);
+  }
+
+  static FrameSource frames_in(Host host, const sono_memory& memory) {
+    return [=](Index first, Index count, const Audio::Consumer& consume) {
+      read_frames(host, memory, first, count, consume);
+    };
+  }
+
+  void warn_of_low_rate(Host host, const sono_media& media) const {
+    if (!rate.word.empty() || media.rate >= rate.number) return;
+    host.warn("some audio has a sample rate of ", media.rate, " Hz, below the ", rate.number,
+              " Hz expected; results may suffer, as it holds nothing above ", media.rate / 2, " Hz");
+  }
+
+  /// Mixes and resamples the input from `start` on, and repeats it if it is shorter than `samples`.
+  void convert(Host host, const Input& input, Index start, Tensor samples) const {
+    const sono_media& media = input.media;
     const sono_layout layout = plan(media);
     const Index rows = samples.around(-1).outer, stride = samples.dim(-1);
     const Index count = std::min(stride, layout.length - start);
     if (layout.rate == media.rate) {
-      decode(host, path, media, start, count, {rows, stride}, samples.data);
+      decode(host, input, start, count, {rows, stride}, samples.data);
     } else {
       const RangeResampler range(media, layout.rate, start, count);
       const auto original = host.scratch(rows * range.input_count());
-      decode(host, path, media, range.first_input(), range.input_count(), {rows, range.input_count()}, original.get());
+      decode(host, input, range.first_input(), range.input_count(), {rows, range.input_count()}, original.get());
       for (Index row = 0; row < rows; ++row) {
         range.resample(host, &original[row * range.input_count()], &samples[row * stride]);
       }
@@ -83,7 +140,6 @@ struct ReadAudio {
     for (Index row = 0; row < rows; ++row) kernels::repeat_to_fill(&samples[row * stride], count, stride);
   }
 
- private:
   std::vector<Index> used_channels(const sono_media& media) const {
     for (const Index channel : pick) {
       if (channel >= media.channels)
@@ -107,19 +163,19 @@ struct ReadAudio {
   }
 
   /// Writes `count` samples into each of `rows.outer` rows, `rows.size` apart.
-  void decode(Host host, const char* path, const sono_media& media, Index start, Index count, Extents rows,
-              float* out) const {
+  void decode(Host host, const Input& input, Index start, Index count, Extents rows, float* out) const {
+    const sono_media& media = input.media;
     constexpr float loudest = 1e12F;  // its power spectrum still fits a float
     const std::vector<float> gains = mixing_gains(media, rows.outer);
     const bool averages = std::ssize(used_channels(media)) > rows.outer;
-    read_frames(host, path, media, start, count, [&](const float* block, Index frames) {
+    input.read_frames(start, count, [&](const float* block, Index frames) {
       const float peak = kernels::peak(block, frames * media.channels);
       if (!(peak <= loudest)) fail("holds samples that are not finite, or are beyond ", loudest);
       for (Index row = 0; row < rows.outer; ++row) {
         const std::span row_gains(&gains[row * media.channels], media.channels);
         kernels::mix_channels(block, frames, media.channels, row_gains.data(), out + row * rows.size);
         if (averages && cancels(block, frames, row_gains, peak, out + row * rows.size))
-          host.warn(path, ": its channels cancel when they are mixed; set the reader's pick to one of them");
+          host.warn(input.name, ": its channels cancel when they are mixed; set the reader's pick to one of them");
       }
       out += frames;
     });

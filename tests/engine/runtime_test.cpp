@@ -52,14 +52,16 @@ TEST_CASE("on any flow, each job runs each step once, after those before it, and
 
 TEST_CASE("clips cover any file, with none reaching past its end") {
   CHECK(rc::check([] {
-    const Recording file{"", {}, {100, 0, *rc::gen::inRange<Index>(1, 1000), *rc::gen::inRange<Index>(1, 300)}};
+    Recording file =
+        Recording::of_audio("", {100, 0, *rc::gen::inRange<Index>(1, 1000), *rc::gen::inRange<Index>(1, 300)});
+    file.hop = *rc::gen::element(file.full_clip, *rc::gen::inRange<Index>(1, file.full_clip + 1));
     Index covered = 0;
     for (Index clip = 0; clip < file.clip_count(); ++clip) {
       RC_ASSERT((file.clip_start(clip) <= covered && file.clip_end(clip) > covered));
-      RC_ASSERT(file.clip_end(clip) - file.clip_start(clip) == std::min(file.clip_length(), file.layout.length));
+      RC_ASSERT(file.clip_end(clip) - file.clip_start(clip) == std::min(file.clip_length(), file.length));
       covered = file.clip_end(clip);
     }
-    RC_ASSERT(covered == file.layout.length);
+    RC_ASSERT(covered == file.length);
   }));
 }
 

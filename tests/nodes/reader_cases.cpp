@@ -95,8 +95,7 @@ void check_clip(const SourceCase& example, const Recording& recording, Index cli
   double worst = 0;
   const Index length = recording.clip_length();
   for (Index i = 0; i < samples.size(); ++i) {
-    const double time =
-        double((example.starts[clip] + i % length) % recording.layout.length) / double(recording.layout.rate);
+    const double time = recording.seconds((example.starts[clip] + i % length) % recording.length);
     double expected = 0;
     for (Index c = 0; c < example.file.channels; ++c)
       expected += example.gains[i / length][c] * tone(c, time, example.file.seconds);
@@ -122,9 +121,9 @@ void check_bad_files(const Reader& reader) {
     CHECK(reader.probe(space / "cut").remarks.empty());
     fs::resize_file(space / "cut", fs::file_size(space / "cut") / 2);
     const Recording cut = reader.probe(space / "cut");
-    CHECK(std::abs(double(cut.layout.length) / double(cut.layout.rate) - 10) < 2.5);
+    CHECK(std::abs(cut.duration() - 10) < 2.5);
     CHECK_CONTAINS(fmt::format("{}", cut.remarks), "is cut off");
-    CHECK(reader.read(cut, 0).size() == cut.layout.length);
+    CHECK(reader.read(cut, 0).size() == cut.length);
   }
 }
 
@@ -138,7 +137,7 @@ int check_source(const NodeType& type) {
     const Reader reader(make_node(type.name, example.settings));
     const Recording recording = reader.probe(write_tones(space, example));
     REQUIRE(recording.error == "");
-    CHECK(message(audio_spec(recording.layout)) == example.output);
+    CHECK(message(recording.spec) == example.output);
     REQUIRE(recording.clip_count() == std::ssize(example.starts));
     std::vector<Batch> clips(4 * example.starts.size());
     with_threads(4,

@@ -108,7 +108,7 @@ int check_sink(const NodeType& type) {
     std::string written;
     const Index clips = example.whole_file ? 1 : 2;
     const auto recording = std::make_shared<Recording>(
-        "-a.wav", sono_media{}, sono_layout{8, 0, 8 * clips, example.whole_file ? any_length : 8});
+        Recording::of_audio("-a.wav", {8, 0, 8 * clips, example.whole_file ? any_length : 8}));
     for (Index clip = 0; clip < clips; ++clip) {
       const Batch value(example.spec, {make_copy(&values.at(clip * example.spec.size()), example.spec.size())});
       const Piece piece = writer.write(

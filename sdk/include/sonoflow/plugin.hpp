@@ -1,7 +1,7 @@
 // Turns node structs into a plugin: SONOFLOW_PLUGIN(First, Second).
 //
 // A node has `static constexpr Info info` and the methods that it needs, which throw to fail.
-// <sonoflow/abi.h> gives each one's contract.
+// <sonoflow/abi.h> and the headers in <sonoflow/extensions/> give each one's contract.
 //
 //   any        void parameters(Parameters&)
 //   transform  void prepare(Setup&)
@@ -17,12 +17,17 @@
 //   reader     sono_media probe(Host, const char* path) const
 //              sono_layout plan(const sono_media&) const
 //              void read(Host, const char* path, const sono_media&, Index start, Tensor samples) const
+//              void describe(const char* path, const sono_media&, ClipDescription&) const
+//              void probe_memory(Host, const char* name, sono_memory&) const
+//              void read_memory(Host, const char* name, const sono_memory&, Index start, Tensor samples) const
 //   writer     void write(const Record&)
 #pragma once
 
 #include <sonoflow/extensions/bind.h>
+#include <sonoflow/extensions/reader.h>
 
 #include <memory>
+#include <sonoflow/clip_description.hpp>
 #include <sonoflow/node.hpp>
 #include <string>
 #include <vector>
@@ -183,7 +188,40 @@ const sono_bind* bind_extension() {
 }
 
 template <class Node>
+sono_reader reader_functions() {
+  sono_reader table{};
+  if constexpr (requires(const Node& node, ClipDescription& clips) { node.describe("", sono_media{}, clips); }) {
+    table.describe = [](const void* node, const char* path, const sono_media* media, sono_clips* raw) {
+      ClipDescription clips(*raw);
+      return guarded([&] { as<Node>(node).describe(path, *media, clips); });
+    };
+  }
+  if constexpr (requires { &Node::probe_memory; }) {
+    table.probe_memory = [](const void* node, const sono_host* host, const char* name, sono_memory* memory) {
+      return guarded([&] { as<Node>(node).probe_memory(host, name, *memory); });
+    };
+  }
+  if constexpr (requires { &Node::read_memory; }) {
+    table.read_memory = [](const void* node, const sono_host* host, const char* name, const sono_memory* memory,
+                           Index start, const sono_tensor* samples) {
+      return guarded([&] { as<Node>(node).read_memory(host, name, *memory, start, *samples); });
+    };
+  }
+  return table;
+}
+
+template <class Node>
+const sono_reader* reader_extension() {
+  if constexpr (Node::info.role == SONO_READER) {
+    static const sono_reader table = reader_functions<Node>();
+    return &table;
+  }
+  return nullptr;
+}
+
+template <class Node>
 const void* extension_of(std::string_view id) {
+  if (id == SONO_READER_EXTENSION) return reader_extension<Node>();
   if (id == SONO_BIND) return bind_extension<Node>();
   return nullptr;
 }
