@@ -1,6 +1,7 @@
 #include <sonoflow/plugin.hpp>
 
 #include "nodes/io/read_audio.hpp"
+#include "nodes/io/read_npy.hpp"
 #include "nodes/io/write_arff.hpp"
 #include "nodes/io/write_audacity.hpp"
 #include "nodes/io/write_csv.hpp"
@@ -12,4 +13,5 @@
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(ReadAudio, WriteArff, WriteAudacity, WriteCsv, WriteDcase, WriteJsonl, WriteNpy, WritePng, WriteRaven)
+SONOFLOW_PLUGIN(ReadAudio, ReadNpy, WriteArff, WriteAudacity, WriteCsv, WriteDcase, WriteJsonl, WriteNpy, WritePng,
+                WriteRaven)

@@ -45,7 +45,7 @@ Coverage coverage_of(const Dataset& dataset, const std::vector<Recording>& files
   for (int row = 0; row < std::ssize(files); ++row) by_file[files[row].path].push_back(row);
   Coverage coverage;
   for (auto& [path, rows] : by_file) {
-    const double duration = seconds_of(files[rows[0]]);
+    const double duration = files[rows[0]].file_seconds;
     const auto span_of = [&](int row) {
       return dataset.examples[row].span.value_or(Span{.start = 0, .end = duration});
     };

@@ -76,7 +76,7 @@ std::vector<Replacement> joined_rows(Dataset& dataset, const std::vector<Recordi
     joined[position->second].rows.push_back(row);
   }
   for (Replacement& file : joined) {
-    for (const Example& example : windows_of(dataset, file.rows, seconds_of(files[file.rows[0]]), window)) {
+    for (const Example& example : windows_of(dataset, file.rows, files[file.rows[0]].file_seconds, window)) {
       if (example.is_unknown) {
         dataset.findings.counted.add("window(s) hold an unknown sound, and are left out", example.path);
       } else {

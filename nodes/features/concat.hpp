@@ -26,7 +26,10 @@ struct Concat {
       joined.axes[position_].size += input.count(position_, position_ + 1);
       if (input.quantity != joined.quantity) joined.quantity.clear();
     }
-    if (axis == "time" || axis == "segment") joined.axes[position_].step = setup.input().axis(axis).step;
+    if (axis == "time" || axis == "segment") {
+      joined.axes[position_].step = setup.input().axis(axis).step;
+      joined.axes[position_].origin = setup.input().axis(axis).origin;
+    }
     setup.set_local();
     setup.add_output(joined);
   }

@@ -46,7 +46,7 @@ void RowWriter::write(const Record& record) {
     close_file(text, record);
     return record.emit({text.data(), text.size()});
   }
-  const Spec spec = from_abi(*record.spec);
+  const Spec spec = record.described();
   const Tensor values = record.values();
   auto sequence = std::ranges::find(spec.axes, any_length, &Axis::size);
   if (sequence == spec.axes.end()) sequence = std::ranges::find_if(spec.axes, kernels::is_sequence);
@@ -58,14 +58,21 @@ void RowWriter::write(const Record& record) {
   const Index all_steps = record.step_count > 0 ? record.step_count : steps.size;
   const bool has_step = stepped && sequence->step > 0;
   const double step_seconds = has_step ? sequence->step : (record.end - record.start) / static_cast<double>(all_steps);
-  const auto time_of = [&](Index step) { return record.start + static_cast<double>(step) * step_seconds; };
+  const double origin = has_step ? sequence->origin : 0;
+  // The first and last rows reach to the ends of the clip, and no row reaches beyond them.
+  const auto time_of = [&](Index step) {
+    if (step == 0) return record.start;
+    if (step == all_steps) return record.end;
+    return std::clamp(record.start + origin + static_cast<double>(step) * step_seconds, record.start, record.end);
+  };
   std::vector<float> row(columns);
   for (Index i = 0, step = record.first_step; i < steps.size; ++i, ++step) {
-    if (step > 0 && time_of(step) > record.end) break;  // the rest repeats a file shorter than its clip
+    const bool is_filling = record.start + static_cast<double>(step) * step_seconds > record.end;
+    if (per_file && is_filling) break;  // the file is shorter than its clip
     double start = time_of(step);
-    const double end = step + 1 < all_steps ? std::min(time_of(step + 1), record.end) : record.end;
+    const double end = time_of(step + 1);
     if (stepped && !per_file) {
-      // The last clip overlaps the one before, whose rows stand.
+      // Where clips overlap, the earlier one's rows stand.
       start = std::max(start, covered_until_);
       if (!shows_as_earlier(start, end)) continue;
       covered_until_ = end;

@@ -20,7 +20,7 @@ struct WritePng {
       .extensions = "png"};
 
   void write(const Record& record) {
-    const Spec spec = from_abi(*record.spec);
+    const Spec spec = record.described();
     const Tensor values = record.values();
     const bool rgb = spec.quantity == "rgb" && spec.ends_with({"colour", "row", "column"});
     const Index last = values.rank > 0 ? values.dim(-1) : 1, before = values.rank > 1 ? values.dim(-2) : 1;

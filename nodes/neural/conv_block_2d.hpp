@@ -47,6 +47,8 @@ struct ConvBlock2d {
                                         time.step * static_cast<double>(stride * pool)},
                                        {"frequency", shrunk(bands_)},
                                        {"channel", channels}});
+    // Step t of a strided convolution is centred on input step t * stride. Pooling moves nothing.
+    spec.axis("time").origin = time.origin - static_cast<double>(stride - 1) / 2 * time.step;
     spec.quantity.clear();
     setup.set_local("time", stride * pool, 1, 1);
     setup.add_output(spec);

@@ -55,9 +55,10 @@ struct Cwt {
 
     Axis rows{"frequency", std::ssize(scales)};
     for (const double scale : scales) rows.centres.push_back(rate * shape.peak / (2 * std::numbers::pi * scale));
-    if (pooled)
-      spec.axes.back() = {"time", columns.number,
-                          static_cast<double>(length) / static_cast<double>(columns.number) / rate};
+    if (pooled) {
+      spec.axis("time").size = columns.number;
+      spec.axis("time").step = static_cast<double>(length) / static_cast<double>(columns.number) / rate;
+    }
     spec.axes.insert(spec.axes.end() - 1, rows);
     if (!pooled) spec.axes.push_back({"part", 2});
     spec.quantity = pooled ? "magnitude" : "complex";

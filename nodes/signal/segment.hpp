@@ -33,7 +33,10 @@ struct Segment {
     if (time.size != any_length) length_ = std::min(length_, time.size);
     spec.axis("time").size = length_;
     const Index count = time.size == any_length ? any_length : output_length(time.size);
-    spec.axes.insert(spec.axes.begin(), {"segment", count, static_cast<double>(hop_) * time.step});
+    Axis segments{"segment", count, static_cast<double>(hop_) * time.step};
+    // A segment stands for one hop around its middle.
+    segments.origin = time.origin + static_cast<double>(length_ - hop_) / 2 * time.step;
+    spec.axes.insert(spec.axes.begin(), segments);
     setup.set_local("time", hop_, 0, std::max<Index>(length_ - hop_, 0));
     setup.add_output(spec);
   }

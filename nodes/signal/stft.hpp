@@ -69,7 +69,11 @@ struct Stft {
 
     Axis& time = spec.axis("time");
     any_time_ = time.size == any_length;
-    time = {"time", any_time_ ? any_length : frame_count(time.size), static_cast<double>(hop_) / rate};
+    if (!any_time_) time.size = frame_count(time.size);
+    time.step = static_cast<double>(hop_) / rate;
+    // A frame stands for one hop around the middle of its window.
+    const double middle = framing.starts_with("centred") ? 0 : static_cast<double>(length) / 2 / rate;
+    time.origin += middle - time.step / 2;
     spec.axes.push_back({"frequency", spectrum_.bins(), rate / static_cast<double>(size_)});
     spec.quantity = scale == "magnitude" ? "magnitude" : "power";
     setup.set_local("time", hop_, lead_, std::max<Index>(length - lead_ - hop_, 0));

@@ -9,6 +9,7 @@
 #include "engine/support/hash.hpp"
 #include "nodes/io/ffmpeg_module.hpp"
 #include "nodes/io/formats.hpp"
+#include "nodes/io/npy_array.hpp"
 
 namespace sonoflow {
 
@@ -81,6 +82,17 @@ void audio(std::string_view bytes) {
   }
 }
 
+void npy(std::string_view bytes) {
+  try {
+    const nodes::NpyArray array{nodes::InputFile(as_file(bytes))};
+    if (array.shape().empty()) return;
+    std::vector<float> row(array.shape().back());
+    array.read_row(array.size() / std::ssize(row) - 1, 1, row.data());
+  } catch (const nodes::Unreadable&) {
+    return;
+  }
+}
+
 void live(std::string_view bytes) {
   constexpr Index bytes_at_once = 100;
   const Descriptor file(open(as_file(bytes).c_str(), O_RDONLY | O_CLOEXEC));
@@ -95,7 +107,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {  // 
   using namespace sonoflow;
   static const auto target =
       std::map<std::string, void (*)(std::string_view)>{{"model", model},     {"graph", graph}, {"table", table},
-                                                        {"journal", journal}, {"audio", audio}, {"live", live}}
+                                                        {"journal", journal}, {"audio", audio}, {"live", live},
+                                                        {"npy", npy}}
           .at(environment("FUZZ_TARGET"));
   try {
     target({data, size});

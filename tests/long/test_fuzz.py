@@ -40,6 +40,14 @@ def wave_files():
     return [file.getvalue() for file in files]
 
 
+def npy_files():
+    arrays = [np.ones(3, "f2"), np.ones((2, 3), ">i4"), np.ones((2, 3, 2), order="F")]
+    files = [io.BytesIO() for _ in arrays]
+    for version, (file, array) in enumerate(zip(files, arrays, strict=True), 1):
+        np.lib.format.write_array(file, array, (version, 0))
+    return [file.getvalue() for file in files]
+
+
 def examples(target, sonoflow, folder):
     model = ROOT / "tests/stored/format-1.model"
     if target == "model":
@@ -57,6 +65,8 @@ def examples(target, sonoflow, folder):
             b'Title\r\nfile;label;fold;group\r\n"a\\b.wav";dog;1.0;x\r\nc.wav;"c""at";2;\r\n',
             b"a.wav\tdog\nb.wav\tcat\n",
         ]
+    if target == "npy":
+        return npy_files()
     if target in ("audio", "live"):
         files = wave_files() + ([encoded(coding) for coding in CODINGS] if target == "audio" else [])
         return files + [file + file for file in files]
@@ -66,7 +76,7 @@ def examples(target, sonoflow, folder):
     return [b"\n".join(line.split(b"\t")[0] for line in (folder / ".out.csv.journal").read_bytes().splitlines())]
 
 
-@pytest.mark.parametrize("target", ["model", "graph", "table", "journal", "audio", "live"])
+@pytest.mark.parametrize("target", ["model", "graph", "table", "journal", "audio", "live", "npy"])
 def test_fuzz(target, sonoflow, tmp_path):
     (tmp_path / "corpus").mkdir()
     for number, content in enumerate(examples(target, sonoflow, tmp_path)):
