@@ -27,21 +27,30 @@ double window_seconds(const Dataset& dataset, const Recording& file) {
   return std::clamp(std::ceil(lengths[ceil_div(std::ssize(lengths) * 9, 10) - 1]), 1.0, 10.0);
 }
 
+/// Windows start a hop apart, until one reaches the end of the file or no start is left in it.
+Index window_count(double duration, double window, double hop) {
+  constexpr double negligible_hops = 1e-3;
+  const double hops = std::min(1 + (duration - window) / hop, duration / hop);
+  return std::max<Index>(std::llround(std::ceil(hops - negligible_hops)), 1);
+}
+
 /// One file's examples, from its rows. An event counts if it fills half of a window, or if half of it lies there.
 /// A window is unknown if an unknown event counts in it, or if it would be background but for a part of one.
-std::vector<Example> windows_of(const Dataset& dataset, const Rows& rows, double duration, double window) {
+std::vector<Example> windows_of(const Dataset& dataset, const Rows& rows, const Recording& file, double window) {
   constexpr double rounding = 1e-9;
-  const Index count = window > 0 ? std::max<Index>(std::llround(std::ceil(duration / window - 1e-3)), 1) : 1;
+  const double duration = file.file_seconds;
+  const double hop = file.hop == file.full_clip ? window : file.seconds(file.hop);
+  const Index count = window > 0 ? window_count(duration, window, hop) : 1;
   std::vector<Example> windows(count, {dataset.examples[rows[0]].path, {}, dataset.examples[rows[0]].group});
   std::vector<bool> touches_unknown(count);
   const auto start_of = [&](Index i) {
-    return std::max(std::min(static_cast<double>(i) * window, duration - window), 0.0);
+    return std::max(std::min(static_cast<double>(i) * hop, duration - window), 0.0);
   };
   for (const int row : rows) {
     const Example& example = dataset.examples[row];
     const Span event = example.span.value_or(Span{0, duration});
     if (example.is_unknown && event.start == duration) continue;
-    const Index first = window > 0 ? std::max<Index>(std::llround(event.start / window) - 2, 0) : 0;
+    const Index first = window > 0 ? std::max<Index>(std::llround((event.start - window) / hop) - 1, 0) : 0;
     for (Index i = first; i < count && start_of(i) <= event.end; ++i) {
       const double overlap = std::min(event.end, start_of(i) + window) - std::max(event.start, start_of(i));
       if (example.is_unknown && overlap > rounding) touches_unknown[i] = true;
@@ -76,7 +85,7 @@ std::vector<Replacement> joined_rows(Dataset& dataset, const std::vector<Recordi
     joined[position->second].rows.push_back(row);
   }
   for (Replacement& file : joined) {
-    for (const Example& example : windows_of(dataset, file.rows, files[file.rows[0]].file_seconds, window)) {
+    for (const Example& example : windows_of(dataset, file.rows, files[file.rows[0]], window)) {
       if (example.is_unknown) {
         dataset.findings.counted.add("window(s) hold an unknown sound, and are left out", example.path);
       } else {

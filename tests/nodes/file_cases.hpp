@@ -1,4 +1,4 @@
-// The harness's part for nodes that read or write files. Both give the number of cases they ran.
+// The harness's part for nodes that read or write files. They give the number of cases they ran.
 #pragma once
 
 #include "engine/plugins/registry.hpp"
@@ -6,6 +6,7 @@
 namespace sonoflow::testing {
 
 int check_source(const NodeType& type);
+int check_npy_reader();
 int check_sink(const NodeType& type);
 
 }  // namespace sonoflow::testing
