@@ -209,7 +209,7 @@ mean = { type = "test_both_signs", input = "stft" }
 TEST_CASE("programs for rates that no longer come are let go") {
   const Model model = load_model("log-mel", {}, registry());
   CompiledModels compiled_models(model, model.graph.decision());
-  const auto at_rate = [&](Index rate) { return compiled_models[{rate, 0, rate, any_length}]; };
+  const auto at_rate = [&](Index rate) { return compiled_models[audio_spec({rate, 0, rate, any_length})]; };
   const std::weak_ptr<const CompiledModel> once = at_rate(8000), often = at_rate(16000);
   for (Index rate = 9000; rate < 9020; ++rate) {
     CHECK(at_rate(rate)->spec().sample_rate == rate);
