@@ -116,7 +116,8 @@ std::unique_ptr<RunOutput> RunSetup::open_output(CallContext& context, const Inp
 ExitCode run(const Options& options, CallContext& context) {
   const RunSetup setup(options);
   if (contains(options.inputs, "-") || !options.pcm.empty()) return run_on_standard_input(options, setup);
-  const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
+  const Reader reader(setup.model.graph.nodes[0]);
+  const Inputs inputs(options.inputs, reader);
   if (options.estimate) {
     print_estimate({setup.compiled_models(inputs.paths), setup.writer, inputs}, inputs);
     return all_done;
@@ -124,7 +125,7 @@ ExitCode run(const Options& options, CallContext& context) {
   const OutputPaths paths = output_paths(setup.writer, inputs, options.output, options.shard);
   const std::unique_ptr<RunOutput> output = setup.open_output(context, inputs, paths);
   return report(run_files(setup.compiled_models(), setup.writer, *output),
-                fmt::format(", {} skipped as not audio", inputs.skipped));
+                fmt::format(", {} skipped as not {}", inputs.skipped, reader.file_kind()));
 }
 
 ExitCode merge(const Options& options, CallContext& context) {

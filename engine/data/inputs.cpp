@@ -91,7 +91,7 @@ Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) 
       paths.push_back(std::move(found.paths[i]));
     }
   }
-  if (paths.empty()) throw Error("found no audio files in {}", fmt::join(arguments, ", "));
+  if (paths.empty()) throw Error("found no {} files in {}", reader.file_kind(), fmt::join(arguments, ", "));
 }
 
 std::vector<Index> Inputs::sizes() const {

@@ -69,6 +69,7 @@ class FolderReader {
   FolderReader(const fs::path& folder, const Reader& reader, const DataRequest& options)
       : folder_(folder),
         options_(options),
+        file_kind_(reader.file_kind()),
         tables_(search_root(folder, reader), reader, options, data_.findings),
         survey_(survey_folder(folder, reader, options, tables_, data_.findings)),
         classes_(classes_of_folders(folder, survey_.audio, options.class_level)) {
@@ -186,9 +187,9 @@ class FolderReader {
     }
     if (classes_.by_path.empty()) {
       throw Error(
-          "{} has no folders of audio and no table of labels; make a folder for each class, or name a table and "
+          "{} has no folders of {} and no table of labels; make a folder for each class, or name a table and "
           "give --audio-folder{}",
-          folder_.string(), passed_over());
+          folder_.string(), file_kind_, passed_over());
     }
     if (!classes_.doubt.empty()) {
       throw Error("{}: {}, so either could be the classes; give their depth with --class-level, from 1",
@@ -314,6 +315,7 @@ class FolderReader {
   const fs::path& folder_;
   const DataRequest& options_;
   Annotations data_;
+  std::string file_kind_;
   LabelTableReader tables_;
   Survey survey_;
   FolderClasses classes_;

@@ -135,7 +135,7 @@ Survey survey_folder(const fs::path& folder, const Reader& reader, const DataReq
     if (reader.knows_extension(path) || (!is_text && !may_hold_labels && reader.probe(path).error.empty())) {
       survey.audio.push_back(path);
     } else if (!may_hold_labels) {
-      findings.counted.add("file(s) are not audio, and are passed over", path);
+      findings.counted.add(fmt::format("file(s) are not {}, and are passed over", reader.file_kind()), path);
     } else if (options.class_level > 0 || !boost::regex_search(path.substr(folder.string().size()), wanted)) {
       findings.counted.add("table(s) are passed over, as the options ask", path);
     } else if (is_foreign || is_sheet_of_labels(path)) {

@@ -221,6 +221,10 @@ Batch Reader::read(const Recording& recording, Index start, Index count) const {
   return clip;
 }
 
+std::string Reader::file_kind() const {
+  return extensions_.empty() || contains(extensions_, "wav") ? "audio" : '.' + extensions_[0];
+}
+
 bool Reader::knows_extension(const fs::path& path) const {
   return path.has_extension() && contains(extensions_, lower_case(path.extension().string().substr(1)));
 }

@@ -72,6 +72,8 @@ class Reader {
 
   /// Whether the name ends as those of the files that it reads do.
   bool knows_extension(const fs::path& path) const;
+  /// What messages call the files that it reads: "audio", or an extension such as ".npy".
+  std::string file_kind() const;
 
  private:
   /// `is_file` tells whether the plugin may open `name`.

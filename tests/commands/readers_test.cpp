@@ -69,6 +69,8 @@ TEST_CASE("a probe learns from the arrays that run writes, with and without thei
   const std::string table = space.succeed("run model halves").out;
   CHECK_CONTAINS(table, "halves/rain/1.npy,0.500000,1.000000,");
   CHECK(count_right(table) >= 48);
+  CHECK_CONTAINS(space.sonoflow("run model sounds").err, "found no .npy files");
+  CHECK_CONTAINS(space.sonoflow("train probe.toml sounds -o other").err, "30 file(s) are not .npy");
   CHECK(count_right(space.succeed("run model whole").out) >= 24);
 }
 
