@@ -58,7 +58,8 @@ FeatureCache::FeatureCache(const ClipSet& clip_set, const std::vector<const Exec
       const GraphNode& node = clip_set.graph.nodes[slot.node];
       if (!network.spec(slot).has_fixed_size()) {
         throw UsageError(
-            "{}: training needs clips of one length, but {} gives {}; set the reader's clip to seconds or \"auto\"",
+            "{}: training needs clips of one length, but {} gives {}; set the reader's clip to seconds or \"auto\", "
+            "and its fill to \"repeat\" or \"zeros\"",
             node.origin, node.title(), message(network.spec(slot)));
       }
       const Product product{fmt::format("{}:{}", keys[slot.node], slot.port), network.spec(slot).size(), {}};
