@@ -1,4 +1,4 @@
-// From the probabilities of a file's clips to the file's own, as scores and writers both need.
+// From the probabilities or numbers of a file's clips to the file's own, as scores and writers both need.
 #pragma once
 
 #include <algorithm>
@@ -9,12 +9,17 @@
 
 namespace sonoflow {
 
-/// For each class.
+/// For each class. A regression has one entry, which is its number.
 using Probabilities = std::vector<float>;
 
 /// The quantity of a sigmoid: each class's own probability, as several may be heard at once.
 inline constexpr const char* presence = "presence";
 inline constexpr float present_from = 0.5;
+
+/// The quantity that a regression gives: numbers in the data's own unit.
+inline constexpr const char* number_quantity = "number";
+
+inline bool holds_numbers(const Spec& spec) { return spec.ends_with({"class"}) && spec.quantity == number_quantity; }
 
 inline bool holds_probabilities(const Spec& spec) {
   return spec.ends_with({"class"}) &&
@@ -41,32 +46,39 @@ class Posterior {
   /// Adds rows of [..., class].
   void add(const Spec& spec, Tensor probabilities) {
     const Extents rows = probabilities.around(-1);
-    const bool logs = spec.quantity == "log_probability";
-    log_sums_.resize(rows.size);
+    are_numbers_ = holds_numbers(spec);
+    const bool adds_as_given = are_numbers_ || spec.quantity == "log_probability";
+    sums_.resize(rows.size);
     highest_.resize(spec.quantity == presence ? rows.size : 0);
     for (Index i = 0; i < rows.total(); ++i) {
-      if (std::isnan(probabilities[i])) fail("the model's scores are not finite");
-      if (!highest_.empty()) highest_[i % rows.size] = std::max(highest_[i % rows.size], probabilities[i]);
-      log_sums_[i % rows.size] +=
-          logs ? probabilities[i] : std::log(std::max(probabilities[i], std::numeric_limits<float>::min()));
+      const float value = probabilities[i];
+      if (std::isnan(value) || (are_numbers_ && std::isinf(value))) fail("the model's scores are not finite");
+      if (!highest_.empty()) highest_[i % rows.size] = std::max(highest_[i % rows.size], value);
+      sums_[i % rows.size] += adds_as_given ? value : std::log(std::max(value, std::numeric_limits<float>::min()));
     }
     count_ += rows.outer;
   }
 
-  /// The mean log-posterior, scaled to sum to 1. A presence is the highest of any clip.
+  /// The mean log-posterior, scaled to sum to 1. A presence is the highest of any clip, and a number is their mean.
   Probabilities mean() const {
     if (!highest_.empty()) return highest_;
-    const double best = std::ranges::max(log_sums_);
+    if (are_numbers_) {
+      Probabilities means;
+      for (const double sum : sums_) means.push_back(static_cast<float>(sum / static_cast<double>(count_)));
+      return means;
+    }
+    const double best = std::ranges::max(sums_);
     const auto relative = [&](double sum) { return std::exp((sum - best) / static_cast<double>(count_)); };
     double total = 0;
-    for (const double sum : log_sums_) total += relative(sum);
+    for (const double sum : sums_) total += relative(sum);
     Probabilities result;
-    for (const double sum : log_sums_) result.push_back(static_cast<float>(relative(sum) / total));
+    for (const double sum : sums_) result.push_back(static_cast<float>(relative(sum) / total));
     return result;
   }
 
  private:
-  std::vector<double> log_sums_;
+  std::vector<double> sums_;  // of numbers, or of the logarithms of probabilities
+  bool are_numbers_ = false;
   Probabilities highest_;
   Index count_ = 0;
 };

@@ -78,20 +78,21 @@ class Crossval {
     std::vector<Graph> graphs;
     for (const SweepPoint& point : sweep_.points) {
       graphs.push_back(inputs_.graph(point.graph, point.assignments));
-      if (graphs.back().takes_several_labels() == graphs[0].takes_several_labels()) continue;
+      if (graphs.back().target_kind() == graphs[0].target_kind()) continue;
       throw UsageError(
-          "of {} and {}, one takes several labels for a clip, and the other just one. Their scores are of different "
-          "examples and cannot be compared; cross-validate each alone",
-          sweep_.points[0].folder, point.folder);
+          "of {} and {}, one takes {}, and the other {}. Their scores cannot be compared; cross-validate each alone",
+          sweep_.points[0].folder, point.folder, describe(graphs[0].target_kind()),
+          describe(graphs.back().target_kind()));
     }
     return graphs;
   }
 
   /// The data set depends on the reader's settings, since annotated recordings are cut into windows as long as its
-  /// clips.
+  /// clips, and on whether those windows are for frame targets.
   static std::string reader_of(const Graph& graph) {
     const GraphNode& reader = graph.nodes[0];
-    return fmt::format("{}\n{}", reader.type->name, to_toml(reader.type->declared(), reader.settings));
+    return fmt::format("{}\n{}\n{}", reader.type->name, to_toml(reader.type->declared(), reader.settings),
+                       graph.takes_frame_targets());
   }
 
   void load_data() {
@@ -185,6 +186,14 @@ class Crossval {
 }  // namespace
 
 Metrics metrics_of(const Report& report) {
+  if (report.is_regression()) {
+    const NumberScores scores(report.systems.back().predictions);
+    return {.measure = "mae",
+            .value = scores.mae,
+            .constant = scores.constant_mae,
+            .beats_constant = scores.beats_constant,
+            .json = metrics_json(report)};
+  }
   const Scores scores = report.scores();
   const Figure lead = scores.headline();
   return {.measure = key_of(scores.suited_measure()),

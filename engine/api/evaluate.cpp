@@ -18,7 +18,7 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   const Reader reader(model.graph.nodes[0]);
   DataRequest reading = options.reading;
   reading.purpose = Purpose::evaluation;
-  reading.several_labels = model.graph.takes_several_labels();
+  reading.suit(model.graph);
   const auto [dataset, recordings, window] = probe_examples(load_dataset(options.data, reader, reading), reader);
   context.guard.protect_paths(model.files_read());
   context.guard.protect({options.data});
@@ -30,7 +30,7 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   std::vector<Prediction>& predictions = report.systems.emplace_back().predictions;
   const std::vector<int> positions = label_positions(dataset.labels, model.labels, "the model");
   for (const Example& example : dataset.examples)
-    predictions.push_back({relabelled(example, positions), "", {}, dataset.several_labels});
+    predictions.push_back({relabelled(example, positions), "", {}, dataset.several_labels()});
   OwnFiles results = OwnFiles::in(options.output, "evaluate", context.guard);
   results.reserve(report_paths(options.output));
 

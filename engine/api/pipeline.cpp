@@ -72,7 +72,7 @@ void decide(Pipeline::Engine& engine, const std::vector<std::string>& files,
   for_each_clip(
       engine, files,
       [&](const ClipResult& result) {
-        require_probabilities(*result.spec, std::ssize(model.labels), model.graph.nodes[engine.output.node].title());
+        require_answers(model.graph, engine.output.node, *result.spec, std::ssize(model.labels));
         for (const std::string& remark : result.remarks) {
           if (!contains(decision.warnings, remark)) decision.warnings.push_back(remark);
         }

@@ -47,35 +47,12 @@ Graph TrainingInputs::graph(const std::string& name, const std::vector<std::stri
   if (model.is_trained() && !start_)
     console::note(fmt::format("training the graph of {} afresh; --init would start from its weights", name));
   check_graph(model.graph, Use::training);
-  Graph graph = with_settled_labels(std::move(model.graph), name, assignments);
+  if (!label_choice_)
+    label_choice_.emplace(split_.data, split_.training_data(), start_ ? &*start_ : nullptr, context_->registry);
+  Graph graph = label_choice_->settled(std::move(model.graph), name, assignments);
   for (GraphNode& node : graph.nodes) node.files.is_pinned = false;
   if (start_) adopt_front(graph, *start_);
   return graph;
-}
-
-Graph TrainingInputs::with_settled_labels(Graph graph, const std::string& name, std::vector<std::string> assignments) {
-  if (!graph.has_auto_labels || graph.takes_several_labels()) return graph;
-  assignments.emplace_back("labels=several");
-  Graph several = load_model(name, assignments, context_->registry).graph;
-  // A --set may have fixed the loss, and left nothing to choose.
-  if (!several.takes_several_labels() || !chooses_several_labels(graph.nodes[0])) return graph;
-  check_graph(several, Use::training);
-  return several;
-}
-
-bool TrainingInputs::chooses_several_labels(const GraphNode& reader) {
-  if (several_labels_) return *several_labels_;
-  const bool inherited = start_ && start_->graph.takes_several_labels();
-  const bool several = inherited || calls_for_several_labels(split_.data, Reader(reader), split_.training_data());
-  if (inherited) {
-    console::note("labels = several, as in the model of --init");
-  } else if (several) {
-    console::note("labels = several, since the data has sounds together, or unmarked time to learn as background");
-  } else {
-    console::note("labels = one, since all of the audio has exactly one");
-  }
-  several_labels_ = several;
-  return several;
 }
 
 SplitDataset TrainingInputs::data(const Graph& graph) const {

@@ -5,6 +5,7 @@
 
 #include "engine/api/context.hpp"
 #include "engine/experiment/split_dataset.hpp"
+#include "engine/training/label_choice.hpp"
 #include "engine/training/trainer.hpp"
 
 namespace sonoflow {
@@ -21,14 +22,11 @@ class TrainingInputs {
   TrainingOptions training(std::uint64_t seed, const fs::path& checkpoint_folder) const;
 
  private:
-  Graph with_settled_labels(Graph graph, const std::string& name, std::vector<std::string> assignments);
-  bool chooses_several_labels(const GraphNode& reader);
-
   CallContext* context_;
   SplitOptions split_;
   CacheOptions cache_;
   std::optional<Model> start_;
-  std::optional<bool> several_labels_;  // what labels = "auto" means here, once a graph has asked
+  std::optional<LabelChoice> label_choice_;
 };
 
 }  // namespace sonoflow

@@ -48,9 +48,11 @@ NodeUnderTest::NodeUnderTest(const Trial& trial, Index clips, const std::string&
       input[i] = static_cast<float>(is_positive(spec) ? random_.uniform(0.01, 1) : random_.normal() + 0.3);
     if (spec.find(open_axis) >= 0) length_ = std::exchange(spec.axis(open_axis).size, any_length);
   }
-  for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = static_cast<float>(random_.uniform());
   prepared = instance.prepare(declared, trial.classes, trial.training_shapes && trial.node.type->has(SONO_RANDOM));
   instance.load(prepared);
+  if ((prepared.target_use & SONO_FRAME_TARGETS) != 0 && specs_[0].find("time") >= 0)
+    targets = Batch({{specs_[0].axis("time"), {"class", trial.classes}}}, 0, clips);
+  for (Index i = 0; i < targets.size(); ++i) targets.all()[i] = static_cast<float>(random_.uniform());
   if (length_ > 0) instance.call(&sono_node_type::output_length, length_, &length_);
 
   for (const WeightInfo& weight : prepared.weights) weights.push_back(make_zeros(weight.size));
@@ -95,11 +97,25 @@ void NodeUnderTest::finish_forward(Run& run) const {
     require_in_bounds(run.weights[w], "the weight " + prepared.weights[w].name);
 }
 
+Batch NodeUnderTest::blank_output_targets() const {
+  Tensor shape = targets.all();
+  const Spec& output = prepared.outputs[0];
+  if (shape.rank == 2 && output.find("time") >= 0)
+    shape.shape[0] = shape_of(output, length_, 1).dim(output.find("time"));
+  return {shape, guarded_buffer(shape.size())};
+}
+
 NodeUnderTest::Run NodeUnderTest::forward(bool training, int calibration_batch) const {
   Run run = begin_run();
   run.call.training = training;
   run.call.calibration_batch = calibration_batch;
+  if (training && (prepared.target_use & SONO_CHANGES_TARGETS) != 0) run.call.output_targets = blank_output_targets();
   finish_forward(run);
+  if (run.call.output_targets) {
+    require_in_bounds(run.call.output_targets.buffer(), "its output's targets");
+    if (std::ranges::any_of(to_doubles(run.call.output_targets), [](double value) { return std::isnan(value); }))
+      throw Violation("it leaves part of its output's targets unwritten");
+  }
   return run;
 }
 
@@ -146,7 +162,8 @@ void NodeUnderTest::fit() {
     NodeCall call{&instance, &prepared, {}, pointers_to(weights)};
     for (std::size_t i = 0; i < inputs.size(); ++i)
       call.inputs.push_back({specs_[i], {make_copy(inputs[i].view(clip, 1).data, specs_[i].size())}});
-    call.targets = {{{{"class", targets.all().dim(0)}}}, {make_copy(targets.view(clip, 1).data, targets.all().dim(0))}};
+    const Tensor own = targets.view(clip, 1);
+    call.targets = {own, make_copy(own.data, own.size())};
     call.observe(sums.data());
   }
   instance.call(&sono_node_type::fit, sums.data(), pointers_to(weights).data());

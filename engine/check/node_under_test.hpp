@@ -84,10 +84,11 @@ class NodeUnderTest {
   PreparedNode prepared;
   std::vector<Batch> inputs;
   std::vector<Buffer> weights;
-  Batch targets;
+  Batch targets;  // for each frame, if the node takes those
 
  private:
   Run begin_run() const;
+  Batch blank_output_targets() const;
   void finish_forward(Run& run) const;
 
   std::vector<Spec> specs_;

@@ -41,11 +41,12 @@ ExitCode check(const Options& options, CallContext& context) {
   const Spec& input = network.spec({});
   if (model.is_trained()) {
     const std::string kind = is_from_audio(input) ? fmt::format("at {} Hz", input.sample_rate) : message("of ", input);
-    fmt::print("For one clip {}. Labels: {}\n\n", kind, fmt::join(model.labels, ", "));
+    fmt::print("For one clip {}. Labels: {}\n\n", kind,
+               model.labels.empty() ? "none" : fmt::to_string(fmt::join(model.labels, ", ")));
   } else {
     fmt::print("For one clip, assuming a file of {}{}{}.\n\n",
                is_from_audio(input) ? "10 s in stereo at 44.1 kHz" : message(input),
-               trains ? fmt::format(", and {} classes", assumed_classes) : "",
+               trains && has_classes(graph.target_kind()) ? fmt::format(", and {} classes", assumed_classes) : "",
                graph.has_auto_labels ? ", with one label for each clip" : "");
   }
   print_table(node_table(network), first_count_column);

@@ -7,6 +7,7 @@
 #include "engine/data/audit.hpp"
 #include "engine/data/event_times.hpp"
 #include "engine/data/layout.hpp"
+#include "engine/data/numbers.hpp"
 #include "engine/data/parts.hpp"
 
 namespace sonoflow {
@@ -40,7 +41,7 @@ bool has_files_that_share_a_group(const std::vector<Annotation>& rows) {
   });
 }
 
-void require_known_words(const DataOptions& options) {
+void require_known_words(const DataRequest& options) {
   const auto require = [](const char* option, const std::string& value, const std::vector<std::string>& words) {
     if (!value.empty() && !contains(words, value))
       throw UsageError("{} is {}, but must be one of {}", option, value, fmt::join(words, ", "));
@@ -85,13 +86,14 @@ void settle_groups(Annotations& data, const DataRequest& options, bool is_dcase)
 
 /// A stretch with no label stays, as unknown, so that it is not taken for background.
 void drop_unlabelled_files(Annotations& data, const DataRequest& options) {
-  const std::string lack = options.channel.empty() ? "have no label" : "have no label in this channel";
+  std::string lack = options.targets == TargetKind::numbers ? "have no number" : "have no label";
+  if (!options.channel.empty()) lack += " in this channel";
   std::erase_if(data.rows, [&](const Annotation& row) {
     if (row.example.is_unknown && row.example.span) {
       data.findings.doubts.add("stretch(es) " + lack + ", and count as unknown rather than as background", row.origin);
       return false;
     }
-    if (row.is_blank && options.several_labels) {
+    if (row.is_blank && options.targets == TargetKind::several_labels) {
       data.findings.doubts.add("file(s) have an empty cell of labels, and count as having none", row.origin,
                                "write [] if that is meant, or NA for unknown");
       return false;
@@ -118,9 +120,15 @@ std::vector<std::string> sorted_labels(const Annotations& data) {
   return {distinct.begin(), distinct.end()};
 }
 
-Dataset numbered(Annotations data) {
+Dataset numbered(Annotations data, const DataRequest& options) {
   Dataset dataset;
-  dataset.labels = sorted_labels(data);
+  dataset.targets = options.targets;
+  dataset.frame_targets = options.frame_targets;
+  dataset.purpose = options.purpose;
+  for (Annotation& row : data.rows) {
+    if (row.example.number) row.labels = {number_label};
+  }
+  if (options.targets != TargetKind::none) dataset.labels = sorted_labels(data);
   dataset.folds = own_folds(data.rows);
   for (Annotation& row : data.rows) {
     Example& example = dataset.examples.emplace_back(std::move(row.example));
@@ -141,14 +149,48 @@ std::optional<PublishedSet> published_set(const fs::path& path, const DataReques
   return chooses ? std::nullopt : PublishedSet::find(path);
 }
 
-Annotations read_annotations(const fs::path& path, const std::optional<PublishedSet>& published, const Reader& reader,
-                             const DataRequest& options) {
-  Annotations data = read_layout(path, published, reader, options);
+/// For a graph that takes classes, unless it has said that these are some.
+void doubt_numeric_classes(Annotations& data) {
+  constexpr const char* advice = "compact-cnn predicts a quantity with --set labels=numbers";
+  const Likeness likeness = likeness_of_labels(data);
+  if (likeness == Likeness::names) return;
+  const Annotation& first = *std::ranges::find_if_not(data.rows, &std::string::empty, &Annotation::label_cell);
+  if (likeness == Likeness::quantities) {
+    throw Error(
+        "{}: the labels are numbers such as {}, and most of them differ, but this graph is a classifier. {}, and so "
+        "does any graph that ends in rescale and squared_error. If they are classes, put a letter before each",
+        first.origin, first.label_cell, advice);
+  }
+  if (likeness == Likeness::few_quantities) {
+    data.findings.doubts.add("column of labels looks like a quantity, and is taken as classes", first.origin, advice);
+  } else {
+    data.findings.note(fmt::format("labels: numbers that are taken as classes; {}", advice));
+  }
+}
+
+void forget_labels(Annotations& data) {
+  for (Annotation& row : data.rows) {
+    row.labels.clear();
+    row.label_cell.clear();
+    row.is_blank = false;
+    row.example.is_unknown = false;
+  }
+}
+
+/// From the rows as `read_layout` gives them to those that count, with their labels, groups and parts.
+Annotations interpreted(Annotations data, const fs::path& path, const std::optional<PublishedSet>& published,
+                        const DataRequest& options) {
   const bool is_only_set = options.purpose != Purpose::test_set && !options.has_test_set;
   if (!options.time_unit.empty() && is_only_set && !has_times(data))
     throw UsageError("--time-unit: {} has no times; name their columns with --start-column and --end-column",
                      path.string());
-  split_label_cells(data, options.several_labels);
+  if (options.targets == TargetKind::none) {
+    forget_labels(data);
+  } else if (options.targets == TargetKind::numbers) {
+    read_numbers(data);
+  } else {
+    split_label_cells(data, options.targets == TargetKind::several_labels);
+  }
   drop_repeated_rows(data);
   drop_unlabelled_files(data, options);
   if (data.rows.empty()) throw Error("{}: has no labels; they are all blank", path.string());
@@ -184,40 +226,60 @@ void Dataset::add_test(const Dataset& test) {
   files_read.insert(files_read.end(), test.files_read.begin(), test.files_read.end());
 }
 
+void DataRequest::suit(const Graph& graph) {
+  targets = graph.target_kind();
+  frame_targets = graph.takes_frame_targets();
+  has_chosen_labels = graph.has_chosen_labels;
+}
+
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataRequest& options) {
   require_known_words(options);
+  if (options.targets == TargetKind::none && options.purpose != Purpose::training)
+    throw UsageError("{}", nothing_to_score);
   const std::optional<PublishedSet> published = published_set(path, options);
-  Annotations data = read_annotations(path, published, reader, options);
-  if (const auto place = options.several_labels ? std::nullopt : find_several_labels(data.rows)) {
+  Annotations data = read_layout(path, published, reader, options);
+  const bool takes_one = options.targets == TargetKind::one_label;
+  if (has_classes(options.targets) && options.purpose == Purpose::training && !options.has_chosen_labels)
+    doubt_numeric_classes(data);
+  data = interpreted(std::move(data), path, published, options);
+  const std::optional<std::string> place = find_several_labels(data.rows);
+  if (place && options.targets == TargetKind::numbers) throw Error("{}; keep one number for it", *place);
+  if (place && takes_one) {
     throw Error(
         "{}, but the graph takes one label; compact-cnn takes more with --set labels=several, and "
         "--label-column reads one column alone",
         *place);
   }
-  Dataset dataset = numbered(std::move(data));
-  dataset.several_labels = options.several_labels;
+  Dataset dataset = numbered(std::move(data), options);
   if (published && dataset.folds.empty()) published->add_folds(dataset, reader);
   return dataset;
 }
 
-bool calls_for_several_labels(const fs::path& path, const Reader& reader, const DataRequest& options) {
+TargetKind suited_targets(const fs::path& path, const Reader& reader, const DataRequest& options) {
   require_known_words(options);
   DataRequest undecided = options;
-  undecided.several_labels = false;
-  Annotations data = read_annotations(path, published_set(path, options), reader, undecided);
+  undecided.targets = TargetKind::one_label;
+  const std::optional<PublishedSet> published = published_set(path, options);
+  Annotations data = read_layout(path, published, reader, undecided);
+  if (likeness_of_labels(data) >= Likeness::few_quantities) return TargetKind::numbers;
+  data = interpreted(std::move(data), path, published, undecided);
   const auto has_none = [](const Annotation& row) { return row.labels.empty() && !row.example.is_unknown; };
-  if (find_several_labels(data.rows) || std::ranges::any_of(data.rows, has_none)) return true;
-  if (!has_times(data)) return false;
-  Dataset dataset = numbered(std::move(data));
+  if (find_several_labels(data.rows) || std::ranges::any_of(data.rows, has_none)) return TargetKind::several_labels;
+  const auto has_span = [](const Annotation& row) { return row.example.span.has_value(); };
+  if (std::ranges::none_of(data.rows, has_span)) return TargetKind::one_label;
+  Dataset dataset = numbered(std::move(data), undecided);
   const std::vector<Recording> files = probe_all(dataset, reader);
   fit_times(dataset, files);
   const Coverage coverage = coverage_of(dataset, files);
-  return coverage.has_gaps() || coverage.has_overlaps();
+  return coverage.has_gaps() || coverage.has_overlaps() ? TargetKind::several_labels : TargetKind::one_label;
 }
 
 Example relabelled(Example example, const std::vector<int>& positions) {
   for (int& label : example.labels) label = positions[label];
   std::ranges::sort(example.labels);
+  for (Event& event : example.events) {
+    for (int& label : event.labels) label = positions[label];
+  }
   return example;
 }
 

@@ -16,12 +16,25 @@ struct Span {
   bool runs_on = false;     // into the next file of a sequence, so it may end well after this one
 };
 
+/// A marked stretch of a recording, in seconds from the start of its file.
+struct Event {
+  double start = 0, end = 0;
+  std::vector<int> labels{};
+  bool is_unknown = false;
+};
+
+/// The one label of a data set of numbers, and of a model that was trained on it.
+inline constexpr const char* number_label = "value";
+
 struct Example {
   std::string path;
-  std::vector<int> labels{};  // among the data set's, in order; just one unless it has `several_labels`
+  std::vector<int> labels{};  // among the data set's, in order
   std::string group{};        // examples of one recording share it; else the path
   std::optional<Span> span{};
-  bool is_unknown = false;  // marked, but with a blank label; `probe_examples` leaves no such example
+  /// Marked, but with a blank label. After `probe_examples`, only a window for frame targets may be so, in part.
+  bool is_unknown = false;
+  std::optional<double> number{};  // in a data set of numbers
+  std::vector<Event> events{};     // that a window overlaps
 
   /// What folds are balanced by.
   int first_label() const { return labels.empty() ? 0 : labels[0]; }
@@ -38,16 +51,28 @@ struct Split {
   std::string title() const { return is_test ? "the test set" : "fold " + name; }
 };
 
+/// Data with a training and a test part gives only the test part, unless it is for training.
+enum class Purpose : std::uint8_t {
+  training,
+  evaluation,
+  test_set  // shares its options with the training data, so it need not have the columns that they name
+};
+
 struct Dataset {
   std::vector<Example> examples;
   std::vector<std::string> labels;  // sorted
   std::vector<Split> folds{};       // its own, which need not partition it
-  bool has_groups = false, several_labels = false;
+  bool has_groups = false;
+  TargetKind targets = TargetKind::one_label;
+  bool frame_targets = false;
+  Purpose purpose = Purpose::training;
   int test_count = 0;                     // the last examples, which nothing may learn from
   std::vector<std::string> files_read{};  // every table and list
   std::vector<Example> events{};          // the rows that the examples were made from, if those are windows
   Findings findings{};
 
+  bool has_classes() const { return sonoflow::has_classes(targets); }
+  bool several_labels() const { return targets == TargetKind::several_labels; }
   std::vector<std::string> paths() const;
   /// All but the test examples.
   Rows development_rows() const;
@@ -57,28 +82,33 @@ struct Dataset {
   void add_test(const Dataset& test);
 };
 
-/// Data with a training and a test part gives only the test part, unless it is for training.
-enum class Purpose : std::uint8_t {
-  training,
-  evaluation,
-  test_set  // shares its options with the training data, so it need not have the columns that they name
-};
-
 /// What the user says about a data set, and what it is wanted for.
 struct DataRequest : DataOptions {
   DataRequest(const DataOptions& options = {}) : DataOptions(options) {}
 
-  bool several_labels = false;  // the graph takes them
+  // What the graph takes.
+  TargetKind targets = TargetKind::one_label;
+  bool frame_targets = false;
+  bool has_chosen_labels = false;  // so they are classes even if they look like a quantity
+
   Purpose purpose = Purpose::training;
   bool has_test_set = false;  // another one, which takes the place of the data's own and may be what an option is for
+
+  /// Sets what the graph takes.
+  void suit(const Graph& graph);
 };
+
+/// The error for scoring a graph that takes no targets.
+inline constexpr const char* nothing_to_score =
+    "this graph takes no labels or numbers, so there is nothing to score it against; `sonoflow train` trains it, and "
+    "--set train.validation=0.2 stops it by its loss on other recordings";
 
 /// It prints nothing: `probe_examples` reports the findings.
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataRequest& options = {});
 
-/// Whether the data gives a clip several labels, or has times that leave gaps. It prints no summary, and
-/// `options.several_labels` makes no difference.
-bool calls_for_several_labels(const fs::path& path, const Reader& reader, const DataRequest& options);
+/// Numbers if the labels look like a quantity; several labels if a clip has more than one, or if times leave gaps; and
+/// otherwise one. It prints no summary, and `options.targets` makes no difference.
+TargetKind suited_targets(const fs::path& path, const Reader& reader, const DataRequest& options);
 
 /// Where another set's labels stand among `known`, which are those of `owner`.
 std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,

@@ -54,6 +54,9 @@ std::vector<Example> windows_of(const Dataset& dataset, const Rows& rows, const 
     for (Index i = first; i < count && start_of(i) <= event.end; ++i) {
       const double overlap = std::min(event.end, start_of(i) + window) - std::max(event.start, start_of(i));
       if (example.is_unknown && overlap > rounding) touches_unknown[i] = true;
+      const bool is_marked = example.is_unknown || !example.labels.empty();
+      if (dataset.frame_targets && is_marked && (overlap > rounding || (overlap == 0 && event.start == event.end)))
+        windows[i].events.push_back({event.start, event.end, example.labels, example.is_unknown});
       if (window > 0 && overlap < std::min({event.end - event.start, window, duration}) / 2 - rounding) continue;
       windows[i].labels.insert(windows[i].labels.end(), example.labels.begin(), example.labels.end());
       windows[i].is_unknown = windows[i].is_unknown || example.is_unknown;
@@ -66,6 +69,30 @@ std::vector<Example> windows_of(const Dataset& dataset, const Rows& rows, const 
     if (window > 0) windows[i].span = {start_of(i), std::min(start_of(i) + window, duration)};
   }
   return windows;
+}
+
+/// Gives a window the label that fills most of it. It is unknown if none of it has a label.
+void keep_longest_label(Example& window) {
+  const Span span = window.span.value_or(Span());
+  std::map<int, double> seconds;
+  for (const Event& event : window.events) {
+    for (const int label : event.labels)
+      seconds[label] += std::min(event.end, span.end) - std::max(event.start, span.start);
+  }
+  window.labels.clear();
+  window.is_unknown = seconds.empty();
+  if (!seconds.empty())
+    window.labels = {std::ranges::max_element(seconds, {}, [](const auto& entry) { return entry.second; })->first};
+}
+
+/// Whether some frames of a window with an unknown sound still have targets.
+bool has_known_frames(const Example& window) {
+  if (window.events.empty() || !window.span) return false;
+  const Span& span = *window.span;
+  const auto hides_all = [&](const Event& event) {
+    return event.is_unknown && event.start <= span.start && event.end >= span.end;
+  };
+  return !window.labels.empty() || std::ranges::none_of(window.events, hides_all);
 }
 
 /// Rows that make examples together.
@@ -85,8 +112,13 @@ std::vector<Replacement> joined_rows(Dataset& dataset, const std::vector<Recordi
     joined[position->second].rows.push_back(row);
   }
   for (Replacement& file : joined) {
-    for (const Example& example : windows_of(dataset, file.rows, files[file.rows[0]], window)) {
-      if (example.is_unknown) {
+    // A window that is partly unknown can teach frames, but cannot be scored.
+    const bool keeps_unknown = dataset.purpose == Purpose::training && file.rows[0] < first_test_row;
+    for (Example& example : windows_of(dataset, file.rows, files[file.rows[0]], window)) {
+      if (!dataset.several_labels()) keep_longest_label(example);
+      if (example.is_unknown && !dataset.several_labels()) {
+        dataset.findings.counted.add("window(s) have no label, and are left out", example.path);
+      } else if (example.is_unknown && !(keeps_unknown && has_known_frames(example))) {
         dataset.findings.counted.add("window(s) hold an unknown sound, and are left out", example.path);
       } else {
         file.examples.push_back(example);
@@ -96,13 +128,13 @@ std::vector<Replacement> joined_rows(Dataset& dataset, const std::vector<Recordi
   return joined;
 }
 
-/// With one label, a row is an example if it has a label and a length.
+/// A row is an example if it has a length, and a label or number if the graph takes one.
 std::vector<Replacement> single_rows(Dataset& dataset) {
   std::vector<Replacement> kept;
   for (int row = 0; row < std::ssize(dataset.examples); ++row) {
     const Example& example = dataset.examples[row];
     if (example.is_unknown) continue;
-    if (example.labels.empty()) {
+    if (example.labels.empty() && dataset.targets != TargetKind::none) {
       dataset.findings.doubts.add("file(s) or stretch(es) have none of the labels, so one label cannot use them",
                                   example.path);
     } else if (example.span && example.span->start == example.span->end) {
@@ -160,15 +192,17 @@ ProbedDataset probe_examples(Dataset dataset, const Reader& reader, double windo
   std::vector<Recording> recordings = probe_all(dataset, reader);
   fit_times(dataset, recordings);
   const bool is_timed = has_times(dataset.examples);
-  if (!dataset.several_labels || !is_timed) {
+  const bool has_windows = is_timed && (dataset.several_labels() || (dataset.has_classes() && dataset.frame_targets));
+  if (!has_windows) {
     window = 0;
   } else {
     if (window == 0) window = window_seconds(dataset, recordings[0]);
     dataset.events = dataset.examples;
   }
-  if (!dataset.several_labels && is_timed) note_unmarked_time(dataset, recordings);
-  replace_rows(dataset, recordings,
-               dataset.several_labels ? joined_rows(dataset, recordings, window) : single_rows(dataset));
+  if (dataset.targets == TargetKind::one_label && is_timed) note_unmarked_time(dataset, recordings);
+  replace_rows(
+      dataset, recordings,
+      has_windows || dataset.several_labels() ? joined_rows(dataset, recordings, window) : single_rows(dataset));
   print_contents(dataset, window);
   if (dataset.development_rows().empty()) throw Error("{}: no example is left", dataset.findings.source);
   for (std::size_t row = 0; row < recordings.size(); ++row) {
@@ -199,7 +233,11 @@ std::string example_table(const Dataset& dataset, const Rows& rows, const fs::pa
     std::vector<std::string> labels;
     for (const int label : example.labels) labels.push_back(dataset.labels[label]);
     text += csv_path(fs::absolute(example.path).string()) + separator;
-    if (!example.is_unknown) text += csv_text(cell_of_labels(labels));
+    if (example.number) {
+      text += fmt::to_string(*example.number);
+    } else if (!example.is_unknown) {
+      text += csv_text(cell_of_labels(labels));
+    }
     if (const std::optional<Span>& span = example.span)
       text += fmt::format("{0}{1}{0}{2}", separator, span->start, span->end);
     if (is_timed && !example.span) text += std::string(2, separator);

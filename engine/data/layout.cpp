@@ -3,6 +3,7 @@
 #include <boost/regex.hpp>
 
 #include "engine/data/folders.hpp"
+#include "engine/data/inputs.hpp"
 #include "engine/data/listing.hpp"
 #include "engine/data/survey.hpp"
 #include "engine/storage/own_results.hpp"
@@ -51,7 +52,8 @@ Annotations read_one_table(const fs::path& path, const std::optional<PublishedSe
   LabelTableReader tables(published ? published->root : search_root(path.parent_path(), reader), reader, options,
                           data.findings);
   LabelTable table = tables.read(path, true, published);
-  if (!table.has_labels || table.rows.empty()) throw Error("{}", why_unlabelled(path, table));
+  const bool lacks_labels = !table.has_labels && options.targets != TargetKind::none;
+  if (lacks_labels || table.rows.empty()) throw Error("{}", why_unlabelled(path, table));
   tables.refuse_unknown_columns();
   add_table(data, path.string(), std::move(table));
   return data;
@@ -322,6 +324,19 @@ class FolderReader {
   std::vector<FoundTable> labelled_, unlabelled_;
 };
 
+/// For a graph that needs no labels: every recording in a folder, or just one.
+Annotations read_recordings(const fs::path& path, const Reader& reader, const DataRequest& options) {
+  if (options.class_level > 0 || !options.table_pattern.empty())
+    throw UsageError("--class-level and --tables would have no effect: this graph takes no labels");
+  const Inputs inputs({path.string()}, reader);
+  Annotations data;
+  data.findings.layout = "recordings, which need no labels for this graph";
+  for (const std::string& file : inputs.paths) data.rows.push_back({.example = {.path = file}, .origin = file});
+  if (data.rows.empty()) throw Error("{} holds no recordings", path.string());
+  if (inputs.skipped > 0) data.findings.note(fmt::format("{} other file(s) are passed over", inputs.skipped));
+  return data;
+}
+
 void refuse_table_options(const fs::path& folder, const DataRequest& options) {
   if (options.purpose == Purpose::test_set || options.has_test_set) return;
   for (const std::string* option :
@@ -329,8 +344,8 @@ void refuse_table_options(const fs::path& folder, const DataRequest& options) {
         &options.end_column, &options.duration_column, &options.split_column, &options.time_unit, &options.channel,
         &options.audio_folder}) {
     if (!option->empty())
-      throw UsageError("{} is a folder of classes, so it has no columns to name and no table for \"{}\"",
-                       folder.string(), *option);
+      throw UsageError("{} is a folder of {}, so it has no columns to name and no table for \"{}\"", folder.string(),
+                       options.targets == TargetKind::none ? "recordings" : "classes", *option);
   }
 }
 
@@ -342,8 +357,14 @@ Annotations read_layout(const fs::path& path, const std::optional<PublishedSet>&
   if (!fs::exists(path, error))
     throw Error("{}: {}", path.string(), std::generic_category().message(error ? error.value() : ENOENT));
   const bool is_folder = !published && fs::is_directory(path, error);
-  Annotations data = is_folder ? FolderReader(path, reader, options).read()
-                               : read_one_table(published ? published->table : path, published, reader, options);
+  Annotations data;
+  if (options.targets == TargetKind::none && (is_folder || reader.knows_extension(path))) {
+    data = read_recordings(path, reader, options);
+  } else if (is_folder) {
+    data = FolderReader(path, reader, options).read();
+  } else {
+    data = read_one_table(published ? published->table : path, published, reader, options);
+  }
   if (data.files_read.empty()) refuse_table_options(path, options);
   data.findings.source = path.string();
   divide_by_folders(data, path, options);

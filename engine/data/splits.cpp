@@ -6,6 +6,9 @@
 namespace sonoflow {
 namespace {
 
+/// Examples with no label count as of the first class.
+std::size_t class_count(const Dataset& dataset) { return std::max<std::size_t>(dataset.labels.size(), 1); }
+
 /// In a random order, but the larger first, since small ones even out the rest.
 std::vector<Rows> shuffled_groups(const Dataset& dataset, const Rows& rows, std::uint64_t seed) {
   std::map<std::string, std::size_t> positions;
@@ -22,7 +25,7 @@ std::vector<Rows> shuffled_groups(const Dataset& dataset, const Rows& rows, std:
 /// Gives each group to the part that has the fewest of its classes so far.
 std::vector<std::vector<Rows>> deal(const Dataset& dataset, const std::vector<Rows>& groups, std::size_t count) {
   std::vector<std::vector<Rows>> parts(count);
-  std::vector<std::vector<Index>> by_class(count, std::vector<Index>(dataset.labels.size()));
+  std::vector<std::vector<Index>> by_class(count, std::vector<Index>(class_count(dataset)));
   std::vector<Index> sizes(count);
   for (const Rows& group : groups) {
     std::vector<std::pair<Index, Index>> loads(count);
@@ -77,7 +80,7 @@ std::vector<Split> make_folds(const Dataset& dataset, int count) {
 
 Split make_validation(const Dataset& dataset, const Rows& rows, double share, std::uint64_t seed) {
   if (share == 0) return {"", rows, {}};
-  std::vector<Index> left(dataset.labels.size());
+  std::vector<Index> left(class_count(dataset));
   for (const int row : rows) ++left[dataset.examples[row].first_label()];
   const auto count = static_cast<std::size_t>(std::min(std::round(1 / share), static_cast<double>(rows.size())));
   Rows held_out;

@@ -30,14 +30,28 @@ std::string counts_of_classes(const Dataset& dataset, const Rows& rows) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
+std::string range_of_numbers(const Dataset& dataset, const Rows& rows) {
+  std::vector<double> numbers;
+  for (const int row : rows) numbers.push_back(dataset.examples[row].number.value_or(0));
+  if (numbers.empty()) return "none";
+  const auto [lowest, highest] = std::ranges::minmax(numbers);
+  return fmt::format("{} from {:g} to {:g}", numbers.size(), lowest, highest);
+}
+
+std::string targets_in(const Dataset& dataset, const Rows& rows) {
+  if (dataset.targets == TargetKind::none) return std::to_string(rows.size());
+  return dataset.targets == TargetKind::numbers ? range_of_numbers(dataset, rows) : counts_of_classes(dataset, rows);
+}
+
 std::string totals_of(const Dataset& dataset, double window) {
   std::set<std::string> files, groups;
   for (const Example& example : dataset.examples) {
     files.insert(example.path);
     groups.insert(example.group);
   }
-  std::string text = fmt::format("{} files in {} classes", files.size(), dataset.labels.size());
-  if (dataset.has_groups) text += fmt::format(" and {} groups", groups.size());
+  std::string text = fmt::format("{} files", files.size());
+  if (dataset.has_classes()) text += fmt::format(" in {} classes", dataset.labels.size());
+  if (dataset.has_groups) text += fmt::format(" {} {} groups", dataset.has_classes() ? "and" : "in", groups.size());
   if (window > 0) {
     text += fmt::format(", as {} windows of {:g} s", dataset.examples.size(), window);
   } else if (dataset.examples.size() != files.size()) {
@@ -58,9 +72,11 @@ void print_contents(const Dataset& dataset, double window) {
   const Findings& findings = dataset.findings;
   const Split split = dataset.test_split();
   note_once(findings.source, "  " + totals_of(dataset, window));
-  note_once(findings.source, "  classes: " + counts_of_classes(dataset, split.training));
+  if (dataset.targets != TargetKind::none)
+    note_once(findings.source,
+              (dataset.has_classes() ? "  classes: " : "  numbers: ") + targets_in(dataset, split.training));
   if (!split.held_out.empty())
-    note_once(findings.source, "  held out for the test: " + counts_of_classes(dataset, split.held_out));
+    note_once(findings.source, "  held out for the test: " + targets_in(dataset, split.held_out));
   for (const std::string& line : findings.counted.lines()) note_once(findings.source, "  " + line);
   std::ranges::for_each(findings.doubts.lines(), console::warn);
 }

@@ -33,6 +33,7 @@ class Loader {
   FlatDocument load(const fs::path& path, const Value& overrides) {
     Value document = read(path);
     flat_.has_auto_labels = has_auto_labels(document, overrides);
+    flat_.has_labels_parameter = document["parameters"].find("labels") != nullptr;
     specialize(document, overrides);
     flat_.nodes.origin = path.string();
     add_nodes(document["nodes"], "");

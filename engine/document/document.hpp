@@ -20,6 +20,7 @@ struct FlatDocument {
   std::vector<fs::path> files;                 // that it was read from
   bool is_stored = false;                      // in a model
   bool has_auto_labels = false;                // its parameter `labels` is "auto", which was read as "one"
+  bool has_labels_parameter = false;
 };
 
 fs::path bundled_graphs_folder();

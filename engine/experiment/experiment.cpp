@@ -9,10 +9,10 @@ namespace sonoflow {
 
 Experiment::Experiment(Graph graph, const SplitDataset& data)
     : written_nodes_(graph.size()), clip_set_(with_systems(std::move(graph)), data.dataset, data.recordings) {
+  if (data.dataset.targets == TargetKind::none) throw UsageError("{}", nothing_to_score);
   for (const System& system : systems_) {
     const Slot slot = outputs_.emplace_back(clip_set_.network.slot(system.output));
-    require_probabilities(clip_set_.network.spec(slot), std::ssize(data.dataset.labels),
-                          clip_set_.graph.nodes[slot.node].title());
+    require_answers(clip_set_.graph, slot.node, clip_set_.network.spec(slot), std::ssize(data.dataset.labels));
   }
   const TrainingPlan trial(clip_set_.network);
 }
@@ -92,7 +92,7 @@ Report Experiment::report(const std::vector<Split>& splits) const {
       system.predictions.push_back({dataset.examples[row],
                                     result.first->name,
                                     {values, values + dataset.labels.size()},
-                                    dataset.several_labels});
+                                    dataset.several_labels()});
     }
   }
   for (const int node : learning_filters(network)) {

@@ -15,7 +15,7 @@ DataRequest SplitOptions::training_data() const {
 SplitDataset::SplitDataset(const SplitOptions& options, const Graph& graph) : options(options) {
   const Reader reader(graph.nodes[0]);
   DataRequest reading = options.training_data();
-  reading.several_labels = graph.takes_several_labels();
+  reading.suit(graph);
   ProbedDataset development = probe_examples(load_dataset(options.data, reader, reading), reader);
   dataset = std::move(development.dataset);
   recordings = std::move(development.recordings);
@@ -51,6 +51,10 @@ void SplitDataset::divide(std::size_t count) {
     fold_audit.remarks.push_back(fmt::format("{} sound(s) are in more than one file, such as {} and {}", copies.size(),
                                              dataset.examples[copies[0][0]].path, dataset.examples[copies[0][1]].path));
   for (const Audit* audit : {&fold_audit, &test_audit}) std::ranges::for_each(audit->remarks, console::warn);
+  // Windows that are partly unknown are only trained on.
+  for (Split& fold : folds) std::erase_if(fold.held_out, [&](int row) { return dataset.examples[row].is_unknown; });
+  std::erase_if(folds, [](const Split& fold) { return fold.held_out.empty(); });
+  if (folds.empty()) throw Error("every held-out window holds an unknown sound, so none can be scored");
   group_copies(dataset, copies);  // for validation sets
 }
 

@@ -25,6 +25,21 @@ Link find_link(const std::map<std::string, int>& positions, const std::map<std::
   return {found->second, colon == std::string::npos ? "" : name.substr(colon + 1)};
 }
 
+/// The key that the engine reads on every loss, unless the loss has a parameter of that name itself.
+constexpr const char* weight_key = "weight";
+
+bool takes_loss_weight(const NodeType& type) {
+  const auto is_own = [](const sono_parameter& parameter) { return parameter.name == std::string_view(weight_key); };
+  return type.role == SONO_LOSS && std::ranges::none_of(type.declared(), is_own);
+}
+
+double check_loss_weight(const Value& weight, const GraphNode& node) {
+  constexpr double largest = 1e6;
+  const bool is_number = weight.kind == Value::Kind::integer || weight.kind == Value::Kind::real;
+  if (is_number && weight.number >= 0 && weight.number <= largest) return weight.number;
+  weight.reject("{}: weight is {}, but must be a number from 0 to {}", node.title(), weight.show(), largest);
+}
+
 GraphNode check_node(const Value& table, const Registry& registry) {
   const Value* type = table.find("type");
   if (type == nullptr) table.reject("node {} needs a type; `sonoflow nodes` lists them", table.key);
@@ -38,7 +53,12 @@ GraphNode check_node(const Value& table, const Registry& registry) {
     const Value* value = table.find(parameter.name);
     if (value != nullptr && parameter.kind == SONO_TEXT) node.files.written_in[value->text] = value->folder;
   }
-  node.settings = check_settings(node.type->declared(), table, node.title(), {"type", "input"});
+  std::vector<std::string> engine_keys{"type", "input"};
+  if (takes_loss_weight(*node.type)) {
+    engine_keys.emplace_back(weight_key);
+    if (const Value* weight = table.find(weight_key)) node.loss_weight = check_loss_weight(*weight, node);
+  }
+  node.settings = check_settings(node.type->declared(), table, node.title(), engine_keys);
   return node;
 }
 
@@ -109,12 +129,19 @@ Setting* GraphNode::setting(std::string_view parameter) {
   return nullptr;
 }
 
+TargetKind GraphNode::target_kind() const {
+  if (type->role != SONO_LOSS || (type->has(SONO_COMPARES) && inputs.size() > 1)) return TargetKind::none;
+  if (type->has(SONO_NUMBERS)) return TargetKind::numbers;
+  return type->has(SONO_SEVERAL_LABELS) ? TargetKind::several_labels : TargetKind::one_label;
+}
+
 std::string GraphNode::title() const { return fmt::format("node {} ({})", name, type->name); }
 
 Graph::Graph(const FlatDocument& document, const Registry& registry)
     : files(document.files),
       is_stored(document.is_stored),
       has_auto_labels(document.has_auto_labels),
+      has_chosen_labels(is_stored || (document.has_labels_parameter && !has_auto_labels)),
       aliases_(document.aliases) {
   stages = check_stages(document.train, assignments);
   const std::vector<GraphNode> listed = check_nodes(document, registry);
@@ -215,8 +242,19 @@ std::vector<int> Graph::losses() const {
   return found;
 }
 
-bool Graph::takes_several_labels() const {
-  return std::ranges::any_of(nodes, [](const GraphNode& node) { return node.type->has(SONO_SEVERAL_LABELS); });
+TargetKind Graph::target_kind() const {
+  for (const GraphNode& node : nodes) {
+    if (node.target_kind() != TargetKind::none) return node.target_kind();
+  }
+  return losses().empty() ? TargetKind::one_label : TargetKind::none;
+}
+
+bool Graph::takes_frame_targets() const {
+  return std::ranges::any_of(losses(), [&](int node) {
+    GraphNode loss = nodes[node];
+    const Setting* target = loss.setting("target");
+    return target != nullptr && target->text == "frame";
+  });
 }
 
 NodeSet Graph::upstream(const std::vector<int>& targets) const {
@@ -253,6 +291,7 @@ std::string Graph::to_toml() const {
     std::vector<std::string> inputs;
     for (const Link& input : node.inputs) inputs.push_back(name_of(input));
     if (!inputs.empty()) text += fmt::format("input = [{}]\n", fmt::join(inputs, ", "));
+    if (node.loss_weight != 1) text += fmt::format("{} = {}\n", weight_key, node.loss_weight);
     text += sonoflow::to_toml(node.type->declared(), node.settings) + '\n';
   }
   for (const Stage& stage : stages) {

@@ -5,6 +5,7 @@
 
 #include "engine/document/document.hpp"
 #include "engine/graph/stages.hpp"
+#include "engine/graph/target_kind.hpp"
 #include "engine/plugins/node_files.hpp"
 #include "engine/plugins/registry.hpp"
 
@@ -24,9 +25,12 @@ struct GraphNode {
   Settings settings{};
   std::vector<Link> inputs{};
   NodeFiles files{};
+  double loss_weight = 1;  // what training multiplies a loss by
 
   /// Null if its type has no such parameter.
   Setting* setting(std::string_view parameter);
+  /// What a loss compares its input with; none for other nodes.
+  TargetKind target_kind() const;
   /// Such as "node fc1 (dense)".
   std::string title() const;
 };
@@ -48,6 +52,7 @@ class Graph {
   std::vector<fs::path> files;  // that it was read from
   bool is_stored;               // in a model
   bool has_auto_labels;         // it is the graph for one label, until the data says otherwise
+  bool has_chosen_labels;       // a model or its parameter `labels` has said what the labels are
 
   int size() const { return static_cast<int>(nodes.size()); }
 
@@ -60,8 +65,11 @@ class Graph {
   /// in a model, which takes the last.
   Link decision() const;
   std::vector<int> losses() const;
-  /// Whether a loss lets a clip have any number of labels.
-  bool takes_several_labels() const;
+  /// That of the first loss that takes targets. A graph with no loss counts as taking one label.
+  TargetKind target_kind() const;
+  bool takes_several_labels() const { return target_kind() == TargetKind::several_labels; }
+  /// Whether a loss has the setting target = "frame".
+  bool takes_frame_targets() const;
   /// `targets` and all that they depend on.
   NodeSet upstream(const std::vector<int>& targets) const;
   /// `marked` and all that depends on it.

@@ -36,23 +36,30 @@ void Comparison::add(const std::vector<std::string>& values, const std::string& 
     for (const Report* report : {&development, test ? &*test : nullptr}) {
       if (report == nullptr) continue;
       const std::size_t set = report == &development ? 0 : 1;
-      const Scores scores(report->systems[s].predictions, report->labels);
-      // Where only some points have classes of one size, their accuracy is their balanced accuracy too.
-      if (scores.suited_measure() != Measure::accuracy) measures_[set] = scores.suited_measure();
-      const Figure lead = scores.headline();
-      Results& results = row->sets[set];
-      results.lead.push_back(lead.value);
-      results.constant.push_back(lead.constant);
-      results.effective_count.push_back(lead.effective_count);
-      results.accuracy.push_back(scores.all.accuracy());
-      results.map.push_back(scores.mean_average_precision());
-      results.precision.push_back(scores.macro_precision());
-      results.recall.push_back(scores.macro_recall());
       for (const std::string& remark : report->audit.remarks) {
         if (!contains(remarks_, remark)) remarks_.push_back(remark);
       }
+      if (report->is_regression()) {
+        row->sets[set].numbers.emplace_back(report->systems[s].predictions);
+        continue;
+      }
+      const Scores scores(report->systems[s].predictions, report->labels);
+      // Where only some points have classes of one size, their accuracy is their balanced accuracy too.
+      if (scores.suited_measure() != Measure::accuracy) measures_[set] = scores.suited_measure();
+      row->sets[set].add(scores);
     }
   }
+}
+
+void Comparison::Results::add(const Scores& scores) {
+  const Figure figure = scores.headline();
+  lead.push_back(figure.value);
+  constant.push_back(figure.constant);
+  effective_count.push_back(figure.effective_count);
+  accuracy.push_back(scores.all.accuracy());
+  map.push_back(scores.mean_average_precision());
+  precision.push_back(scores.macro_precision());
+  recall.push_back(scores.macro_recall());
 }
 
 Figure Comparison::Results::mean_figure() const {
@@ -85,6 +92,7 @@ Cells Comparison::cells(const std::vector<Column>& columns) const {
 }
 
 Cells Comparison::exact_cells() const {
+  if (is_regression()) return number_cells(true);
   const std::size_t seeds = rows_[0].folders.size();
   std::vector<Column> columns = setting_columns();
   columns.push_back({"seeds", [&](const Row&) { return std::to_string(seeds); }});
@@ -109,6 +117,7 @@ Cells Comparison::exact_cells() const {
 }
 
 Cells Comparison::shown_cells() const {
+  if (is_regression()) return number_cells(false);
   using page::percent;
   std::vector<Column> columns = setting_columns();
   for (std::size_t set = 0; set < set_count(); ++set) {
@@ -151,9 +160,10 @@ std::vector<ReportFile> Comparison::files(const std::string& title, const std::s
   }
 
   std::string html = fmt::format(
-      "<p>Scores in %, on {}, over {} seed(s).\n<p class=aside>p is from a one-tailed z-test against the row with the "
+      "<p>{}, on {}, over {} seed(s).\n<p class=aside>p is from a one-tailed z-test against the row with the "
       "best {}. It allows neither for the number of rows nor for their sharing their examples.\n",
-      page::escaped(split_), rows_[0].folders.size(), name_of(measures_[0]));
+      is_regression() ? "Errors in the data's unit" : "Scores in %", page::escaped(split_), rows_[0].folders.size(),
+      is_regression() ? "MAE" : name_of(measures_[0]));
   for (const std::string& remark : remarks_) html += "<p class=remarks>" + page::escaped(remark) + '\n';
   html += page::table(shown_cells(), setting_columns().size());
   std::string links;

@@ -1,6 +1,7 @@
 // One table for all points of a sweep.
 #pragma once
 
+#include "engine/report/number_scores.hpp"
 #include "engine/report/report.hpp"
 
 namespace sonoflow {
@@ -27,9 +28,11 @@ class Comparison {
     std::vector<double> lead, constant, effective_count;  // of the figure that suits the data
     std::vector<double> accuracy;
     std::vector<double> map, precision, recall;  // with several labels
+    std::vector<NumberScores> numbers;           // for a regression, in place of all the others
 
     /// Seeds share their examples, so they do not add to its count.
     Figure mean_figure() const;
+    void add(const Scores& scores);
   };
   struct Row {
     std::vector<std::string> values;
@@ -42,7 +45,8 @@ class Comparison {
     std::function<std::string(const Row&)> cell;
   };
 
-  std::size_t set_count() const { return rows_[0].sets[1].lead.empty() ? 1 : 2; }
+  std::size_t set_count() const { return rows_[0].sets[1].lead.empty() && rows_[0].sets[1].numbers.empty() ? 1 : 2; }
+  bool is_regression() const { return !rows_[0].sets[0].numbers.empty(); }
   const Row& best_row(std::size_t set) const;
   static double p_value(const Results& best, const Results& other);
 
@@ -52,6 +56,8 @@ class Comparison {
   Cells exact_cells() const;
   /// With a header, and with rounded percentages.
   Cells shown_cells() const;
+  /// Either of those for a regression. It is in comparison_of_numbers.cpp.
+  Cells number_cells(bool exact) const;
   Cells cells(const std::vector<Column>& columns) const;
 
   std::vector<std::string> names_;

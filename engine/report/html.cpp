@@ -1,7 +1,7 @@
 // report.html for one system.
 #include "engine/report/node_table.hpp"
 #include "engine/report/page.hpp"
-#include "engine/report/report.hpp"
+#include "engine/report/regression.hpp"
 #include "engine/support/version.hpp"
 
 namespace sonoflow {
@@ -14,10 +14,7 @@ std::string summary(const Report& report, const Scores& scores) {
   const std::vector<SummaryRow> rows = summary_rows(scores);
   std::string html = fmt::format("<p><span class=headline>{} %</span> {}, where the best constant answer scores {} %\n",
                                  percent(rows[0].value), rows[0].name, percent(rows[0].constant));
-  if (const std::string sentence = verdict(scores); !sentence.empty())
-    html += "<p class=remarks><strong>" + sentence + "</strong>\n";
-  html += fmt::format("<p>{} examples, on {}{}.\n", scores.all.count, escaped(report.split),
-                      report.seed ? fmt::format(", with seed {}", *report.seed) : "");
+  html += circumstances_html(report, verdict(scores));
   Cells cells{{"", "model, %", "constant answer, %", ""}};
   for (const SummaryRow& row : rows)
     cells.push_back({row.name, percent(row.value), percent(row.constant), row.details});
@@ -33,9 +30,7 @@ std::string summary(const Report& report, const Scores& scores) {
   html +=
       "Intervals are Wilson's. They take the examples to be independent, so they are too narrow where many come from "
       "one recording.\n";
-  std::string remarks;
-  for (const std::string& remark : report.audit.remarks) remarks += "<li>" + escaped(remark) + '\n';
-  return remarks.empty() ? html : html + "<ul class=remarks>\n" + remarks + "</ul>\n";
+  return html + remarks_html(report);
 }
 
 /// A row of a table: a share as a number and as a bar, with its interval.
@@ -132,9 +127,7 @@ std::string mistakes(const Report& report) {
   wrong.resize(std::min(wrong.size(), most_shown));
   Cells rows{{"file", "label", "predicted", "probability"}};
   for (const Prediction* each : wrong) {
-    const std::optional<Span>& span = each->example.span;
-    rows.push_back({each->example.path + (span ? fmt::format(", {:.2f} to {:.2f} s", span->start, span->end) : ""),
-                    report.names_of(each->example.labels), report.names_of(each->labels()),
+    rows.push_back({each->place(), report.names_of(each->example.labels), report.names_of(each->labels()),
                     fmt::format("{:.3f}", each->score())});
   }
   return page::table(rows, 3);
@@ -146,22 +139,38 @@ std::string settings(const Report& report) {
       escaped(report.command), version_line(), escaped(report.graph));
 }
 
-}  // namespace
-
-std::string to_html(const Report& report) {
+std::string classifier_html(const Report& report) {
   using page::section;
   const Scores scores = report.scores();
   const Measure measure = scores.suited_measure();
+  return summary(report, scores) + section("Branches and their fusion", part_table(report.by_system(), measure)) +
+         section("By fold", report.folds.size() > 1 ? part_table(report.by_fold(), measure) : "") +
+         section("By class", class_table(scores) + detection_table(report, scores)) +
+         section("Confusion", confusion_table(scores)) + training_html(report) +
+         section("Most confident mistakes", mistakes(report));
+}
+
+}  // namespace
+
+std::string circumstances_html(const Report& report, const std::string& verdict) {
+  const std::string warning = verdict.empty() ? "" : "<p class=remarks><strong>" + verdict + "</strong>\n";
+  return warning + fmt::format("<p>{} examples, on {}{}.\n", report.systems.back().predictions.size(),
+                               escaped(report.split), report.seed ? fmt::format(", with seed {}", *report.seed) : "");
+}
+
+std::string remarks_html(const Report& report) {
+  std::string items;
+  for (const std::string& remark : report.audit.remarks) items += "<li>" + escaped(remark) + '\n';
+  return items.empty() ? "" : "<ul class=remarks>\n" + items + "</ul>\n";
+}
+
+std::string to_html(const Report& report) {
+  const std::string results =
+      report.is_regression() ? regression::scores_html(report) + training_html(report) : classifier_html(report);
   const std::string graph = "<p class=aside>Shapes and multiply-adds are for one clip.\n";
   return page::document(report.title,
-                        summary(report, scores) +
-                            section("Branches and their fusion", part_table(report.by_system(), measure)) +
-                            section("By fold", report.folds.size() > 1 ? part_table(report.by_fold(), measure) : "") +
-                            section("By class", class_table(scores) + detection_table(report, scores)) +
-                            section("Confusion", confusion_table(scores)) + training_html(report) +
-                            section("Most confident mistakes", mistakes(report)) +
-                            section("Graph", graph + page::table(report.nodes, first_count_column)) +
-                            section("To reproduce", settings(report)));
+                        results + page::section("Graph", graph + page::table(report.nodes, first_count_column)) +
+                            page::section("To reproduce", settings(report)));
 }
 
 }  // namespace sonoflow

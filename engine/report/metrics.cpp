@@ -1,7 +1,7 @@
 // metrics.json. Its format 1 may gain keys, and never loses one.
 #include <boost/json.hpp>
 
-#include "engine/report/report.hpp"
+#include "engine/report/regression.hpp"
 
 namespace sonoflow {
 namespace {
@@ -71,6 +71,7 @@ json::array mistakes_json(const Scores& scores, const std::vector<std::string>& 
 }  // namespace
 
 std::string metrics_json(const Report& report) {
+  if (report.is_regression()) return regression::metrics_json(report);
   const Scores scores = report.scores();
   const Measure measure = scores.suited_measure();
   json::object metrics{{"format", 1},

@@ -32,8 +32,9 @@ Network assumed_network(const Model& model) {
   } catch (const Error& error) {
     throw UsageError("{}: a stereo file, which check assumes, {}", graph.nodes[0].origin, error.what());
   }
-  return {graph, recording.sized_spec(), model.is_trained() ? std::ssize(model.labels) : assumed_classes,
-          NodeSet(graph.size(), true)};
+  Index classes = graph.target_kind() == TargetKind::numbers ? 1 : assumed_classes;
+  if (model.is_trained()) classes = std::ssize(model.labels);
+  return {graph, recording.sized_spec(), classes, NodeSet(graph.size(), true)};
 }
 
 }  // namespace sonoflow

@@ -31,10 +31,29 @@ std::vector<Tick> round_ticks(double low, double high) {
   const double power = std::pow(10, std::floor(std::log10((high - low) / 5))), wanted = (high - low) / 5 / power;
   const double step = power * (wanted <= 1 ? 1 : wanted <= 2 ? 2 : wanted <= 5 ? 5 : 10);
   std::vector<Tick> ticks;
-  for (auto i = static_cast<Index>(std::ceil(low / step)); static_cast<double>(i) * step <= high * (1 + 1e-9); ++i)
+  for (auto i = static_cast<Index>(std::ceil(low / step)); static_cast<double>(i) * step <= high + 1e-9 * step; ++i)
     ticks.push_back({static_cast<double>(i) * step, fmt::format("{:.6g}", static_cast<double>(i) * step)});
   return ticks;
 }
+
+/// What an axis shows.
+struct Range {
+  double low = HUGE_VAL, high = -HUGE_VAL;
+
+  void include(double value) {
+    if (!std::isfinite(value)) return;
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+
+  /// Gives it a length that ticks of six digits can divide.
+  void widen() {
+    constexpr double least_share = 1e-4, least_length = 1e-30;
+    high = std::max(high, low + std::max(least_share * std::abs(low), least_length));
+  }
+
+  double share(double value) const { return (value - low) / (high - low); }
+};
 
 }  // namespace
 
@@ -66,36 +85,43 @@ std::string table(const Cells& rows, std::size_t first_number) {
 }
 
 std::string Chart::svg() const {
-  constexpr double left = 46, top = 26, right = 14, bottom = 38;
-  double x_low = 0, x_high = 1, y_high = std::max(y_top, 1e-30);
+  constexpr double left = 58, top = 26, right = 14, bottom = 38;
+  Range xs = starts_at_zero ? Range{0, 1} : Range(), ys = starts_at_zero ? Range{0, y_top} : Range();
   for (const Line& line : lines) {
     for (const auto& [x, y] : line.points) {
-      x_low = std::min(x_low, x);
-      x_high = std::max(x_high, x);
-      if (std::isfinite(y)) y_high = std::max(y_high, y);
+      xs.include(x);
+      ys.include(y);
     }
   }
-  const auto across = [&](double x) { return std::lerp(left, width - right, (x - x_low) / (x_high - x_low)); };
-  const auto up = [&](double y) { return std::lerp(height - bottom, top, y / y_high); };
+  xs.widen();
+  ys.widen();
+  const auto across = [&](double x) { return std::lerp(left, width - right, xs.share(x)); };
+  const auto up = [&](double y) { return std::lerp(height - bottom, top, ys.share(y)); };
 
   std::string html = fmt::format(
       "<svg role=img aria-label=\"{2}\" width={0} height={1} viewBox=\"0 0 {0} {1}\">\n"
       "<text class=title x={3} y=14>{2}</text><text x={4} y={5} text-anchor=middle>{6}</text>\n",
       width, height, escaped(title), left, (left + width - right) / 2, height - 4, escaped(x_title));
-  for (const Tick& tick : round_ticks(0, y_high)) {
+  for (const Tick& tick : round_ticks(ys.low, ys.high)) {
     html +=
         fmt::format("<path d=\"M{0} {1:.1f}H{2}\" stroke=#e6e9ee /><text x={3} y={4:.1f} text-anchor=end>{5}</text>\n",
                     left, up(tick.at), width - right, left - 6, up(tick.at) + 4, tick.label);
   }
-  for (const Tick& tick : x_ticks.empty() ? round_ticks(x_low, x_high) : x_ticks) {
+  for (const Tick& tick : x_ticks.empty() ? round_ticks(xs.low, xs.high) : x_ticks) {
     html += fmt::format("<text x={:.1f} y={} text-anchor=middle>{}</text>\n", across(tick.at), height - bottom + 16,
                         escaped(tick.label));
   }
   for (const Line& line : lines) {
     if (line.points.empty()) continue;
+    const char* pen = line.faint ? "opacity=.3" : "stroke-width=1.6";
+    if (line.is_scatter) pen = "stroke-width=5 opacity=.7";
     html += fmt::format("<path fill=none stroke={} stroke-linecap=round stroke-linejoin=round {} d=\"M",
-                        colours[line.colour % colours.size()], line.faint ? "opacity=.3" : "stroke-width=1.6");
-    for (const auto& [x, y] : line.points) html += fmt::format("{:.1f} {:.1f} ", across(x), up(y));
+                        colours[line.colour % colours.size()], pen);
+    const char* between = "";
+    for (const auto& [x, y] : line.points) {
+      html += fmt::format("{}{:.1f} {:.1f} ", between, across(x), up(y));
+      if (line.is_scatter) between = "h0M";
+    }
     html += "h0\" />\n";  // so that a single point shows
   }
   return html + "</svg>\n";

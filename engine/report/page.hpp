@@ -20,6 +20,7 @@ struct Line {
   std::vector<std::pair<double, double>> points{};
   std::size_t colour = 0;
   bool faint = false;
+  bool is_scatter = false;  // its points are not joined
 };
 
 struct Tick {
@@ -31,8 +32,9 @@ struct Chart {
   std::string title, x_title;
   std::vector<Line> lines{};
   std::vector<Tick> x_ticks{};  // empty for round numbers
-  double y_top = 0;             // the least height; the axis starts at 0
+  double y_top = 0;             // the least height
   int width = 460, height = 250;
+  bool starts_at_zero = true;  // otherwise both axes span just the points
 
   std::string svg() const;
 };

@@ -1,6 +1,7 @@
 #include "engine/report/report.hpp"
 
 #include "common/csv.hpp"
+#include "engine/report/regression.hpp"
 
 namespace sonoflow {
 namespace {
@@ -10,25 +11,29 @@ constexpr const char* predictions_name = "predictions.csv";
 constexpr const char* page_name = "report.html";
 
 std::string predictions_csv(const Report& report) {
+  if (report.is_regression()) return regression::predictions_csv(report);
   const std::vector<Prediction>& predictions = report.systems.back().predictions;
-  const bool has_times =
-      std::ranges::any_of(predictions, [](const Prediction& each) { return each.example.span.has_value(); });
+  const bool has_times = report.has_times();
   const bool several = predictions[0].several_labels;
   std::string text = fmt::format("file,fold,label,predicted,score{}", has_times ? ",start,end" : "");
   for (std::size_t i = 0; several && i < report.labels.size(); ++i) text += ',' + csv_text("score_" + report.labels[i]);
   text += '\n';
   for (const Prediction& each : predictions) {
-    const std::optional<Span>& span = each.example.span;
     text += fmt::format("{},{},{},{},{:.6f}", csv_path(each.example.path), csv_text(each.fold),
                         csv_text(report.names_of(each.example.labels)), csv_text(report.names_of(each.labels())),
                         each.score());
-    if (has_times) text += span ? fmt::format(",{:.6f},{:.6f}", span->start, span->end) : ",,";
+    if (has_times) text += each.time_cells();
     text += several ? fmt::format(",{:.6f}\n", fmt::join(each.probabilities, ",")) : "\n";
   }
   return text;
 }
 
 }  // namespace
+
+bool Report::has_times() const {
+  return std::ranges::any_of(systems.back().predictions,
+                             [](const Prediction& each) { return each.example.span.has_value(); });
+}
 
 std::string Report::names_of(const std::vector<int>& chosen) const {
   std::string names;

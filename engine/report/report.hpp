@@ -28,6 +28,10 @@ struct Report {
   std::string command{};  // that gives this result again
   std::optional<std::uint64_t> seed{};
 
+  bool is_regression() const { return systems.back().predictions.at(0).example.number.has_value(); }
+  bool has_times() const;
+
+  /// This and what follows are for a classifier.
   Scores scores() const { return {systems.back().predictions, labels}; }
   /// With semicolons between.
   std::string names_of(const std::vector<int>& chosen) const;
@@ -57,6 +61,8 @@ struct SummaryRow {
 std::vector<SummaryRow> summary_rows(const Scores& scores);
 /// A sentence that says that the model is no better than a constant answer; empty if it is better.
 std::string verdict(const Scores& scores);
+/// That sentence. A model that `leads` scores better, but by no more than chance explains.
+std::string no_better_than_constant(bool leads);
 /// The figure that the report leads with, in one line.
 std::string headline(const Report& report);
 /// A short table for the terminal. `prefix` goes before each row's name.
@@ -64,6 +70,10 @@ std::string score_table(const Report& report, const std::string& prefix = "");
 
 std::string metrics_json(const Report& report);
 std::string to_html(const Report& report);
+/// Paragraphs with the `verdict`, unless it is empty, and with what was scored.
+std::string circumstances_html(const Report& report, const std::string& verdict);
+/// A list of what the audit found; it may be empty.
+std::string remarks_html(const Report& report);
 /// A section on each branch's loss and held-out accuracy, and one on learned filters; either may be empty.
 std::string training_html(const Report& report);
 

@@ -8,7 +8,13 @@
 
 namespace sonoflow {
 
-void require_probabilities(const Spec& spec, Index classes, const std::string& owner) {
+void require_answers(const Graph& graph, int node, const Spec& spec, Index classes) {
+  const std::string owner = graph.nodes[node].title();
+  if (graph.target_kind() == TargetKind::none) throw UsageError("this model has no labels, so it cannot classify");
+  if (graph.target_kind() == TargetKind::numbers) {
+    if (holds_numbers(spec) && spec.axes.back().size == classes) return;
+    throw UsageError("a regression must end in numbers, as from a rescale, but {} gives {}", owner, message(spec));
+  }
   if (holds_probabilities(spec) && spec.axes.back().size == classes) return;
   throw UsageError("a classifier must end in probabilities of [..., class {}], but {} gives {} values of {}", classes,
                    owner, spec.quantity.empty() ? "plain" : spec.quantity, message(spec));
@@ -101,6 +107,16 @@ float Prediction::score() const {
   if (!several_labels) return std::ranges::max(probabilities);
   const float nearest = std::ranges::min(probabilities, {}, [](float each) { return std::abs(each - present_from); });
   return std::max(nearest, 1 - nearest);
+}
+
+std::string Prediction::place() const {
+  const std::optional<Span>& span = example.span;
+  return example.path + (span ? fmt::format(", {:.2f} to {:.2f} s", span->start, span->end) : "");
+}
+
+std::string Prediction::time_cells() const {
+  const std::optional<Span>& span = example.span;
+  return span ? fmt::format(",{:.6f},{:.6f}", span->start, span->end) : ",,";
 }
 
 double Detection::precision() const { return ratio(found, predicted); }

@@ -8,8 +8,9 @@
 
 namespace sonoflow {
 
-/// Throws a UsageError unless `spec` holds probabilities of `classes` labels. `owner` gave it.
-void require_probabilities(const Spec& spec, Index classes, const std::string& owner);
+/// Throws a UsageError unless `spec`, which the graph's `node` gives, holds probabilities of `classes` labels or, in a
+/// regression, numbers.
+void require_answers(const Graph& graph, int node, const Spec& spec, Index classes);
 
 struct Prediction {
   Example example;
@@ -21,6 +22,11 @@ struct Prediction {
   bool is_right() const { return labels() == example.labels; }
   /// The probability of its label; with several, that of the decision which it is least sure of.
   float score() const;
+
+  /// Its file and any times, for people.
+  std::string place() const;
+  /// Its start and end for a table, each after a comma; empty cells if it has none.
+  std::string time_cells() const;
 };
 
 /// How well one class is found among others that may sound with it.

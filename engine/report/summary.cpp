@@ -1,6 +1,6 @@
 // The few figures that the terminal and the top of report.html show.
 #include "engine/report/page.hpp"
-#include "engine/report/report.hpp"
+#include "engine/report/regression.hpp"
 
 namespace sonoflow {
 namespace {
@@ -34,12 +34,16 @@ std::vector<SummaryRow> summary_rows(const Scores& scores) {
 
 std::string verdict(const Scores& scores) {
   const Figure lead = scores.headline();
-  if (lead.beats_constant()) return "";
+  return lead.beats_constant() ? "" : no_better_than_constant(lead.value > lead.constant);
+}
+
+std::string no_better_than_constant(bool leads) {
   return fmt::format("The model is no better than a constant answer{}.",
-                     lead.value > lead.constant ? ": on so few examples, chance could explain its lead" : "");
+                     leads ? ": on so few examples, chance could explain its lead" : "");
 }
 
 std::string headline(const Report& report) {
+  if (report.is_regression()) return regression::headline(report);
   const Scores scores = report.scores();
   const Figure lead = scores.headline();
   return fmt::format("{} {} %, {} a constant answer's {} %", name_of(scores.suited_measure()),
@@ -48,6 +52,7 @@ std::string headline(const Report& report) {
 }
 
 std::string score_table(const Report& report, const std::string& prefix) {
+  if (report.is_regression()) return regression::score_table(report, prefix);
   const Scores scores = report.scores();
   Cells rows;
   const auto add = [&](const SummaryRow& row) {

@@ -43,6 +43,7 @@ std::string curves(const std::vector<History>& folds) {
        [](const EpochRecord& record) {
          return record.held_out_accuracy ? std::optional(100 * *record.held_out_accuracy) : std::nullopt;
        }},
+      {{"Held-out MAE", "epoch"}, &EpochRecord::held_out_mae},
       {{"Validation loss", "epoch"}, &EpochRecord::validation_loss}};
   std::string html;
   for (auto [chart, measure] : panels) {
@@ -52,7 +53,7 @@ std::string curves(const std::vector<History>& folds) {
   if (html.empty()) return "";
   return (branches.size() > 1 ? page::legend(branches) : "") + html + "<p class=aside>" +
          (folds.size() > 1 ? "Faint lines are the folds, and the bold one is their mean. " : "") +
-         "Held-out accuracy is only shown: it chooses neither the epoch nor the model.\n";
+         "Held-out scores are only shown: they choose neither the epoch nor the model.\n";
 }
 
 std::string filter_chart(const FilterPlot& plot, const StoredTensor& responses, const std::string& title) {

@@ -58,13 +58,16 @@ void check_frozen(const Network& network) {
 }
 
 void check_losses(const Graph& graph) {
-  const std::vector<int> losses = graph.losses();
-  for (const int node : losses) {
-    const GraphNode &first = graph.nodes[losses[0]], &loss = graph.nodes[node];
-    if (loss.type->has(SONO_SEVERAL_LABELS) == first.type->has(SONO_SEVERAL_LABELS)) continue;
-    throw UsageError("{}: of {} and {}, one takes several labels for a clip, and the other just one", loss.origin,
-                     first.title(), loss.title());
+  const auto first = std::ranges::find(graph.nodes, graph.target_kind(), &GraphNode::target_kind);
+  for (const GraphNode& node : graph.nodes) {
+    if (node.target_kind() == TargetKind::none || node.target_kind() == graph.target_kind()) continue;
+    throw UsageError("{}: of {} and {}, one takes {}, and the other {}", node.origin, first->title(), node.title(),
+                     describe(first->target_kind()), describe(node.target_kind()));
   }
+  const auto counts = [&](int loss) { return graph.nodes[loss].loss_weight > 0; };
+  if (std::ranges::none_of(graph.losses(), counts))
+    throw UsageError("{}: every loss has a weight of 0, so nothing would be learned",
+                     graph.nodes[graph.losses()[0]].origin);
 }
 
 void check_decision(const Network& network, Use use) {

@@ -84,8 +84,7 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
   const auto labels = json::try_value_to<std::vector<std::string>>(json::parse(metadata["labels"], error));
   const auto pretrained =
       json::try_value_to<std::map<std::string, std::string>>(json::parse(metadata["pretrained"], error));
-  if (!pretrained || !labels || labels->empty() || !metadata.contains("graph") ||
-      metadata["checksum"] != checksum(content)) {
+  if (!pretrained || !labels || !metadata.contains("graph") || metadata["checksum"] != checksum(content)) {
     throw Error("{} is damaged: its content does not match its checksum", path);
   }
   const auto plugins = json::try_value_to<std::map<std::string, std::string>>(json::parse(metadata["plugins"], error));

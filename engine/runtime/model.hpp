@@ -7,7 +7,8 @@
 
 namespace sonoflow {
 
-/// A graph that has not been trained is a model with no labels or tensors.
+/// A graph that has not been trained is a model with no labels or tensors. A regression has one label, which names its
+/// number, and a model that learned from no targets has none.
 struct Model {
   Graph graph;
   std::vector<std::string> labels{};
@@ -15,7 +16,7 @@ struct Model {
 
   std::optional<Graph> as_trained{};  // if --set has changed the graph of a model file
 
-  bool is_trained() const { return !labels.empty(); }
+  bool is_trained() const { return !labels.empty() || !tensors.empty(); }
 
   /// For a network prepared from this graph. Throws if one is missing or has another shape.
   NetworkWeights weights_for(const Network& network) const;

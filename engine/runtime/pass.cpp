@@ -58,10 +58,11 @@ BoundWeights ExecutionPlan::bind(NetworkWeights weights, const NodeSet& changing
   return {*network, std::move(weights), settled};
 }
 
-Pass::Pass(const ExecutionPlan& execution, const BoundWeights& weights, Batch targets, std::uint64_t random_key)
+Pass::Pass(const ExecutionPlan& execution, const BoundWeights& weights, const Targets& targets,
+           std::uint64_t random_key)
     : execution_(&execution),
       weights_(&weights),
-      targets_(std::move(targets)),
+      targets_(targets.clip ? execution.network->size() : 0, targets),
       random_key_(random_key),
       calls_(execution.network->size()),
       reads_(calls_.size()),
@@ -81,10 +82,14 @@ NodeCall& Pass::begin_call(int node) {
   for (const Slot input : network[node].inputs) call.inputs.push_back(value(input));
   call.weights = pointers_to(weights_->values()[node]);
   call.bound = weights_->bound(node);
-  call.targets = targets_;
   call.training = execution_->trains[node];
   if (call.training) call.random_key = derive_key(random_key_, hash64(network.graph().nodes[node].name));
   return call;
+}
+
+TargetExchange Pass::give_targets(int node) {
+  const Slot first_input = (*execution_->network)[node].inputs[0];
+  return {targets_[first_input.node], execution_->network->spec(first_input), calls_[node]};
 }
 
 Index Pass::input_length(int node) const {
@@ -104,7 +109,13 @@ void Pass::forward(int node) {
   if (!execution_->runs[node]) return;
   const Network& network = *execution_->network;
   NodeCall& call = begin_call(node);
-  network.blame(node, [&] { call.forward(network.output_length(node, input_length(node))); });
+  network.blame(node, [&] {
+    const Index length = network.output_length(node, input_length(node));
+    if (targets_.empty()) return call.forward(length);
+    const TargetExchange exchange = give_targets(node);
+    call.forward(length);
+    targets_[node] = exchange.outgoing(call, network.graph().nodes[node]);
+  });
   if (execution_->has_gradient[node]) return;
   call.inputs.clear();
   call.kept.clear();
@@ -125,7 +136,11 @@ void Pass::calibrate(const NodeSet& chosen, int number) {
 }
 
 void Pass::observe(int node, double* sums) {
-  execution_->network->blame(node, [&] { begin_call(node).observe(sums); });
+  execution_->network->blame(node, [&] {
+    NodeCall& call = begin_call(node);
+    if (!targets_.empty()) give_targets(node);
+    call.observe(sums);
+  });
 }
 
 /// Consumers' gradients are added in the order of the graph, whichever finished first.
@@ -143,8 +158,9 @@ Batch Pass::output_gradient(Slot slot) {
   }
   if (!sum) {
     sum = value(slot).similar();
-    std::fill_n(sum.all().data, sum.size(),
-                contains(execution_->outputs, slot) ? 1 / static_cast<float>(sum.clips()) : 0);
+    const double weight =
+        contains(execution_->outputs, slot) ? execution_->network->graph().nodes[slot.node].loss_weight : 0;
+    std::fill_n(sum.all().data, sum.size(), static_cast<float>(weight) / static_cast<float>(sum.clips()));
   }
   return sum;
 }

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "engine/runtime/bound_weights.hpp"
-#include "engine/runtime/node_call.hpp"
+#include "engine/runtime/targets.hpp"
 
 namespace sonoflow {
 
@@ -31,15 +31,16 @@ struct ExecutionPlan {
 /// released as soon as its last consumer has run.
 class Pass {
  public:
-  /// The plan and the weights must outlast it.
-  Pass(const ExecutionPlan& execution, const BoundWeights& weights, Batch targets = {}, std::uint64_t random_key = 0);
+  /// The plan and the weights must outlast it. `targets` go with every supplied tensor.
+  Pass(const ExecutionPlan& execution, const BoundWeights& weights, const Targets& targets = {},
+       std::uint64_t random_key = 0);
 
   void supply(Slot slot, Batch batch);
   const Batch& value(Slot slot) const { return calls_[slot.node].outputs[slot.port]; }
 
   /// These do nothing for a node that the plan leaves out.
   void forward(int node);
-  /// The objective is the sum of the plan's outputs, averaged over the clips.
+  /// The objective is the sum of the plan's outputs, each times its loss weight, averaged over the clips.
   void backward(int node, const NetworkWeights& weight_gradients);
 
   /// One of the steps that `flow_steps` numbers, other than step 0, which supplies the pass.
@@ -54,12 +55,13 @@ class Pass {
 
  private:
   NodeCall& begin_call(int node);
+  TargetExchange give_targets(int node);
   Index input_length(int node) const;
   Batch output_gradient(Slot slot);
 
   const ExecutionPlan* execution_;
   const BoundWeights* weights_;
-  Batch targets_;
+  std::vector<Targets> targets_;  // of each node's outputs; empty if the pass has none
   std::uint64_t random_key_;
   std::vector<NodeCall> calls_;
   std::vector<std::atomic<std::size_t>> reads_;

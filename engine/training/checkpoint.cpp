@@ -21,8 +21,11 @@ void for_each_weight(const Network& network, const NodeSet& chosen, const char* 
 }  // namespace
 
 void Learner::save_if_due() {
+  if (Clock::now() >= next_save_ || (is_done() && has_saved_)) save();
+}
+
+void Learner::save() {
   const Clock::time_point start = Clock::now();
-  if (start < next_save_ && !(is_done() && has_saved_)) return;
   const Schedule::Position& schedule = stage_->schedule.position;
   State state{{{"stage", stage_number_},
                {"epoch", stage_->epoch},

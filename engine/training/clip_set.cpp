@@ -20,11 +20,7 @@ ClipSet::ClipSet(Graph unsettled, Dataset data, std::vector<Recording> probed)
       reader(graph.nodes[0]),
       network(graph, replan_alike(reader, recordings), std::ssize(dataset.labels), NodeSet(graph.size(), true)) {
   check_graph(network, Use::training);
-  const bool balances = std::ranges::count(graph.stages, "balanced", &Stage::class_weights) > 0;
-  if (dataset.several_labels && balances)
-    throw UsageError("train.class_weights needs one label for each clip, but this graph takes several");
-  if (dataset.labels.size() < 2 && !dataset.several_labels)
-    throw Error("the data has only one class, \"{}\"; training needs two or more", dataset.labels[0]);
+  check_targets();
   first_clips_.push_back(0);
   for (int row = 0; row < std::ssize(recordings); ++row) {
     for (Index index = 0; index < recordings[row].clip_count(); ++index) clips.push_back({row, index});
@@ -47,16 +43,6 @@ std::vector<int> ClipSet::clips_of(const Rows& rows) const {
     for (int clip = first_clips_[row]; clip < first_clips_[row + 1]; ++clip) chosen.push_back(clip);
   }
   return chosen;
-}
-
-Batch ClipSet::targets(std::span<const int> chosen, std::span<const float> class_weights) const {
-  Batch batch({{{"class", std::ssize(dataset.labels)}}}, 0, std::ssize(chosen));
-  std::fill_n(batch.all().data, batch.size(), 0.0F);
-  for (Index i = 0; i < batch.clips(); ++i) {
-    for (const int label : dataset.examples[clips[chosen[i]].row].labels)
-      batch.view(i, 1)[label] = class_weights.empty() ? 1 : class_weights[label];
-  }
-  return batch;
 }
 
 std::vector<float> ClipSet::balancing_weights(const std::vector<int>& chosen) const {

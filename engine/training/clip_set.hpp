@@ -3,6 +3,7 @@
 
 #include "engine/data/dataset.hpp"
 #include "engine/runtime/network.hpp"
+#include "engine/runtime/targets.hpp"
 
 namespace sonoflow {
 
@@ -31,12 +32,15 @@ class ClipSet {
 
   /// Positions in `clips`.
   std::vector<int> clips_of(const Rows& rows) const;
-  /// For each clip, its class's weight (or 1, if none are given), and 0 for the other classes.
-  Batch targets(std::span<const int> chosen, std::span<const float> class_weights) const;
+  /// For each clip and frame: its number, or its class's weight (1, if none are given) and 0 for the other classes.
+  Targets targets(std::span<const int> chosen, std::span<const float> class_weights) const;
   /// Weights that give each class among these clips the same total, and that average 1.
   std::vector<float> balancing_weights(const std::vector<int>& chosen) const;
 
  private:
+  /// Throws if the graph cannot learn from the data's targets.
+  void check_targets() const;
+
   std::vector<int> first_clips_;  // for each row, and one past the last
 };
 

@@ -45,7 +45,8 @@ NodeSet adopt_weights(const Network& network, const std::vector<std::string>& la
     const auto name_of = [&](const WeightInfo& info) { return described.name + '.' + info.name; };
     const bool scores_classes =
         std::ranges::any_of(network[node].outputs, [](const Spec& spec) { return spec.find("class") >= 0; });
-    adopted[node] = (!scores_classes || labels == model.labels) &&
+    const bool measures_targets = network[node].is_fitted() && network[node].target_use != 0;
+    adopted[node] = !measures_targets && (!scores_classes || labels == model.labels) &&
                     std::ranges::all_of(infos, [&](const auto& info) { return model.tensors.contains(name_of(info)); });
     if (!adopted[node]) fresh.push_back(described.name);
     for (std::size_t i = 0; adopted[node] && i < infos.size(); ++i) {

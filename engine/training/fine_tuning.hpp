@@ -10,7 +10,8 @@ namespace sonoflow {
 void adopt_front(Graph& graph, const Model& model);
 
 /// Replaces `weights` by the model's, for the nodes that it has by the same name, and gives those.
-/// Nodes that score the classes keep their random start unless the labels are the same.
+/// Nodes that score the classes keep their random start unless the labels are the same, and those that are
+/// fitted to the targets are fitted again.
 NodeSet adopt_weights(const Network& network, const std::vector<std::string>& labels, const Model& model,
                       NetworkWeights& weights);
 

@@ -13,6 +13,7 @@ json::array to_json(const History& history) {
         {"branch", record.branch}, {"stage", record.stage}, {"epoch", record.epoch}, {"loss", record.loss}};
     if (record.validation_loss) epoch["validation_loss"] = *record.validation_loss;
     if (record.held_out_accuracy) epoch["held_out_accuracy"] = *record.held_out_accuracy;
+    if (record.held_out_mae) epoch["held_out_mae"] = *record.held_out_mae;
     epochs.push_back(epoch);
   }
   return epochs;
@@ -27,7 +28,7 @@ History history_from(const json::value& epochs) {
     };
     history.push_back({epoch.at("branch").as_string().c_str(), epoch.at("stage").as_string().c_str(),
                        epoch.at("epoch").as_int64(), epoch.at("loss").to_number<double>(), optional("validation_loss"),
-                       optional("held_out_accuracy")});
+                       optional("held_out_accuracy"), optional("held_out_mae")});
   }
   return history;
 }

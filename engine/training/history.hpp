@@ -13,6 +13,7 @@ struct EpochRecord {
   double loss = 0;
   std::optional<double> validation_loss{};
   std::optional<double> held_out_accuracy{};  // for reports only: nothing is decided by it
+  std::optional<double> held_out_mae{};       // in its place, for a regression
 };
 
 using History = std::vector<EpochRecord>;

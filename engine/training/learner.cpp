@@ -9,12 +9,13 @@
 namespace sonoflow {
 namespace {
 
-/// Summed over the pass's clips.
+/// Summed over the pass's clips, with each loss times its weight.
 double total_loss(const Pass& pass, const ExecutionPlan& execution) {
   double sum = 0;
   for (const Slot loss : execution.outputs) {
     const Tensor values = pass.value(loss).all();
-    sum = std::accumulate(values.data, values.data + values.size(), sum);
+    const double weight = execution.network->graph().nodes[loss.node].loss_weight;
+    for (const float value : std::span(values.data, values.size())) sum += weight * value;
   }
   return sum;
 }
@@ -96,8 +97,11 @@ void Learner::finish(std::exception_ptr error) {
     } catch (const Error& cause) {
       throw Error("training stopped: {}, in {}", cause.what(), describe_batch());
     }
+    const Index clips = std::ssize(batch_clips(stage_->batch));
+    show_position();
     advance();
     save_if_due();
+    count_progress(clips);
     if (!context_->failed) start();
   } catch (...) {
     error_ = std::current_exception();
@@ -116,7 +120,25 @@ void Learner::update() {
     throw Error("the gradient of the loss is not finite (try a lower train.learning_rate)");
   }
   stage_->loss_sum += loss;
-  context_->progress.advance(std::ssize(batch_clips(stage_->batch)));
+}
+
+void Learner::show_position() const {
+  const std::span<const int> batch = batch_clips(stage_->batch);
+  const auto clips_so_far = static_cast<double>(batch.data() + batch.size() - order_.data());
+  const Stage& settings = *stage_->plan.settings;
+  const std::string stage = branch_->stages.size() > 1 ? fmt::format("stage {}, ", settings.name) : "";
+  context_->progress.set_detail(fmt::format("{}{}epoch {} of {}, loss {:.3f}", task_.title, stage, stage_->epoch + 1,
+                                            settings.epoch_count(), stage_->loss_sum / clips_so_far));
+}
+
+/// This is where the observer may stop the work, so the step must be complete.
+void Learner::count_progress(Index clips) {
+  try {
+    context_->progress.advance(clips);
+  } catch (const Stopped&) {
+    save();
+    throw;
+  }
 }
 
 void Learner::advance() {
@@ -183,14 +205,23 @@ void Learner::score_held_out(bool calibrated) {
   const NetworkWeights weights = clip_set.network.copy_weights(task_.weights, measuring_);
   if (!calibrated) calibrate(weights, std::min<Index>(stage_->plan.settings->calibration_batches, 2));
   const BoundWeights bound = execution->bind(weights);
-  std::atomic<Index> correct = 0;
-  parallel_for(std::ssize(task_.held_out), [&](Index i) {
-    const int row = task_.held_out[i];
-    const Probabilities probabilities = context_->features.predict(*execution, bound, row)[0];
-    if (predicted_labels(probabilities, clip_set.dataset.several_labels) == clip_set.dataset.examples[row].labels)
-      ++correct;
+  const Dataset& dataset = clip_set.dataset;
+  std::vector<double> scores(task_.held_out.size());  // the error of each number, or 1 for each right decision
+  parallel_for(std::ssize(scores), [&](Index i) {
+    const Example& example = dataset.examples[task_.held_out[i]];
+    const Probabilities answer = context_->features.predict(*execution, bound, task_.held_out[i])[0];
+    if (example.number) {
+      scores[i] = std::abs(answer[0] - *example.number);
+    } else if (predicted_labels(answer, dataset.several_labels()) == example.labels) {
+      scores[i] = 1;
+    }
   });
-  history_.back().held_out_accuracy = static_cast<double>(correct) / static_cast<double>(task_.held_out.size());
+  const double mean = std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());
+  if (dataset.targets == TargetKind::numbers) {
+    history_.back().held_out_mae = mean;
+  } else {
+    history_.back().held_out_accuracy = mean;
+  }
 }
 
 void Learner::restore_best() {

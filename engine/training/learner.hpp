@@ -65,6 +65,8 @@ class Learner final : public Job {
   void begin_stage();
   void shuffle();
   void update();
+  void show_position() const;
+  void count_progress(Index clips);
   void advance();
   void end_epoch();
   void calibrate(const NetworkWeights& weights, Index batches) const;
@@ -74,6 +76,7 @@ class Learner final : public Job {
 
   // In checkpoint.cpp.
   void save_if_due();
+  void save();
   void resume(const State& state);
 
   Index batch_count() const;

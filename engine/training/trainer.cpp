@@ -31,6 +31,9 @@ std::string Trainer::task(const Split& split) const {
       const Example& example = clip_set_->dataset.examples[row];
       text += fmt::format("\n{} {} {}", clip_set_->file_versions[row], example.labels,
                           example.group == example.path ? "" : example.group);
+      if (example.number) text += fmt::format(" = {}", *example.number);
+      for (const Event& event : example.events)
+        text += fmt::format(" {}-{} {} {}", event.start, event.end, event.labels, event.is_unknown);
     }
     text += '\n';
   }

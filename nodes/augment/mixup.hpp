@@ -10,7 +10,7 @@ namespace sonoflow::nodes {
 struct Mixup {
   static constexpr Info info{
       .name = "mixup",
-      .summary = "In training, blends each clip with the next in its batch, and its labels in the same shares.",
+      .summary = "In training, blends each clip with the next in its batch, and its targets in the same shares.",
       .traits = SONO_WHOLE_BATCH | SONO_RANDOM};
 
   double alpha = 0.4;
@@ -22,18 +22,14 @@ struct Mixup {
   }
 
   static void prepare(Setup& setup) {
+    setup.use_targets(SONO_CHANGES_TARGETS | SONO_FRAME_TARGETS | SONO_SKIPS_UNKNOWN);
     setup.set_local();
     setup.add_output(setup.input());
   }
 
   void forward(const Call& call) const {
     blend(call, call.input(), call.output().data, false);
-    Tensor own = call.targets();
-    if (!call.training() || !own) return;
-    const auto copy = call.scratch(own.size());
-    std::copy_n(own.data, own.size(), copy.get());
-    own.data = copy.get();
-    blend(call, own, call.targets().data, false);
+    if (call.output_targets()) blend(call, call.targets(), call.output_targets().data, false);
   }
 
   void backward(const Call& call) const { blend(call, call.output_gradient(), call.input_gradient().data, true); }

@@ -27,6 +27,8 @@ void RowWriter::choice_parameters(Parameters& p) {
 
 void RowWriter::score_parameter(Parameters& p) { p.add("all_scores", all_scores, "Add every class's score."); }
 
+std::string RowWriter::value_name(Index column) const { return is_one_number ? "value" : message("value_", column); }
+
 void RowWriter::append_values(Text& text, std::span<const float> values, std::string_view missing) {
   constexpr std::size_t longest = 24;
   const std::size_t start = text.size();
@@ -92,7 +94,9 @@ void RowWriter::begin_file(const Record& record, const Spec& spec, Index width) 
   covered_until_ = 0;
   run_.reset();
   posterior_.reset();
-  const bool labelled = record.labels != nullptr && spec.ends_with({"class"}) && columns == spec.axes.back().size;
+  is_one_number = holds_numbers(spec) && columns == 1;
+  const bool labelled =
+      record.labels != nullptr && !holds_numbers(spec) && spec.ends_with({"class"}) && columns == spec.axes.back().size;
   labels.assign(record.labels, record.labels + (labelled ? columns : 0));
   if (!labelled && (top.word.empty() || threshold.word.empty() || merge || all_scores))
     fail("top, threshold, merge and all_scores need a model's scores, but got ", spec);

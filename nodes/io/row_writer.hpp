@@ -37,6 +37,9 @@ class RowWriter {
   /// Each after a comma, in the fewest digits that keep it; one that is not finite as `missing`, unless that is empty.
   static void append_values(Text& text, std::span<const float> values, std::string_view missing = "");
 
+  /// The heading of a column of plain values.
+  std::string value_name(Index column) const;
+
   virtual void append_header(Text& /*text*/) const {}
   virtual void append_row(Text& text, const Row& row) = 0;
 
@@ -48,6 +51,7 @@ class RowWriter {
   std::string file;
   std::vector<std::string> labels;  // empty for plain values
   Index columns = 0;
+  bool is_one_number = false;  // as a regression gives
   Index rows_written = 0;
   double sample_rate = 0;
 

@@ -35,8 +35,7 @@ struct WriteArff final : RowWriter {
       fmt::format_to(out, "{}{}", &label == labels.data() ? "@attribute label {" : ",", quoted(label));
     if (!labels.empty()) fmt::format_to(out, "}}\n@attribute score numeric\n");
     for (Index i = 0; (labels.empty() || all_scores) && i < columns; ++i)
-      fmt::format_to(out, "@attribute {} numeric\n",
-                     labels.empty() ? message("value_", i) : quoted("score_" + labels[i]));
+      fmt::format_to(out, "@attribute {} numeric\n", labels.empty() ? value_name(i) : quoted("score_" + labels[i]));
     fmt::format_to(out, "\n@data\n");
   }
 

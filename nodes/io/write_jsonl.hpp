@@ -35,7 +35,10 @@ struct WriteJsonl final : RowWriter {
   void append_row(Text& text, const Row& row) override {
     const auto out = fmt::appender(text);
     fmt::format_to(out, R"({{"file":{},"start":{:.6f},"end":{:.6f})", quoted(file), row.start, row.end);
-    if (labels.empty()) {
+    if (is_one_number && !row.values.empty()) {
+      text.append(std::string_view(R"(,"value")"));
+      append_numbers(text, ':', row.values);
+    } else if (labels.empty()) {
       text.append(std::string_view(R"(,"values":)"));
       append_numbers(text, '[', row.values);
       text.push_back(']');

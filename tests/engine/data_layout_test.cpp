@@ -15,13 +15,17 @@ class Data : public Workspace {
     for (const std::string& name : words_of(recordings)) write(name, "");
   }
 
-  Dataset load(const std::string& name, const DataOptions& options = {}) const {
-    return load_dataset(*this / name, Reader(make_node("read_audio", "")), options);
+  Dataset load(const std::string& name, const DataOptions& options = {},
+               TargetKind targets = TargetKind::one_label) const {
+    DataRequest request = options;
+    request.targets = targets;
+    return load_dataset(*this / name, Reader(make_node("read_audio", "")), request);
   }
 
   /// Such as "a.wav 1-2 owl+wren, b.wav ?, test c.wav owl", where ? is unknown.
-  std::string rows(const std::string& name, const DataOptions& options = {}) const {
-    const Dataset dataset = load(name, options);
+  std::string rows(const std::string& name, const DataOptions& options = {},
+                   TargetKind targets = TargetKind::one_label) const {
+    const Dataset dataset = load(name, options, targets);
     std::vector<std::string> lines;
     for (const Example& example : dataset.examples) {
       const bool is_test = std::ssize(lines) >= std::ssize(dataset.examples) - dataset.test_count;
@@ -112,7 +116,7 @@ TEST_CASE("several labels may be a list in any usual notation, or a column for e
                            "file,primary_label,secondary_labels\na.wav,owl,['bat']\nb.wav,owl,[]\nc.wav,[],[]\n",
                            "file,owl,bat\na.wav,1,1\nb.wav,1,0\nc.wav,0,0\n"}) {
     data.write("t.csv", text);
-    CHECK(data.rows("t.csv", {.several_labels = true}) == "a.wav bat+owl, b.wav owl, c.wav ");
+    CHECK(data.rows("t.csv", {}, TargetKind::several_labels) == "a.wav bat+owl, b.wav owl, c.wav ");
     CHECK_FAILS(data.load("t.csv"), "--set labels=several");
   }
   data.write("t.csv", "file,label,category\na.wav,\"Owl, Barn\",bird\nb.wav,,\nc.wav,Wren,bird\n");

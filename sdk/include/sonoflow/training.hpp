@@ -39,7 +39,7 @@ SONOFLOW_API TrainResult train(const TrainOptions& options, const CallOptions& c
 
 /// How well a model did on one set.
 struct Metrics {
-  std::string measure;  // the figure that suits the data, such as "balanced_accuracy"
+  std::string measure;  // the figure that suits the data, such as "balanced_accuracy", or "mae" for numbers
   double value = 0;
   double constant = 0;  // what the best constant answer scores
   bool beats_constant = false;

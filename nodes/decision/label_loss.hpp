@@ -1,0 +1,51 @@
+// What the losses for labels share: their input, and whether a target is for the clip or for each frame.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <sonoflow/node.hpp>
+#include <span>
+
+#include "common/posterior.hpp"
+
+namespace sonoflow::nodes {
+
+struct LabelLoss {
+  std::string target = "clip";
+
+  void parameters(Parameters& p) {
+    p.add("target", target,
+          "clip: every frame has its clip's labels. frame: each frame of [time, class] has the labels that the data "
+          "gives for its time.")
+        .words("clip frame");
+  }
+
+  void prepare(Setup& setup) const {
+    const Spec& scores = setup.input();
+    scores.require_last({"class"});
+    if (scores.quantity == "probability" || scores.quantity == presence)
+      fail("needs the scores from before the softmax or sigmoid, but got probabilities");
+    if (scores.axes.back().size != setup.class_count()) fail("got ", scores, " for ", setup.class_count(), " labels");
+    setup.use_targets(SONO_SKIPS_UNKNOWN);
+    if (target == "frame") {
+      scores.require_last({"time", "class"});
+      if (scores.axis("time").step <= 0 || scores.find("segment") >= 0)
+        fail("a target for each frame needs frames that follow one another through the clip, but got ", scores);
+      setup.use_targets(SONO_SKIPS_UNKNOWN | SONO_FRAME_TARGETS);
+    }
+    setup.add_output({{}, "loss", scores.sample_rate});
+  }
+
+ protected:
+  /// The targets for one row of scores: its frame's, or else the clip's.
+  static std::span<const float> targets_of(const Call& call, Index row) {
+    const Extents rows = call.targets().around(-1);
+    return {&call.targets()[row % rows.outer * rows.size], static_cast<std::size_t>(rows.size)};
+  }
+
+  static bool has_unknown(std::span<const float> targets) {
+    return std::ranges::any_of(targets, [](float each) { return std::isnan(each); });
+  }
+};
+
+}  // namespace sonoflow::nodes
