@@ -37,7 +37,7 @@ class Step final : public Job {
 
   void run(int step) override {
     if (step == 0) {
-      pass_ = std::make_unique<Pass>(*execution_, weights_, targets_, ++count_);
+      pass_ = std::make_unique<Pass>(*execution_, weights_, Targets{targets_}, ++count_);
       pass_->supply(execution_->supplied[0], features_);
     } else {
       pass_->run_step(step, optimizer_.gradients());
@@ -88,7 +88,7 @@ void time_node(const Network& whole, int node, const Batch& targets, int repeats
       value = std::abs(value);
   }
   fmt::print("{}\n", median_seconds(repeats, [&] {
-               Pass pass(execution, weights, targets);
+               Pass pass(execution, weights, {targets});
                for (std::size_t i = 0; i < inputs.size(); ++i) pass.supply(execution.supplied[i], inputs[i]);
                pass.forward();
              }));

@@ -47,17 +47,21 @@ bool could_group_thousands(const std::string& digits) {
   return boost::regex_match(digits, pattern);
 }
 
-/// Whether "3,7" and its like are lists of class numbers rather than fractions.
+/// Whether "3,7" and its like are lists of class numbers rather than fractions. Most lists are of classes that also
+/// come alone, and none names a class twice.
 bool lists_class_numbers(const std::set<std::string>& cells) {
   std::set<std::string> seconds;
-  bool has_known_pair = false;
+  std::size_t pairs = 0, known_pairs = 0;
   for (const std::string& cell : cells) {
     const std::vector<std::string> parts = separated_names(cell);
     if (parts.size() < 2) continue;
+    if (parts[0] == parts[1]) return false;
     seconds.insert(parts[1]);
-    has_known_pair = has_known_pair || (cells.contains(parts[0]) && cells.contains(parts[1]));
+    ++pairs;
+    if (cells.contains(parts[0]) && cells.contains(parts[1])) ++known_pairs;
   }
-  return has_known_pair && seconds != std::set<std::string>{"5"};  // ratings often go in halves
+  const bool are_halves = seconds == std::set<std::string>{"5"};  // as ratings often are
+  return 2 * known_pairs > pairs && !are_halves;
 }
 
 /// As classes are numbered: with one digit, or from 0 or 1 without a gap.
@@ -144,7 +148,7 @@ Likeness likeness_of_labels(const Annotations& data) {
     return mostly_differ && !counts_classes(values, values.size() < count) ? Likeness::quantities
                                                                            : Likeness::class_numbers;
   const bool has_commas = std::ranges::any_of(cells, [](const std::string& cell) { return contains(cell, ','); });
-  if (has_commas && (data.has_plural_heading || (!mostly_differ && lists_class_numbers(cells)))) return Likeness::names;
+  if (has_commas && (data.has_plural_heading || lists_class_numbers(cells))) return Likeness::names;
   if (mostly_differ) return Likeness::quantities;
   return values.size() >= fewest_fractions ? Likeness::few_quantities : Likeness::class_numbers;
 }

@@ -1,6 +1,6 @@
 // Where a data set's labels, times and parts are found. Loading opens no audio, so the recordings here are empty.
 #include "engine/data/dataset.hpp"
-#include "tests/nodes/subject.hpp"
+#include "tests/nodes/node_under_test.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {

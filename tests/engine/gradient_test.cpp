@@ -58,7 +58,7 @@ TEST_CASE("a graph's gradients match central differences, also through a frozen 
   const Optimizer optimizer(network, fixture.weights, learning, fixture.graph.stages[0]);
   const auto mean_loss = [&](bool backward) {
     const BoundWeights unbound(fixture.weights);
-    Pass pass(execution, unbound, targets, 9);
+    Pass pass(execution, unbound, {targets}, 9);
     pass.supply({}, samples);
     pass.forward();
     for (int node = network.size() - 1; backward && node >= 0; --node) pass.backward(node, optimizer.gradients());
@@ -110,7 +110,7 @@ void check_graph_gradients(const std::string& name, const std::vector<std::strin
   const Optimizer optimizer(network, weights, execution.learns, *stage.settings);
   const auto mean_loss = [&](const NetworkWeights& tried, bool backward) {
     const BoundWeights unbound(tried);
-    Pass pass(execution, unbound, targets, 9);
+    Pass pass(execution, unbound, {targets}, 9);
     pass.supply({}, samples);
     pass.forward();
     for (int node = network.size() - 1; backward && node >= 0; --node) pass.backward(node, optimizer.gradients());

@@ -127,7 +127,7 @@ TEST_CASE("balanced class weights give each class the same total, and reach the 
   Fixture fixture;
   const ClipSet clip_set = fixture.clip_set();
   const std::vector<int> clips{0, 1, 2, 4};
-  const Doubles targets = to_doubles(clip_set.targets(clips, clip_set.balancing_weights(clips)));
+  const Doubles targets = to_doubles(clip_set.targets(clips, clip_set.balancing_weights(clips)).clip);
   CHECK(targets[0] == doctest::Approx(2.0 / 3));
   CHECK(targets[3 * 5 + 1] == 2);
   CHECK(fixture.train({"train.class_weights=balanced"}) != fixture.train());

@@ -69,7 +69,9 @@ Doubles binary_loss(const Given& given) {
   Doubles losses(given.clips);
   const Index size = std::ssize(given.x()) / given.clips;
   for (Index i = 0; i < std::ssize(given.x()); ++i) {
-    const double p = logistic(given.x()[i]), target = given.targets[i / size * case_classes + i % case_classes];
+    const bool by_frame = given.targets.size() == given.x().size();
+    const double p = logistic(given.x()[i]);
+    const double target = given.targets[by_frame ? i : i / size * case_classes + i % case_classes];
     losses[i / size] -= (target * std::log(p) + (1 - target) * std::log(1 - p)) * double(case_classes) / double(size);
   }
   return losses;
@@ -145,7 +147,7 @@ TEST_CASE("mixup blends labels as it blends clips, by shares from its beta distr
   for (Index clip = 0; clip < 399; ++clip) {
     const double other = call.outputs[0].all()[clip] - double(clip + 1);
     const double expected = std::lerp(tested.targets.view(clip, 1)[2], tested.targets.view(clip + 1, 1)[2], other);
-    worst = std::max(worst, std::abs(call.targets.view(clip, 1)[2] - expected));
+    worst = std::max(worst, std::abs(call.output_targets.view(clip, 1)[2] - expected));
     mean += other / 399;
   }
   CHECK(worst < 1e-4);
@@ -156,7 +158,7 @@ TEST_CASE("mixup blends labels as it blends clips, by shares from its beta distr
 
 std::vector<Case> compact_cases() {
   const Spec segments{{{"segment", 2}, {"frequency", 6}, {"time", 5, 0.02}}},
-      scores{{{"time", 3}, {"class", case_classes}}, "logit"};
+      scores{{{"time", 3, 0.02}, {"class", case_classes}}, "logit"};
   const auto same = pointwise([](double x) { return x; });
   const std::string shape = message(bands());
   return {
@@ -192,6 +194,7 @@ std::vector<Case> compact_cases() {
       {"global_pool", "", {image(5, 3, 19)}, "[feature 19]", global_pool(5, 3, 19)},
       {"sigmoid", "", {scores}, "[time 3, class 5]", pointwise(logistic)},
       {"binary_cross_entropy", "", {scores}, "[]", binary_loss},
+      {"binary_cross_entropy", "target = 'frame'", {scores}, "[]", binary_loss},
       {"random_crop", "", {bands()}, shape, same, false, 1e-5, true},
       {"random_gain", "", {bands("power")}, shape, same, false, 1e-5, true},
       {"spec_augment", "", {bands()}, shape, same, false, 1e-5, true},

@@ -30,7 +30,27 @@ Doubles cross_entropy(const Given& given) {
   Doubles losses(given.clips);
   for (std::size_t i = 0; i < logs.size(); ++i) {
     const std::size_t clip = i / (frames * case_classes);
-    losses[clip] -= given.targets[clip * case_classes + i % case_classes] * logs[i] / frames;
+    const bool by_frame = given.targets.size() == logs.size();
+    losses[clip] -= given.targets[by_frame ? i : clip * case_classes + i % case_classes] * logs[i] / frames;
+  }
+  return losses;
+}
+
+Doubles rescaled(const Given& given) {
+  Doubles y = given.x();
+  for (std::size_t i = 0; i < y.size(); ++i)
+    y[i] = given.weights[0][i % case_classes] + given.weights[1][i % case_classes] * y[i];
+  return y;
+}
+
+Doubles squared_error(const Given& given) {
+  constexpr std::size_t size = frames * case_classes;
+  const bool compares = given.inputs.size() == 2;
+  Doubles losses(given.clips);
+  for (std::size_t i = 0; i < given.x().size(); ++i) {
+    const std::size_t clip = i / size, column = i % case_classes;
+    const double wanted = compares ? given.inputs[1][i] : given.targets[clip * case_classes + column];
+    losses[clip] += std::pow((given.x()[i] - wanted) / (compares ? 1 : given.weights[0][column]), 2) / size;
   }
   return losses;
 }
@@ -95,6 +115,10 @@ std::vector<Case> decision_cases() {
        "[time 9, class 5]",
        [](const Given& given) { return logarithms(posteriors(given)); }},
       {"cross_entropy", "", {scores("logit")}, "[]", cross_entropy},
+      {"cross_entropy", "target = 'frame'", {scores("logit")}, "[]", cross_entropy},
+      {"rescale", "", {scores("logit")}, "[time 9, class 5]", rescaled},
+      {"squared_error", "", {scores("number")}, "[]", squared_error},
+      {"squared_error", "", {scores(""), scores("")}, "[]", squared_error},
       {"aggregate", "", {scores("log_probability")}, "[class 5]", each_clip([](const Doubles& x) {
          return softmax(mean_frame(x));
        })},

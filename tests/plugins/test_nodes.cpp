@@ -83,6 +83,21 @@ struct BoundOffset {
   }
 };
 
+struct RollClips {
+  static constexpr Info info{
+      .name = "test_roll_clips",
+      .summary = "Gives each clip the next one's values, and changes the targets in place, as version 2 allowed.",
+      .traits = SONO_WHOLE_BATCH | SONO_RANDOM};
+
+  static void prepare(Setup& setup) { setup.add_output(setup.input()); }
+
+  static void forward(const Call& call) {
+    const Tensor in = call.input(), targets = call.targets();
+    std::rotate_copy(in.data, in.data + in.clip_size(), in.data + in.size(), call.output().data);
+    std::rotate(targets.data, targets.data + targets.clip_size(), targets.data + targets.size());
+  }
+};
+
 struct WriteCount {
   static constexpr Info info{.name = "write_count",
                              .summary = "Numbers the clips of all inputs, so it needs them in order.",
@@ -99,4 +114,4 @@ struct WriteCount {
 
 }  // namespace
 
-SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow, BoundOffset, WriteCount)
+SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow, BoundOffset, RollClips, WriteCount)
