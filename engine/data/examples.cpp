@@ -55,7 +55,7 @@ std::vector<Example> windows_of(const Dataset& dataset, const Rows& rows, const 
       const double overlap = std::min(event.end, start_of(i) + window) - std::max(event.start, start_of(i));
       if (example.is_unknown && overlap > rounding) touches_unknown[i] = true;
       const bool is_marked = example.is_unknown || !example.labels.empty();
-      if (dataset.frame_targets && is_marked && (overlap > rounding || (overlap == 0 && event.start == event.end)))
+      if (window > 0 && is_marked && (overlap > rounding || (overlap == 0 && event.start == event.end)))
         windows[i].events.push_back({event.start, event.end, example.labels, example.is_unknown});
       if (window > 0 && overlap < std::min({event.end - event.start, window, duration}) / 2 - rounding) continue;
       windows[i].labels.insert(windows[i].labels.end(), example.labels.begin(), example.labels.end());
@@ -113,7 +113,8 @@ std::vector<Replacement> joined_rows(Dataset& dataset, const std::vector<Recordi
   }
   for (Replacement& file : joined) {
     // A window that is partly unknown can teach frames, but cannot be scored.
-    const bool keeps_unknown = dataset.purpose == Purpose::training && file.rows[0] < first_test_row;
+    const bool keeps_unknown =
+        dataset.frame_targets && dataset.purpose == Purpose::training && file.rows[0] < first_test_row;
     for (Example& example : windows_of(dataset, file.rows, files[file.rows[0]], window)) {
       if (!dataset.several_labels()) keep_longest_label(example);
       if (example.is_unknown && !dataset.several_labels()) {

@@ -18,7 +18,7 @@ struct ProbedDataset {
 /// With several labels, rows of one file become one example. If they have times, the file is instead
 /// cut into windows of the reader's clip, each with the labels that it overlaps, and so perhaps none.
 /// Windows with an unknown sound in them are left out, unless their other frames can be trained on.
-/// For frame targets, files with times are cut so with one label too, and each window lists its events.
+/// For frame targets, files with times are cut so with one label too. Each window lists its events.
 /// With no fixed clip or `window`, one holds nine events in ten, from 1 to 10 s.
 ProbedDataset probe_examples(Dataset dataset, const Reader& reader, double window = 0);
 
