@@ -13,6 +13,8 @@ namespace {
 /// Models compute in single precision, which ends near 3e38.
 constexpr double largest_number = 1e30;
 
+constexpr std::size_t longest_number = 100;  // bytes
+
 constexpr const char* classes_advice = "if the labels are classes, compact-cnn takes them with --set labels=one";
 
 /// A cell such as "-1,5 dB".
@@ -23,8 +25,7 @@ struct Measurement {
 
 std::optional<Measurement> parse_measurement(const std::string& cell) {
   static const boost::regex pattern(R"(\+?(-?[\d.,]+(?:[eE][+-]?\d+)?) ?([^\d\s.,;|_:+-][^\s.,;|_:]{0,11})?)");
-  constexpr std::size_t longest = 100;
-  if (cell.size() > longest) return std::nullopt;
+  if (cell.size() > longest_number) return std::nullopt;
   std::string text = boost::replace_all_copy(cell, "\u2212", "-");  // a typographic minus
   boost::replace_all(text, "\u00a0", " ");                          // a space that does not break
   boost::smatch match;
@@ -45,6 +46,14 @@ bool stands_for_no_number(const std::string& cell) {
 bool could_group_thousands(const std::string& digits) {
   static const boost::regex pattern(R"(-?[1-9]\d{0,2}[.,]\d{3})");
   return boost::regex_match(digits, pattern);
+}
+
+/// "1,234.5" and "1 234" are refused as numbers, but still show that their column is a quantity.
+std::string without_thousands_marks(const std::string& cell) {
+  static const boost::regex grouped("-?[1-9]\\d{0,2}(([.,' ]|\u00a0)\\d{3})+([.,]\\d+)?");
+  static const boost::regex mark("([.,' ]|\u00a0)(?=\\d{3}(\\D|$))");
+  if (cell.size() > longest_number || parse_number(cell) || !boost::regex_match(cell, grouped)) return cell;
+  return boost::regex_replace(cell, mark, "");
 }
 
 /// Whether "3,7" and its like are lists of class numbers rather than fractions. Most lists are of classes that also
@@ -128,7 +137,7 @@ Likeness likeness_of_labels(const Annotations& data) {
     if (!row.labels.empty()) return Likeness::names;  // of folders, or in brackets
     if (stands_for_no_number(row.label_cell)) continue;
     ++filled;
-    const std::optional<Measurement> measured = parse_measurement(row.label_cell);
+    const std::optional<Measurement> measured = parse_measurement(without_thousands_marks(row.label_cell));
     if (!measured) continue;
     const std::string& digits = measured->digits;
     const bool is_padded = digits.size() > 1 && digits[0] == '0' && digits.find_first_of(".,") == std::string::npos;

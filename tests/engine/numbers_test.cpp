@@ -41,7 +41,8 @@ class Column : Workspace {
 
 TEST_CASE("a column is a quantity if it has fractions or if most of its numbers differ, unless it counts classes") {
   for (const char* cells : {"120|340|95|410|288|176", "0.2|0.4|0.6|0.2|0.4|0.6", "-3|-12|4|18|7", "1,5|2,25|3,75|NA",
-                            "1|1,5|5|1|1,5|5|2,5|2,5", "3 dB|12 dB|45 dB|20 dB|31 dB", "11|25|38|47|59|?|typo"}) {
+                            "1|1,5|5|1|1,5|5|2,5|2,5", "3 dB|12 dB|45 dB|20 dB|31 dB", "11|25|38|47|59|?|typo",
+                            "1,346.3|2,000.5|4 120|950|1.250,5"}) {
     CHECK_MESSAGE(Column(cells).suited() == TargetKind::numbers, std::string(cells));
   }
   for (const char* cells :
