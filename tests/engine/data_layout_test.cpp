@@ -19,13 +19,20 @@ class Data : public Workspace {
                TargetKind targets = TargetKind::one_label) const {
     DataRequest request = options;
     request.targets = targets;
+    return load_for(name, request);
+  }
+
+  Dataset load_for(const std::string& name, const DataRequest& request) const {
     return load_dataset(*this / name, Reader(make_node("read_audio", "")), request);
   }
 
   /// Such as "a.wav 1-2 owl+wren, b.wav ?, test c.wav owl", where ? is unknown.
   std::string rows(const std::string& name, const DataOptions& options = {},
                    TargetKind targets = TargetKind::one_label) const {
-    const Dataset dataset = load(name, options, targets);
+    return rows_of(load(name, options, targets));
+  }
+
+  std::string rows_of(const Dataset& dataset) const {
     std::vector<std::string> lines;
     for (const Example& example : dataset.examples) {
       const bool is_test = std::ssize(lines) >= std::ssize(dataset.examples) - dataset.test_count;
@@ -129,9 +136,12 @@ TEST_CASE("train and test folders, a split column and a list of test files all d
   const Data data("d/train/owl/a.wav d/train/bat/b.wav d/test/owl/c.wav");
   const std::string training = "d/train/bat/b.wav bat, d/train/owl/a.wav owl";
   CHECK(data.rows("d") == training + ", test d/test/owl/c.wav owl");
-  CHECK(data.rows("d", {.purpose = Purpose::evaluation}) == "d/test/owl/c.wav owl");
+  DataRequest for_evaluation, beside_test_set;
+  for_evaluation.purpose = Purpose::evaluation;
+  beside_test_set.has_test_set = true;
+  CHECK(data.rows_of(data.load_for("d", for_evaluation)) == "d/test/owl/c.wav owl");
   CHECK(data.rows("d", {.split = "train"}) == training);
-  CHECK(data.rows("d", {.has_test_set = true}) == training);
+  CHECK(data.rows_of(data.load_for("d", beside_test_set)) == training);
   CHECK(data.rows("d", {.split = "all"}) == "d/test/owl/c.wav owl, " + training);
   CHECK_FAILS(data.load("d", {.split = "validation"}), "has no such part");
 
