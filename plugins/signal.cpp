@@ -1,9 +1,10 @@
 #include <sonoflow/plugin.hpp>
 
+#include "nodes/signal/biquad.hpp"
 #include "nodes/signal/cwt.hpp"
 #include "nodes/signal/segment.hpp"
 #include "nodes/signal/stft.hpp"
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(Cwt, Segment, Stft)
+SONOFLOW_PLUGIN(Biquad, Cwt, Segment, Stft)

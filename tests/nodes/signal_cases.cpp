@@ -66,11 +66,69 @@ auto segments(Index channels, Index samples, Index length, const std::vector<Ind
   };
 }
 
+using Complex = std::complex<double>;
+
+/// Convolves along time with the impulse response of `response`, a function of z. `inner` values make a step.
+auto filtered(Index steps, Index inner, const std::function<Complex(Complex)>& response) {
+  constexpr Index points = 512;  // the responses here have died away by then
+  Doubles impulse(steps);
+  for (Index k = 0; k < points; ++k) {
+    const double angle = turn * (double(k) + 0.5) / points;
+    const Complex gain = response(std::polar(1.0, angle));
+    for (Index t = 0; t < steps; ++t) impulse[t] += (gain * std::polar(1.0, angle * double(t))).real() / points;
+  }
+  return [=](const Given& given) {
+    return by_rows(given.x(), steps * inner, [&](const Doubles& x) {
+      Doubles y(x.size());
+      for (Index i = 0; i < steps * inner; ++i) {
+        for (Index lag = 0; lag <= i / inner; ++lag) y[i] += impulse[lag] * x[i - lag * inner];
+      }
+      return y;
+    });
+  };
+}
+
+/// From the definition, with no sections. An edge of 0 is absent.
+auto butterworth(int order, double highpass, double lowpass) {
+  return [=](Complex z) {
+    const Complex s = (z - 1.0) / (z + 1.0);
+    const double low = std::tan(turn * highpass / rate / 2), high = std::tan(turn * lowpass / rate / 2);
+    const Complex scaled = lowpass == 0 ? low / s : (s * s + low * high) / (s * (high - low));
+    Complex gain = 1;
+    for (int k = 1; k <= order; ++k) gain /= scaled - std::polar(1.0, turn * (2 * k + order - 1) / (4 * order));
+    return gain;
+  };
+}
+
+Complex own_sections(Complex z) {
+  return (1.0 + 0.5 / z - 0.25 / (z * z)) / (2.0 - 1.0 / z + 0.6 / (z * z)) * (1.0 - 0.9 / z) / (1.0 + 0.3 / z);
+}
+
 }  // namespace
 
 std::vector<Case> signal_cases() {
   const std::string hamming = "taper = 'hamming', symmetric = true, ";
+  const Spec frames{{{"time", 20, 1 / rate}, {"feature", 3}}, "power", 16000};
   return {
+      {"biquad", "lowpass = 100", {audio(40)}, "[time 40]", filtered(40, 1, butterworth(2, 0, 100))},
+      {"biquad", "lowpass = 300, order = 5", {frames}, "[time 20, feature 3]", filtered(20, 3, butterworth(5, 0, 300))},
+      {"biquad",
+       "highpass = 80, order = 3",
+       {stereo(30)},
+       "[channel 2, time 30]",
+       filtered(30, 1, butterworth(3, 80, 0))},
+      {"biquad",
+       "highpass = 100, lowpass = 350, order = 3",
+       {audio(40)},
+       "[time 40]",
+       filtered(40, 1, butterworth(3, 100, 350))},
+      {"biquad", "highpass = 150, lowpass = 250", {audio(40)}, "[time 40]", filtered(40, 1, butterworth(2, 150, 250))},
+      {"biquad",
+       "sections = '[[1, 0.5, -0.25, 2, -1, 6e-1]; [1 -0.9 0 1 0.3 0]]'",
+       {audio(40)},
+       "[time 40]",
+       filtered(40, 1, own_sections)},
+
       {"segment",
        "length = 0.02, hop = 0.01",
        {stereo(54)},
