@@ -7,22 +7,6 @@
 namespace sonoflow {
 namespace {
 
-Link choose_output(const std::string& name, const std::string& tap, const Model& model) {
-  const Graph& graph = model.graph;
-  if (!tap.empty()) {
-    const Link link = graph.find(tap, "--tap");
-    if (graph.nodes[link.node].type->role == SONO_LOSS)
-      throw UsageError("--tap: a loss needs labels; use `sonoflow evaluate`");
-    return link;
-  }
-  if (graph.writer) return graph.writer->inputs[0];
-  std::vector<std::string> names;
-  for (const int node : graph.outputs()) names.push_back(graph.nodes[node].name);
-  if (names.size() > 1 && !graph.output && !model.is_trained())
-    throw UsageError("{} has several outputs; choose one with --tap: {}", name, fmt::join(names, ", "));
-  return graph.decision();
-}
-
 Recording in_memory(Pipeline::Engine& engine, const Samples& samples) {
   if (samples.rate < 1 || samples.rate > INT32_MAX || samples.channels < 1 || samples.channels > 1024 ||
       std::ssize(samples.interleaved) % samples.channels != 0) {

@@ -121,7 +121,7 @@ class PluginCheck {
 std::vector<Trial> trials_in(const Model& model) {
   const Network network = assumed_network(model);
   std::vector<GraphNode> nodes = model.graph.nodes;
-  if (model.graph.writer) nodes.push_back(*model.graph.writer);
+  nodes.insert(nodes.end(), model.graph.writers.begin(), model.graph.writers.end());
   std::vector<Trial> trials;
   for (const GraphNode& node : nodes) {
     Trial& trial =

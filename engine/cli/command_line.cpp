@@ -111,7 +111,8 @@ void add_run_options(CLI::App& app, Options& options) {
   app.add_option(
       "--format", options.format,
       "csv, jsonl, arff, dcase, npy, png, raven or audacity (default: by the output's name; csv for a model)");
-  app.add_option("--tap", options.tap, "Write this node's output rather than the graph's");
+  add_repeatable(app, "--tap", options.taps, "NAME",
+                 "Write this node, named output or writer rather than the graph's own; repeatable");
   const auto set = [&options](const std::string& key) {
     return [&options, key](const std::string& value) { options.writer_settings.push_back(key + '=' + value); };
   };
@@ -164,7 +165,7 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
     return add_to(app, name, command, description);
   };
 
-  CLI::App* sub = &add("run", in_context<run>, "Turn audio into predictions or features; run again, it resumes");
+  CLI::App* sub = &add("run", run, "Turn audio into predictions or features; run again, it resumes");
   add_run_options(*sub, options);
   add_shard_option(*sub, options, "Do only share I, from 0, of N; `merge` joins them");
   sub->add_flag("--estimate", options.estimate, "Time a sample, and print the core-hours and output size of the whole");

@@ -10,12 +10,12 @@ namespace sonoflow::cli {
 enum ExitCode : std::uint8_t { all_done = 0, failed = 1, wrong_usage = 2, some_inputs_failed = 3 };
 
 // These call the library.
+ExitCode run(const Options& options);
 ExitCode train(const Options& options);
 ExitCode crossval(const Options& options);
 ExitCode evaluate(const Options& options);
 
 // These use the engine itself.
-ExitCode run(const Options& options, CallContext& context);
 ExitCode merge(const Options& options, CallContext& context);
 ExitCode slurm_run(const Options& options, CallContext& context);
 ExitCode slurm_crossval(const Options& options, CallContext& context);

@@ -3,6 +3,7 @@
 
 #include "engine/cli/command_line.hpp"
 #include "engine/cli/terminal.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/files.hpp"
@@ -20,6 +21,7 @@ void require_output_written() {
 
 int main(int argc, char** argv) {
   limit_instruction_set();
+  report_crashes();
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error like a full disk
   CommandLine line;
   if (const std::optional<ExitCode> code = line.parse(argc, argv)) return *code;

@@ -18,7 +18,8 @@ struct Options {
   std::string graph;  // or a model; for `nodes`, a type
   std::vector<std::string> inputs;
   std::string output;
-  std::string format, tap, pcm;
+  std::string format, pcm;
+  std::vector<std::string> taps;
   std::vector<std::string> writer_settings;  // as NAME=VALUE
   bool estimate = false;
   SlurmOptions slurm;

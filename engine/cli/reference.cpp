@@ -79,6 +79,7 @@ ExitCode schema(const Options& /*options*/, CallContext& context) {
       table_of({}, {{"include", text},
                     {"description", text},
                     {"output", text},
+                    {"outputs", tables_of(text)},
                     {"parameters", tables_of(true)},
                     {"nodes", tables_of(node)},
                     {"train", table_of(stage_parameters(), {{"frozen", names}, {"stages", tables_of(stage)}})},

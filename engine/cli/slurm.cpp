@@ -5,6 +5,7 @@
 
 #include "engine/api/crossval.hpp"
 #include "engine/cli/run.hpp"
+#include "engine/run/run_setup.hpp"
 #include "engine/storage/own_files.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/print_table.hpp"
@@ -177,19 +178,22 @@ echo "$array $merge" > {jobs}
 ExitCode slurm_run(const Options& options, CallContext& context) {
   constexpr Index usual_tasks = 100;
   const JobFolder job(options.output);
-  const RunSetup setup(options);
-  const Inputs inputs(options.inputs, Reader(setup.model.graph.nodes[0]));
+  RunSetup setup(run_options(options), context.registry);
+  if (setup.outputs.size() > 1)
+    throw UsageError("a Slurm job writes one output; choose it with --tap, and submit a job for each");
+  const Inputs inputs = setup.find_inputs();
   setup.compiled_models(inputs.paths);  // downloads any weights, since compute nodes are often offline
   const Index tasks = std::min(options.slurm.tasks > 0 ? options.slurm.tasks : usual_tasks, std::ssize(inputs.paths));
-  const bool is_folder = output_paths(setup.writer, inputs, options.output, {0, 2}).is_folder;
+  const bool is_folder = setup.output_paths(inputs, {0, 2})[0].is_folder;
   job.require_idle();
-  setup.open_output(context, inputs, {options.output, is_folder});  // so that it is not the merge that refuses
+  // The output is opened now, so that it is not the merge that refuses it.
+  setup.open_outputs(inputs, {{.output = options.output, .is_folder = is_folder}}, context.guard);
   const std::string frozen = job / (std::string("inputs") + Inputs::frozen_extension);
 
   Words words{"run", options.graph, frozen};
   words.insert(words.end(), options.slurm.passed_on.begin(), options.slurm.passed_on.end());
-  if (options.format.empty() && !setup.model.graph.writer)
-    words.push_back("--format=" + format_of(*setup.writer.type));  // since a shard's name does not tell it
+  if (options.format.empty() && !setup.outputs[0].is_graphs_writer)
+    words.push_back("--format=" + format_of(*setup.outputs[0].writer.type));  // since a shard's name does not tell it
   const std::string output = shell_line({options.output});
   const std::string task =
       own_command(words) + shard_option(tasks) + " -o " + (is_folder ? output : job.shard("\"$SLURM_ARRAY_TASK_ID\""));

@@ -38,6 +38,7 @@ class Loader {
     flat_.nodes.origin = path.string();
     add_nodes(document["nodes"], "");
     flat_.train = document["train"];
+    flat_.named_outputs = document["outputs"];
     if (const Value* output = document.find("output")) flat_.output = *output;
     return std::move(flat_);
   }
@@ -64,7 +65,8 @@ class Loader {
     Value document = parse_toml(text, path);
     bytes_read_ += text.size() + 1000;
     if (bytes_read_ > 8 * max_graph_bytes) document.reject("the graph uses too many or too large files");
-    check_top_level(document, {"include", "description", "output", "parameters", "nodes", "train", "variants"});
+    check_top_level(document,
+                    {"include", "description", "output", "outputs", "parameters", "nodes", "train", "variants"});
     const Value* include = document.find("include");
     if (include == nullptr) return document;
     Value base = read(locate(*include));
@@ -146,7 +148,7 @@ FlatDocument parse_flat_document(std::string_view text, const fs::path& origin,
   if (text.size() > max_graph_bytes)
     throw UsageError("{}: its graph has more than {} bytes", origin.string(), max_graph_bytes);
   Value document = parse_toml(text, origin);
-  check_top_level(document, {"output", "nodes", "train"});
+  check_top_level(document, {"output", "outputs", "nodes", "train"});
   if (document["nodes"].items.size() > max_nodes) document.reject("the graph has more than {} nodes", max_nodes);
   const Value overrides = parse_assignments(assignments);
   for (const Value& entry : overrides.items) {
@@ -157,6 +159,7 @@ FlatDocument parse_flat_document(std::string_view text, const fs::path& origin,
   FlatDocument flat;
   flat.nodes = document["nodes"];
   flat.train = document["train"];
+  flat.named_outputs = document["outputs"];
   if (const Value* output = document.find("output")) flat.output = *output;
   flat.assignments = assignments;
   flat.files = {origin};

@@ -14,6 +14,7 @@ inline constexpr std::size_t max_nodes = 2000;
 struct FlatDocument {
   Value nodes;  // a subgraph's are named "outer.inner"
   Value train;
+  Value named_outputs;
   std::map<std::string, std::string> aliases;  // from a subgraph's name to its output, and so on
   std::optional<Value> output;                 // names the decision
   std::vector<std::string> assignments;        // of --set

@@ -137,6 +137,14 @@ TargetKind GraphNode::target_kind() const {
 
 std::string GraphNode::title() const { return fmt::format("node {} ({})", name, type->name); }
 
+Activity GraphNode::activity() const {
+  Activity activity = Activity::current();
+  activity.node = name.c_str();
+  activity.node_type = type->name;
+  activity.plugin_version = type->library_version.c_str();
+  return activity;
+}
+
 Graph::Graph(const FlatDocument& document, const Registry& registry)
     : files(document.files),
       is_stored(document.is_stored),
@@ -149,9 +157,7 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
     GraphNode node = listed[i];
     for (Link& input : node.inputs) input.node = positions_.at(listed[input.node].name);
     if (node.type->role == SONO_WRITER) {
-      if (writer)
-        throw UsageError("{}: a graph has at most one writer, but has {} and {}", node.origin, writer->name, node.name);
-      writer = node;
+      writers.push_back(node);
       continue;
     }
     // A model's equal nodes are one already. Any that still look equal were trained with different files.
@@ -179,18 +185,34 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
   if (document.output) {
     output = find(document.output->string(), document.output->origin + ": output");
     if (contains(losses(), output->node)) document.output->reject("the output cannot be a loss");
-  } else if (writer && !writer->inputs.empty() && contains(outputs(), writer->inputs[0].node)) {
-    output = writer->inputs[0];
+  } else if (writers.size() == 1 && !writers[0].inputs.empty() && contains(outputs(), writers[0].inputs[0].node)) {
+    output = writers[0].inputs[0];
   }
+  name_outputs(document.named_outputs);
   record_assignments(document);
+}
+
+void Graph::name_outputs(const Value& table) {
+  for (const Value& entry : table.entries()) {
+    const std::string& name = entry.key;
+    if (name.empty() || name.find_first_of(".:/") != std::string::npos)
+      entry.reject("an output cannot be named \"{}\": it takes no dot, colon or slash", name);
+    const std::string origin = entry.origin + ": outputs." + name;
+    const Link link = find(entry.string(), origin);
+    if (nodes[link.node].type->role == SONO_LOSS) entry.reject("the output {} cannot be a loss", name);
+    const bool is_node = positions_.contains(name) || aliases_.contains(name);
+    if (find_writer(name) != nullptr || (is_node && find(name, origin) != link))
+      entry.reject("the output {} has the name of another node", name);
+    named_outputs.emplace(name, link);
+  }
 }
 
 void Graph::record_assignments(const FlatDocument& document) {
   for (const std::string& text : document.assignments) assignments[assigned_name(text)].text = text;
   for (const Value& table : document.nodes.items) {
     for (const std::string& name : table.setters()) {
-      if (writer && writer->name == table.key) {
-        assignments[name].changes_writer = true;
+      if (find_writer(table.key) != nullptr) {
+        assignments[name].writers.push_back(table.key);
       } else {
         assignments[name].nodes.push_back(positions_.at(table.key));
       }
@@ -200,6 +222,11 @@ void Graph::record_assignments(const FlatDocument& document) {
 
 Link Graph::find(const std::string& name, const std::string& origin) const {
   return find_link(positions_, aliases_, name, origin);
+}
+
+const GraphNode* Graph::find_writer(const std::string& name) const {
+  const auto found = std::ranges::find(writers, name, &GraphNode::name);
+  return found != writers.end() ? &*found : nullptr;
 }
 
 std::vector<int> Graph::outputs() const {
@@ -286,6 +313,8 @@ std::string Graph::to_toml() const {
   std::string text;
   if (output && (!output->port.empty() || outputs() != std::vector{output->node}))
     text += fmt::format("output = {}\n\n", name_of(*output));
+  if (!named_outputs.empty()) text += "[outputs]\n";
+  for (const auto& [name, link] : named_outputs) text += fmt::format("{} = {}\n", toml_string(name), name_of(link));
   for (const GraphNode& node : nodes) {
     text += fmt::format("[nodes.{}]\ntype = {}\n", toml_string(node.name), toml_string(node.type->name));
     std::vector<std::string> inputs;

@@ -8,6 +8,7 @@
 #include "engine/graph/target_kind.hpp"
 #include "engine/plugins/node_files.hpp"
 #include "engine/plugins/registry.hpp"
+#include "engine/support/activity.hpp"
 
 namespace sonoflow {
 
@@ -33,6 +34,8 @@ struct GraphNode {
   TargetKind target_kind() const;
   /// Such as "node fc1 (dense)".
   std::string title() const;
+  /// This thread's activity, but in this node.
+  Activity activity() const;
 };
 
 /// A flag for each node.
@@ -45,7 +48,8 @@ class Graph {
   /// Node 0 is the source, and each node comes after its inputs. Equal nodes without weights or
   /// randomness, that read the same files, have been made one.
   std::vector<GraphNode> nodes;
-  std::optional<GraphNode> writer;
+  std::vector<GraphNode> writers;
+  std::map<std::string, Link> named_outputs;  // of [outputs]
   std::vector<Stage> stages;
   std::optional<Link> output;   // the decision, if the graph names it
   Assignments assignments;      // of --set
@@ -58,6 +62,8 @@ class Graph {
 
   /// Of "node", "node:port" or a subgraph's name. `origin` is for the error.
   Link find(const std::string& name, const std::string& origin) const;
+  /// Null if no writer has that name.
+  const GraphNode* find_writer(const std::string& name) const;
   /// The nodes that may be the decision: those that nothing reads and, if there are losses, that follow from what one
   /// of them judges. Only if there is no such node, those that feed a loss and nothing else.
   std::vector<int> outputs() const;
@@ -76,11 +82,12 @@ class Graph {
   NodeSet downstream(NodeSet marked) const;
   NodeSet frozen(const Stage& stage) const;
 
-  /// Flat, with every default written out, and without the writer.
+  /// Flat, with every default written out, and without the writers.
   std::string to_toml() const;
   std::string to_dot() const;
 
  private:
+  void name_outputs(const Value& table);
   void record_assignments(const FlatDocument& document);
 
   std::map<std::string, int> positions_;

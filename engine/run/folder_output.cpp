@@ -216,7 +216,7 @@ void FolderOutput::end(JournalEntry& entry, const Piece& last) {
   if (const auto found = stored_.find(entry.output); found != stored_.end()) found->second.is_taken = true;
 }
 
-RunSummary FolderOutput::finish() {
+OutputSummary FolderOutput::finish() {
   std::unordered_set<std::string_view> new_results;
   for (const JournalEntry& input : request_.entries) {
     if (input.has_result()) new_results.insert(input.output);

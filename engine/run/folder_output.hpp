@@ -17,7 +17,7 @@ class FolderOutput final : public JournaledOutput {
   bool add(JournalEntry& /*entry*/, const Piece& /*piece*/) override { return true; }
   void end(JournalEntry& entry, const Piece& last) override;
   void flush() override { journal_.flush(); }
-  RunSummary finish() override;
+  OutputSummary finish() override;
 
  private:
   enum class Condition : std::uint8_t {

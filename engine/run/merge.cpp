@@ -37,8 +37,10 @@ std::vector<Part> read_parts(const std::vector<std::string>& shards) {
   for (const std::string& shard : shards) {
     if (failure_lists.contains(shard)) continue;
     const std::vector<fs::path> journals = shard_journals(shard);
-    if (journals.empty())
-      throw Error("{} is missing, or is not the output of `sonoflow run`: it has no journal", shard);
+    if (journals.empty()) {
+      throw Error("{} is missing, or is not the output of `sonoflow run`: it has no journal{}", shard,
+                  fs::is_directory(shard) ? ". If it holds several outputs, merge each on its own" : "");
+    }
     for (const fs::path& path : journals) {
       Journal journal = Journal::read(path);
       if (!journal.is_finished()) throw Error("{} is unfinished ({}); run its command again", shard, path.string());
@@ -156,7 +158,7 @@ void copy_files(const std::vector<Source>& sources, const fs::path& folder, RunO
 
 }  // namespace
 
-RunSummary merge_shards(const std::vector<std::string>& shards, const fs::path& output, OutputGuard& guard) {
+RunResult merge_shards(const std::vector<std::string>& shards, const fs::path& output, OutputGuard& guard) {
   const std::vector<Part> parts = read_parts(shards);
   check_parts(parts);
   const std::vector<Source> sources = find_sources(parts);
@@ -189,7 +191,7 @@ RunSummary merge_shards(const std::vector<std::string>& shards, const fs::path& 
   } else {
     copy_pieces(sources, *merged);
   }
-  return merged->finish();
+  return summarize_outputs({merged->finish()});
 }
 
 }  // namespace sonoflow

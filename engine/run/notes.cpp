@@ -23,7 +23,6 @@ void note_warning(JournalEntry& entry, const std::string& node, const std::strin
 
 void note_failure(JournalEntry& entry, const NodeError& error, const ClipResult* clip) {
   constexpr std::size_t most_notes = 1000;  // for one file; further failures widen the last
-  if (!entry.has_failed()) console::error(fmt::format("{}: {}", entry.file, error.what()));
 
   Note note{.failed = true, .node = error.node, .cause = error.cause};
   if (clip != nullptr && clip->spec != nullptr) {

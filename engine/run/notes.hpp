@@ -1,4 +1,4 @@
-// An input's warnings and failures, for its journal entry. Those that are new are shown too.
+// An input's warnings and failures, for its journal entry. Warnings that are new are shown too.
 #pragma once
 
 #include "engine/runtime/stream.hpp"

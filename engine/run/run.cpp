@@ -1,7 +1,11 @@
 #include "engine/run/run.hpp"
 
-#include "engine/run/input_identity.hpp"
+#include <deque>
+
+#include "engine/run/input_result.hpp"
+#include "engine/run/input_tally.hpp"
 #include "engine/run/notes.hpp"
+#include "engine/run/run_setup.hpp"
 #include "engine/runtime/live.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
@@ -9,201 +13,255 @@
 namespace sonoflow {
 namespace {
 
-/// A kill loses at most this much finished work.
+/// A kill loses at most this much work that has been delivered.
 constexpr auto flush_interval = std::chrono::milliseconds(10);
 
-std::string extension_of(const NodeType& writer) { return '.' + words_of(writer.extensions).at(0); }
+/// An input that some output lacks.
+struct PendingInput {
+  std::vector<JournalEntry*> entries;  // for each output; null where it is done
 
-/// Such an error is one input's own. Any other, such as a full disk, would meet the next input too.
-bool is_about_name(const WriteError& error) {
-  using enum std::errc;
-  return contains(std::array{filename_too_long, not_a_directory, is_a_directory, file_exists, invalid_argument,
-                             illegal_byte_sequence, permission_denied, too_many_symbolic_link_levels},
-                  error.cause);
+  const std::string& file() const {
+    return (*std::ranges::find_if(entries, [](const JournalEntry* entry) { return entry != nullptr; }))->file;
+  }
+};
+
+Shard shard_of(const RunOptions& options) { return options.shard.empty() ? Shard() : Shard::parse(options.shard); }
+
+std::optional<double> threshold_of(GraphNode writer) {
+  const Setting* threshold = writer.setting("threshold");
+  return threshold != nullptr && !threshold->text ? std::optional(threshold->number) : std::nullopt;
 }
 
-class Run {
+class Run final : public CrashLog {
  public:
-  Run(const Model& model, const GraphNode& writer, RunOutput& output)
-      : reader_name_(model.graph.nodes[0].name),
-        writer_(writer, model.labels),
-        output_(&output),
-        inputs_(output.pending().size()) {
-    output.begin();
+  Run(RunSetup& setup, std::vector<std::unique_ptr<RunOutput>> outputs) : setup_(&setup), outputs_(std::move(outputs)) {
+    for (const ChosenOutput& chosen : setup.outputs) {
+      writers_.emplace_back(chosen.writer, setup.model.labels);
+      thresholds_.push_back(threshold_of(chosen.writer));
+    }
+    for (const auto& output : outputs_) output->begin();
+    find_pending();
   }
 
-  /// Takes each input's results in order, but several inputs' at once. Gives what must wait for the earlier inputs.
-  Delivery prepare(const ClipResult& result) {
-    if (writer_.needs_order()) return [&] { deliver(result, write(result)); };
-    return [&, written = write(result)] { deliver(result, written); };
+  RunResult run_files() {
+    std::vector<std::string> paths;
+    std::ranges::transform(pending_, std::back_inserter(paths), &PendingInput::file);
+    try {
+      console::Progress progress("run", std::ssize(paths), "files");
+      const ActivityScope logging({.log = this});
+      const auto open_sink = [&](Index file) { return std::make_unique<Sink>(*this, pending_[file], &progress); };
+      stream_by_file(setup_->compiled_models(), paths, open_sink, {.in_blocks = setup_->writes_blocks()});
+    } catch (const WriteError&) {
+      throw;
+    } catch (...) {
+      flush();  // so that a run which is stopped keeps all that it has delivered
+      throw;
+    }
+    return finish();
+  }
+
+  RunResult run_live(int descriptor, const PcmFormat& format) {
+    Sink sink(*this, pending_[0], nullptr);
+    const ActivityScope reading({.file = "standard input"});
+    stream_live(setup_->compiled_models(), descriptor, format, [&](ClipResult result) {
+      sink.take(std::move(result));
+      sink.deliver();
+      flush();
+    });
+    return finish();
+  }
+
+  bool record(const Activity& activity, int signal) const noexcept override {
+    bool is_recorded = false;
+    for (const PendingInput& input : pending_) {
+      if (input.file() != activity.file) continue;
+      for (std::size_t i = 0; i < outputs_.size(); ++i) {
+        if (input.entries[i] != nullptr && outputs_[i]->record_crash(*input.entries[i], activity, signal))
+          is_recorded = true;
+      }
+    }
+    return is_recorded;
   }
 
  private:
-  /// An input whose results are being written.
-  struct OpenInput {
-    InputWriter writer;
-    bool is_abandoned = false;  // its file cannot be written
-  };
-
-  struct Written {
-    Piece piece{};
-    std::string refusal{};  // why the whole input's result cannot be written
-    std::string sample{};   // of the input, with its last result
-  };
-
-  Written write(const ClipResult& result) {
-    const JournalEntry& entry = *output_->pending()[result.file];
-    std::unique_ptr<OpenInput>& input = inputs_[result.file];
-    if (result.starts_file) {
-      InputWriter::FileOpener open_file;
-      if (writer_.has(SONO_FILE_PER_INPUT)) open_file = [&] { return output_->open_file(entry); };
-      input = std::make_unique<OpenInput>(InputWriter(writer_, open_file));
-    }
-    Written written;
-    try {
-      if (!input->is_abandoned) written.piece = input->writer.write(result);
-      if (written.piece.file) output_->inspect(entry, written.piece);
-    } catch (const WriteError& error) {
-      if (!is_about_name(error)) throw;
-      input->is_abandoned = true;
-      written = {.refusal = error.what()};
-    }
-    if (result.ends_file) {
-      input.reset();
-      if (!entry.path.empty()) written.sample = sample_of(entry.file);  // now, while the file is in the page cache
-    }
-    return written;
-  }
-
-  void deliver(const ClipResult& result, const Written& written) {
-    JournalEntry& entry = *output_->pending()[result.file];
-    if (result.starts_file) header_differs_ = false;
-    if (!header_differs_ && !output_->add(entry, written.piece)) {
-      header_differs_ = true;
-      refuse(entry, "gives other columns than earlier files gave; fix the reader's rate, channels and clip");
-    }
-    for (const std::string& remark : result.remarks) note_warning(entry, reader_name_, remark);
-    if (written.piece.error) note_failure(entry, *written.piece.error, &result);
-    if (!written.refusal.empty()) refuse(entry, written.refusal);
-
-    if (result.ends_file) {
-      entry.sample = written.sample;
-      try {
-        output_->end(entry, written.piece);
-      } catch (const WriteError& error) {
-        if (!is_about_name(error)) throw;
-        refuse(entry, error.what());
-        output_->end(entry, {});
+  /// Takes one input's results to the outputs that lack it.
+  class Sink final : public FileSink {
+   public:
+    Sink(Run& run, const PendingInput& input, console::Progress* progress)
+        : run_(&run),
+          input_(&input),
+          progress_(progress),
+          results_(input.entries.size()),
+          counted_output_(run.output_to_count(input)),
+          tally_(run.setup_->model.labels, run.thresholds_[counted_output_]) {
+      const std::string& reader = run.setup_->model.graph.nodes[0].name;
+      for (std::size_t i = 0; i < results_.size(); ++i) {
+        if (input.entries[i] != nullptr)
+          results_[i] = std::make_unique<InputResult>(run.writers_[i], *run.outputs_[i], *input.entries[i], reader);
       }
     }
-    if (const auto now = std::chrono::steady_clock::now(); now - flushed_ > flush_interval) {
-      flushed_ = now;
-      output_->flush();
+
+    Handling handling(std::size_t output) const override {
+      if (!results_[output]) return Handling::skips;
+      return results_[output]->holds_back() ? Handling::holds_back : Handling::disposes;
     }
+
+    void take(ClipResult result) override {
+      const std::size_t output = result.output;
+      if (output == counted_output_) {
+        // Every result is reported, though only files are counted, so that even a long file can be stopped.
+        if (progress_ != nullptr) progress_->advance(result.ends_file ? 1 : 0);
+        tally_.add(result);
+        is_uncounted_ = result.ends_file;
+      }
+      results_[output]->take(std::move(result));
+    }
+
+    void deliver() override {
+      for (const std::unique_ptr<InputResult>& result : results_) {
+        if (!result) continue;
+        if (const std::optional<NodeError> failure = result->deliver()) show(*failure);
+      }
+      if (std::exchange(is_uncounted_, false)) tally_.add_to(run_->analysed_);
+      if (std::chrono::steady_clock::now() - run_->flushed_ > flush_interval) run_->flush();
+    }
+
+   private:
+    /// Outputs that fail for the same cause show it once.
+    void show(const NodeError& failure) {
+      if (std::exchange(shown_failure_, failure.what()) == failure.what()) return;
+      console::error(fmt::format("{}: {}", input_->file(), failure.what()));
+    }
+
+    Run* run_;
+    const PendingInput* input_;
+    console::Progress* progress_;
+    std::vector<std::unique_ptr<InputResult>> results_;  // for each output
+    std::size_t counted_output_;
+    InputTally tally_;
+    bool is_uncounted_ = false;  // the tally is complete, but not yet in the summary
+    std::string shown_failure_;
+  };
+
+  void find_pending() {
+    std::map<Index, PendingInput> by_position;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      for (JournalEntry* entry : outputs_[i]->pending()) {
+        if (fail_if_crashed(i, *entry)) continue;
+        std::vector<JournalEntry*>& entries = by_position[entry->position].entries;
+        entries.resize(outputs_.size());
+        entries[i] = entry;
+      }
+    }
+    for (auto& [position, input] : by_position) pending_.push_back(std::move(input));
   }
 
-  void refuse(JournalEntry& entry, const std::string& cause) const {
-    note_failure(entry, {writer_.node().name, cause, writer_.node().type->name}, nullptr);
+  /// The writer, or a node that the output depends on; null if it has none of that name.
+  const GraphNode* node_of_output(std::size_t output, const std::string& name) const {
+    const ChosenOutput& chosen = setup_->outputs[output];
+    if (chosen.writer.name == name) return &chosen.writer;
+    const Graph& graph = setup_->model.graph;
+    const NodeSet used = graph.upstream({chosen.link.node});
+    for (int node = 0; node < graph.size(); ++node) {
+      if (used[node] && graph.nodes[node].name == name) return &graph.nodes[node];
+    }
+    return nullptr;
   }
 
-  std::string reader_name_;
-  WriterNode writer_;
-  RunOutput* output_;
-  std::vector<std::unique_ptr<OpenInput>> inputs_;  // for each pending one
+  /// Ends an input's result as a failure, if a node of this output crashed on it and has not been rebuilt since.
+  bool fail_if_crashed(std::size_t output, JournalEntry& entry) {
+    for (const Crash* crash : outputs_[output]->earlier_crashes(entry)) {
+      const GraphNode* node = node_of_output(output, crash->node);
+      if (node == nullptr || hash64(node->type->library_version) != crash->plugin) continue;
+      const std::string cause = fmt::format("crashed in an earlier run ({}), and is tried again once {} has changed",
+                                            crash_name(crash->signal), node->type->library.filename().string());
+      const NodeError error(node->name, cause, node->title());
+      console::error(fmt::format("{}: {}", entry.file, error.what()));
+      note_failure(entry, error, nullptr);
+      outputs_[output]->keep_crash(*crash);
+      outputs_[output]->end(entry, {});
+      return true;
+    }
+    return false;
+  }
 
-  // Only `deliver` uses these.
-  bool header_differs_ = false;  // of the current input
+  /// Of the outputs that lack the input, the first with scores, or else the first.
+  std::size_t output_to_count(const PendingInput& input) const {
+    std::optional<std::size_t> first;
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      if (input.entries[i] == nullptr) continue;
+      if (InputTally::has_scores(setup_->compiled_models().usual_output(i), setup_->model.labels)) return i;
+      if (!first) first = i;
+    }
+    return first.value_or(0);
+  }
+
+  void flush() {
+    flushed_ = std::chrono::steady_clock::now();
+    for (const auto& output : outputs_) output->flush();
+  }
+
+  /// An output that cannot be put in place does not hold the others back.
+  RunResult finish() {
+    std::vector<OutputSummary> summaries;
+    std::exception_ptr first_error;
+    for (const auto& output : outputs_) {
+      try {
+        summaries.push_back(output->finish());
+      } catch (const Error&) {
+        if (!first_error) first_error = std::current_exception();
+      }
+    }
+    if (first_error) std::rethrow_exception(first_error);
+    RunResult summary = summarize_outputs(summaries);
+    summary.audio_hours = analysed_.audio_hours;
+    summary.clips_by_label = analysed_.clips_by_label;
+    return summary;
+  }
+
+  RunSetup* setup_;
+  std::vector<PendingInput> pending_;
+
+  // For each output.
+  std::vector<std::unique_ptr<RunOutput>> outputs_;
+  std::deque<WriterNode> writers_;
+  std::vector<std::optional<double>> thresholds_;
+
+  // Only the sink whose turn it is uses these.
+  RunResult analysed_;
   std::chrono::steady_clock::time_point flushed_{};
 };
 
+RunResult run_on_standard_input(const RunOptions& options, RunSetup& setup, const OutputGuard& guard) {
+  if (options.inputs != std::vector<std::string>{"-"} || options.pcm.empty())
+    throw UsageError("raw samples need - as the only input, and their format, such as --pcm s16le:44100:2");
+  if (!shard_of(options).is_whole() || !options.output.empty())
+    throw UsageError("results of raw samples go to standard output as they arrive; -o and --shard need files");
+  if (setup.outputs.size() > 1)
+    throw UsageError("results of raw samples go to standard output, which takes one output; choose it with --tap");
+  const PcmFormat format = PcmFormat::parse(options.pcm);
+  const NodeType& writer = *setup.outputs[0].writer.type;
+  if (!writer.has(SONO_STREAMS) || writer.has(SONO_FILE_PER_INPUT))
+    throw UsageError("{} cannot write results as they arrive; csv and jsonl can", writer.name);
+
+  std::vector<std::unique_ptr<RunOutput>> outputs;
+  outputs.push_back(RunOutput::open({.paths = {}, .entries = {{.file = "-"}}}, guard));
+  return Run(setup, std::move(outputs)).run_live(STDIN_FILENO, format);
+}
+
 }  // namespace
 
-OutputPaths output_paths(const GraphNode& writer, const Inputs& inputs, const fs::path& output, Shard shard) {
-  const std::string extension = extension_of(*writer.type);
-  if (writer.type->has(SONO_FILE_PER_INPUT)) {
-    if (output.empty()) throw UsageError("{} output is a file for each input; name a folder with -o", extension);
-    std::error_code error;
-    const bool is_one_file = inputs.paths.size() == 1 && shard.is_whole() && !fs::is_directory(output, error) &&
-                             output.extension() == fs::path("a" + extension).extension();
-    if (!is_one_file && fs::exists(output, error) && !fs::is_directory(output, error))
-      throw UsageError("{} is not a folder, but {} output is a file for each input", output.string(), extension);
-    return {output, !is_one_file, shard};
-  }
-  if (fs::is_directory(output) || (!output.empty() && !output.has_filename()))
-    throw UsageError("{} is a folder, but {} output is one file", output.string(), extension);
-  if (!shard.is_whole() && !writer.type->has(SONO_STREAMS))
-    throw UsageError("shards of {} could not be merged, since it does not declare SONO_STREAMS", writer.type->name);
-  return {output == "/dev/stdout" ? "" : output, false, shard};
-}
+bool is_live(const RunOptions& options) { return contains(options.inputs, "-") || !options.pcm.empty(); }
 
-void try_writer(const CompiledModels& compiled_models, const GraphNode& writer) {
-  // Nothing tells other people's writers that a record may be made up.
-  if (!writer.type->is_bundled || !writer.type->has(SONO_STREAMS)) return;
-  const Spec& spec = compiled_models.usual_output();
-  const Batch value(spec, 1, 1);
-  std::fill_n(value.all().data, value.size(), 0.0F);
-  const sono_layout layout{.rate = 1, .channels = 0, .length = 1, .clip_length = 1};
-  WriterNode node(writer, compiled_models.model().labels);
-  const Piece piece = InputWriter(node).write(
-      {.recording = std::make_shared<Recording>(Recording::of_audio("trial", layout)), .spec = &spec, .value = value});
-  if (piece.error) throw UsageError("{}", piece.error->what());
-}
-
-std::unique_ptr<RunOutput> open_output(const CompiledModels& compiled_models, const GraphNode& writer,
-                                       const Inputs& inputs, const OutputPaths& paths, const OutputGuard& guard) {
-  const NodeType& type = *writer.type;
-  const bool per_input = type.has(SONO_FILE_PER_INPUT);
-  const std::string task =
-      digest(fmt::format("{}{} {} {}", compiled_models.digest(), type.name, to_toml(type.declared(), writer.settings),
-                         type.is_bundled ? "" : type.build()));
-  const std::vector<fs::path> names = paths.is_folder ? inputs.mirrored(extension_of(type)) : std::vector<fs::path>();
-
-  OutputRequest request{
-      .paths = paths, .pieces_stand_alone = per_input || type.has(SONO_STREAMS), .all_inputs = inputs.paths};
-  const std::vector<Index> share = paths.shard.share(inputs);
-  request.entries.reserve(share.size());
-  for (const Index position : share) {
-    JournalEntry& entry = request.entries.emplace_back(position, inputs.paths[position]);
-    entry.task = task;
-    if (per_input) entry.output = paths.is_folder ? names[position] : paths.output.filename();
-  }
-  if (!paths.is_pipe()) stamp_inputs(request.entries);
-  request.head = {.task = task,
-                  .inputs = digest(fmt::format("{}", fmt::join(inputs.paths, std::string_view("\0", 1)))),
-                  .total = std::ssize(inputs.paths),
-                  .own = std::ssize(request.entries),
-                  .shard = paths.shard.index,
-                  .shards = paths.shard.count,
-                  .per_input = per_input};
-  return RunOutput::open(std::move(request), guard);
-}
-
-RunSummary run_files(CompiledModels& compiled_models, const GraphNode& writer, RunOutput& output) {
-  Run run(compiled_models.model(), writer, output);
-  std::vector<std::string> paths;
-  for (const JournalEntry* entry : output.pending()) paths.push_back(entry->file);
-  {
-    console::Progress progress("run", std::ssize(paths), "files");
-    const auto prepare = [&](const ClipResult& result) {
-      if (result.ends_file) progress.advance(1);
-      return run.prepare(result);
-    };
-    stream_by_file(compiled_models, paths, prepare, {.in_blocks = writer.type->has(SONO_STREAMS)});
-  }
-  return output.finish();
-}
-
-RunSummary run_live(CompiledModels& compiled_models, const GraphNode& writer, int descriptor, const PcmFormat& format) {
-  if (!writer.type->has(SONO_STREAMS) || writer.type->has(SONO_FILE_PER_INPUT))
-    throw UsageError("{} cannot write results as they arrive; csv and jsonl can", writer.type->name);
-  const OutputGuard guard(false);
-  const auto output = RunOutput::open({.paths = {}, .entries = {{.file = "-"}}}, guard);
-  Run run(compiled_models.model(), writer, *output);
-  stream_live(compiled_models, descriptor, format, [&](const ClipResult& result) {
-    run.prepare(result)();
-    output->flush();
-  });
-  return output->finish();
+RunResult run_model(const RunOptions& options, const Registry& registry, OutputGuard& guard) {
+  RunSetup setup(options, registry);
+  if (is_live(options)) return run_on_standard_input(options, setup, guard);
+  const Inputs inputs = setup.find_inputs();
+  const std::vector<OutputPaths> paths = setup.output_paths(inputs, shard_of(options));
+  RunResult summary = Run(setup, setup.open_outputs(inputs, paths, guard)).run_files();
+  summary.skipped = inputs.skipped;
+  summary.file_kind = setup.compiled_models().reader().file_kind();
+  return summary;
 }
 
 }  // namespace sonoflow

@@ -37,7 +37,7 @@ class PipeOutput final : public RunOutput {
     if (pipe_) pipe_->flush();
   }
 
-  RunSummary finish() override {
+  OutputSummary finish() override {
     if (pipe_) pipe_->commit();
     return summary();
   }
@@ -86,10 +86,10 @@ std::shared_ptr<OutputFile> RunOutput::open_file(const JournalEntry& /*entry*/) 
   return std::make_shared<OutputFile>(request_.paths.output);
 }
 
-RunSummary RunOutput::summary() const {
-  RunSummary counted;
+OutputSummary RunOutput::summary() const {
+  OutputSummary counted;
   for (const JournalEntry& entry : request_.entries) {
-    ++(entry.has_failed() ? counted.failed : counted.done);
+    counted.has_failed.push_back(entry.has_failed());
     counted.has_rows = counted.has_rows || entry.length > 0;
   }
   return counted;
@@ -106,6 +106,18 @@ void JournaledOutput::begin() {
     console::note("the model, graph, writer or sonoflow's numerics has changed, so every input is done again");
   }
   journal_.begin(request_.head);
+}
+
+std::vector<const Crash*> JournaledOutput::earlier_crashes(const JournalEntry& entry) const {
+  std::vector<const Crash*> found;
+  for (const RunRecord& run : journal_.earlier().runs) {
+    if (run.head.task != request_.head.task) continue;
+    for (const Crash& crash : run.crashes) {
+      if (crash.path == entry.path && crash.size == entry.size && crash.modified == entry.modified)
+        found.push_back(&crash);
+    }
+  }
+  return found;
 }
 
 void JournaledOutput::adopt_result(const JournalEntry& earlier, JournalEntry& input) {
@@ -160,11 +172,11 @@ fs::path JournaledOutput::write_failure_list(const RunRecord& run) const {
   return list;
 }
 
-RunSummary JournaledOutput::conclude(const std::optional<std::string>& header, const std::function<void()>& place) {
-  RunSummary counted = summary();
+OutputSummary JournaledOutput::conclude(const std::optional<std::string>& header, const std::function<void()>& place) {
+  OutputSummary counted = summary();
   counted.carried = std::ranges::count(carried_, request_.head.task, &JournalEntry::task);
 
-  RunRecord run{request_.head, header, std::move(request_.entries)};
+  RunRecord run{request_.head, header, std::move(request_.entries), kept_crashes_};
   run.entries.insert(run.entries.begin(), carried_.begin(), carried_.end());
   journal_.announce(run);
   place();

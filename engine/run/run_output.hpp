@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "engine/run/output_paths.hpp"
+#include "engine/run/output_summary.hpp"
 #include "engine/run/writer.hpp"
 
 namespace sonoflow {
@@ -15,13 +16,6 @@ struct OutputRequest {
   bool resumes = true;                  // an earlier result of the same task may stand for a new one
   bool pieces_stand_alone = true;       // an input's piece of the table means the same beside any others
   std::span<const std::string> all_inputs{};  // of all shards
-};
-
-struct RunSummary {
-  Index done = 0, failed = 0;
-  Index carried = 0;        // results of earlier runs that are still there, for inputs with no new one
-  bool has_rows = false;    // even if only of some clips of files that failed
-  fs::path failure_list{};  // empty if none was written
 };
 
 class RunOutput {
@@ -40,6 +34,16 @@ class RunOutput {
 
   virtual void begin() {}
 
+  /// The crashes of earlier runs of the same task on an input that has not changed since.
+  virtual std::vector<const Crash*> earlier_crashes(const JournalEntry& /*entry*/) const { return {}; }
+  /// Lets later runs know of one of those too.
+  virtual void keep_crash(const Crash& /*crash*/) {}
+  /// For a signal handler. False if no later run will know of it.
+  virtual bool record_crash(const JournalEntry& /*entry*/, const Activity& /*activity*/,
+                            int /*signal*/) const noexcept {
+    return false;
+  }
+
   // Any thread may call these two.
 
   /// For a writer of a file for each input.
@@ -56,10 +60,10 @@ class RunOutput {
   /// Hands what was added to the operating system, so that it survives a kill.
   virtual void flush() = 0;
   /// Puts the output in place.
-  virtual RunSummary finish() = 0;
+  virtual OutputSummary finish() = 0;
 
  protected:
-  RunSummary summary() const;
+  OutputSummary summary() const;
 
   OutputRequest request_;
   std::vector<JournalEntry*> pending_;
@@ -71,6 +75,11 @@ class JournaledOutput : public RunOutput {
   JournaledOutput(OutputRequest request, const OutputGuard& guard);
 
   void begin() override;
+  std::vector<const Crash*> earlier_crashes(const JournalEntry& entry) const override;
+  void keep_crash(const Crash& crash) override { kept_crashes_.push_back(crash); }
+  bool record_crash(const JournalEntry& entry, const Activity& activity, int signal) const noexcept override {
+    return journal_.add_crash(entry, activity, signal);
+  }
 
  protected:
   /// Gives an input its earlier result, if that is what this run would make.
@@ -85,7 +94,7 @@ class JournaledOutput : public RunOutput {
   static std::string results_for(const std::vector<const JournalEntry*>& entries);
 
   /// Ends the journal. `place` gives the last files their names.
-  RunSummary conclude(const std::optional<std::string>& header, const std::function<void()>& place);
+  OutputSummary conclude(const std::optional<std::string>& header, const std::function<void()>& place);
 
   const OutputGuard* guard_;
   OpenJournal journal_;
@@ -96,6 +105,7 @@ class JournaledOutput : public RunOutput {
   fs::path write_failure_list(const RunRecord& run) const;
 
   Index reused_ = 0;
+  std::vector<Crash> kept_crashes_;
 };
 
 }  // namespace sonoflow

@@ -189,7 +189,7 @@ void TableOutput::carry_pieces_of_failed() {
               guard_->objection(request_.paths.output, Provenance::other_results(results_for(lost))));
 }
 
-RunSummary TableOutput::finish() {
+OutputSummary TableOutput::finish() {
   flush();
   const bool has_results = std::ranges::any_of(request_.entries, &JournalEntry::has_result);
   const bool is_shard = !request_.paths.shard.is_whole();  // `merge` needs its file, even an empty one

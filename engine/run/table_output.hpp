@@ -16,7 +16,7 @@ class TableOutput final : public JournaledOutput {
   bool add(JournalEntry& entry, const Piece& piece) override;
   void end(JournalEntry& entry, const Piece& last) override;
   void flush() override;
-  RunSummary finish() override;
+  OutputSummary finish() override;
 
  private:
   /// An earlier run's piece that is intact.

@@ -4,6 +4,7 @@ namespace sonoflow {
 namespace {
 
 std::shared_ptr<NodeInstance> make_instance(const GraphNode& node) {
+  const ActivityScope creating(node.activity());
   return std::make_shared<NodeInstance>(*node.type, node.settings);
 }
 
@@ -86,6 +87,7 @@ void InputWriter::from_plugin(void* context, const Work& work) {
 std::optional<NodeError> InputWriter::call(const ClipResult& result, sono_closing closing) {
   const GraphNode& node = node_->node();
   const profile::Span span(node.name);
+  const ActivityScope writing(node.activity());
   const Recording& recording = *result.recording;
   const SpecView view(*result.spec);
   const sono_spec spec = view.raw();

@@ -10,29 +10,38 @@ namespace {
 constexpr std::size_t most_recent_models = 8;  // a collection seldom mixes more kinds of audio
 constexpr std::size_t most_files_tried = 100;
 
+NodeSet nodes_for(const Graph& graph, const std::vector<Link>& outputs) {
+  std::vector<int> nodes(outputs.size());
+  std::ranges::transform(outputs, nodes.begin(), &Link::node);
+  return graph.upstream(nodes);
+}
+
+std::vector<Slot> slots_for(const Network& network, const std::vector<Link>& outputs) {
+  std::vector<Slot> slots(outputs.size());
+  std::ranges::transform(outputs, slots.begin(), [&](const Link& link) { return network.slot(link); });
+  return slots;
+}
+
 }  // namespace
 
-CompiledModel::CompiledModel(const Model& model, const Link& output, const Spec& input)
-    : network(model.graph, input, std::ssize(model.labels), model.graph.upstream({output.node})),
+CompiledModel::CompiledModel(const Model& model, const std::vector<Link>& outputs, const Spec& input)
+    : network(model.graph, input, std::ssize(model.labels), nodes_for(model.graph, outputs)),
       weights(model.weights_for(network)),
-      execution(network, {network.slot(output)}, NodeSet(network.size(), true)),
-      blocks(network, execution.outputs[0]) {}
+      execution(network, slots_for(network, outputs), NodeSet(network.size(), true)),
+      blocks(network, execution.outputs) {
+  for (int node = 0; node < network.size(); ++node) {
+    if (network[node].state_bytes > 0) stateful_nodes.emplace_back(network, node);
+  }
+}
 
 void CompiledModel::load() {
   network.load();
   weights = execution.bind(weights.values());
 }
 
-Batch CompiledModel::run(Batch samples) const {
-  Pass pass(execution, weights);
-  pass.supply({}, std::move(samples));
-  pass.forward();
-  return pass.value(execution.outputs[0]);
-}
-
-CompiledModels::CompiledModels(const Model& model, Link output, std::span<const std::string> paths,
+CompiledModels::CompiledModels(const Model& model, std::vector<Link> outputs, std::span<const std::string> paths,
                                std::span<const Recording> probed)
-    : model_(&model), output_(std::move(output)), reader_(model.graph.nodes[0]) {
+    : model_(&model), outputs_(std::move(outputs)), reader_(model.graph.nodes[0]) {
   const FileRemarks holding(first_warnings_);
   prepare_first(paths, probed);
   check_graph(first_.compiled->network, Use::inference);
@@ -42,7 +51,7 @@ CompiledModels::CompiledModels(const Model& model, Link output, std::span<const 
 void CompiledModels::prepare_first(std::span<const std::string> paths, std::span<const Recording> probed) {
   const auto prepare = [&](const Spec& input) {
     first_warnings_.clear();
-    first_ = {input, std::make_shared<CompiledModel>(*model_, output_, input)};
+    first_ = {input, std::make_shared<CompiledModel>(*model_, outputs_, input)};
   };
   std::exception_ptr assumed_error, real_error;
   bool reads_usual_audio = false;
@@ -77,7 +86,7 @@ std::shared_ptr<const CompiledModel> CompiledModels::operator[](const Spec& inpu
   if (found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
-    const auto compiled = std::make_shared<CompiledModel>(*model_, output_, input);
+    const auto compiled = std::make_shared<CompiledModel>(*model_, outputs_, input);
     compiled->load();
     recent_.push_front({input, compiled});
     if (recent_.size() > most_recent_models) recent_.pop_back();
@@ -85,9 +94,32 @@ std::shared_ptr<const CompiledModel> CompiledModels::operator[](const Spec& inpu
   return recent_.front().compiled;
 }
 
-std::string CompiledModels::digest() const {
-  return sonoflow::digest(fmt::format("{} {}:{} {}", model_->digest(), output_.node, output_.port,
-                                      first_.compiled->network.file_digests()));
+std::string CompiledModels::digest(std::size_t output) const {
+  const Link& link = outputs_[output];
+  const NodeSet used = model_->graph.upstream({link.node});
+  std::string files;
+  for (int node = 0; node < model_->graph.size(); ++node) {
+    if (used[node]) files += first_.compiled->network[node].file_digests();
+  }
+  return sonoflow::digest(fmt::format("{} {}:{} {}", model_->digest(), link.node, link.port, files));
+}
+
+Link choose_output(const std::string& name, const std::string& tap, const Model& model) {
+  const Graph& graph = model.graph;
+  if (graph.named_outputs.contains(tap)) return graph.named_outputs.at(tap);
+  if (const GraphNode* writer = graph.find_writer(tap)) return writer->inputs.at(0);
+  if (!tap.empty()) {
+    const Link link = graph.find(tap, "--tap");
+    if (graph.nodes[link.node].type->role == SONO_LOSS)
+      throw UsageError("--tap: a loss needs labels; use `sonoflow evaluate`");
+    return link;
+  }
+  if (graph.writers.size() == 1) return graph.writers[0].inputs.at(0);
+  std::vector<std::string> names;
+  for (const int node : graph.outputs()) names.push_back(graph.nodes[node].name);
+  if (names.size() > 1 && !graph.output && !model.is_trained())
+    throw UsageError("{} has several outputs; choose one with --tap: {}", name, fmt::join(names, ", "));
+  return graph.decision();
 }
 
 }  // namespace sonoflow

@@ -8,23 +8,24 @@
 #include "engine/runtime/model.hpp"
 #include "engine/runtime/pass.hpp"
 #include "engine/runtime/reader.hpp"
+#include "engine/runtime/stateful_node.hpp"
 
 namespace sonoflow {
 
 struct CompiledModel {
-  CompiledModel(const Model& model, const Link& output, const Spec& input);
+  /// Only the nodes that the outputs depend on are prepared and run.
+  CompiledModel(const Model& model, const std::vector<Link>& outputs, const Spec& input);
 
   Network network;
   BoundWeights weights;
   ExecutionPlan execution;
   Blocks blocks;
+  std::vector<StatefulNode> stateful_nodes;  // in the order of the graph
 
   /// Makes the nodes ready to run, and binds their weights.
   void load();
 
-  const Spec& spec() const { return network.spec(execution.outputs[0]); }
-  /// The output for one clip's samples.
-  Batch run(Batch samples) const;
+  const Spec& spec(std::size_t output = 0) const { return network.spec(execution.outputs[output]); }
 };
 
 /// Any thread may use it.
@@ -33,19 +34,23 @@ class CompiledModels {
   /// Compiles the model for usual audio or, if the graph does not suit that, for the first of `paths`
   /// that it does suit. So a wrong graph, or weights that cannot be had, show before any work.
   /// `probed` has one for each path, if the caller has them.
-  CompiledModels(const Model& model, Link output, std::span<const std::string> paths = {},
+  CompiledModels(const Model& model, std::vector<Link> outputs, std::span<const std::string> paths = {},
                  std::span<const Recording> probed = {});
+  CompiledModels(const Model& model, const Link& output, std::span<const std::string> paths = {},
+                 std::span<const Recording> probed = {})
+      : CompiledModels(model, std::vector{output}, paths, probed) {}
 
   const Model& model() const { return *model_; }
+  const std::vector<Link>& outputs() const { return outputs_; }
   const Reader& reader() const { return reader_; }
   /// Throws if the graph does not suit this audio. Only the last few that were asked for are kept here.
   std::shared_ptr<const CompiledModel> operator[](const Spec& input);
 
   /// What the model gives for the audio that it was first compiled for.
-  const Spec& usual_output() const { return first_.compiled->spec(); }
+  const Spec& usual_output(std::size_t output) const { return first_.compiled->spec(output); }
 
-  /// Of all that decides the results, other than the audio.
-  std::string digest() const;
+  /// Of all that decides an output's results, other than the audio. The other outputs have no part in it.
+  std::string digest(std::size_t output) const;
   /// The files that the graph was read from, and those that its nodes have read.
   std::vector<fs::path> files_read() const { return first_.compiled->network.files_read(); }
 
@@ -58,12 +63,16 @@ class CompiledModels {
   void prepare_first(std::span<const std::string> paths, std::span<const Recording> probed);
 
   const Model* model_;
-  Link output_;
+  std::vector<Link> outputs_;
   Reader reader_;
   std::mutex mutex_;
   Entry first_;
   std::vector<std::string> first_warnings_;  // shown only if such audio comes
   std::list<Entry> recent_;                  // the latest first
 };
+
+/// What `tap` names: one of the graph's [outputs], a writer's input, or a node. If it is empty, the only writer's input
+/// or else the decision. `name` is the model's, for the error if there is no single choice.
+Link choose_output(const std::string& name, const std::string& tap, const Model& model);
 
 }  // namespace sonoflow

@@ -11,12 +11,12 @@ namespace {
 std::string obstacle_to(const Assignment& assignment, const Graph& graph, Use use, const NodeSet& acting) {
   const bool trains = use != Use::inference && !graph.losses().empty();
   if (assignment.changes_training && trains) return "";
-  if (assignment.changes_writer && use != Use::training) return "";
+  if (!assignment.writers.empty() && use != Use::training) return "";
   if (std::ranges::any_of(assignment.nodes, [&](int node) { return acting[node]; })) return "";
 
   if (!assignment.nodes.empty())
     return graph.nodes[assignment.nodes[0]].title() + " acts only in training, or does not lead to this output";
-  if (assignment.changes_writer) return "training does not use the graph's writer";
+  if (!assignment.writers.empty()) return "training does not use the graph's writer";
   if (!assignment.changes_training && assignment.obstacle.empty())
     return "no node or stage uses it, or a variant, a subgraph or another setting overrides it";
   if (use == Use::inference) return "this command does not train";

@@ -6,9 +6,9 @@
 
 namespace sonoflow {
 
-/// Delivers each clip as soon as `descriptor` has given it, with the results that a file would have.
-/// If the input ends with a clip, a last result with neither value nor error ends the file.
+/// Delivers the model's first output for each clip as soon as `descriptor` has given it, with the results that a file
+/// would have. If the input ends with a clip, a last result with neither value nor error ends the file.
 void stream_live(CompiledModels& compiled_models, int descriptor, const PcmFormat& format,
-                 const std::function<void(const ClipResult&)>& deliver);
+                 const std::function<void(ClipResult)>& deliver);
 
 }  // namespace sonoflow

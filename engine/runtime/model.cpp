@@ -97,7 +97,7 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
   }
   Graph graph(parse_flat_document(metadata["graph"], path, assignments), registry);
   pin_files(graph, metadata["files"], *pretrained, path);
-  if (graph.writer) throw Error("{} holds a writer, which no model does", path);
+  if (!graph.writers.empty()) throw Error("{} holds a writer, which no model does", path);
   Model model{std::move(graph), *labels, std::move(content.tensors)};
   if (!assignments.empty()) model.as_trained.emplace(parse_flat_document(metadata["graph"], path, {}), registry);
   return model;

@@ -19,6 +19,7 @@ Network::Network(const Graph& graph, const Spec& audio, Index class_count, const
 
 void Network::prepare(int node, bool training) {
   const GraphNode& described = graph_->nodes[node];
+  const ActivityScope working(described.activity());
   NetworkNode& prepared = nodes_[node] = {};
   try {
     std::vector<Spec> inputs;

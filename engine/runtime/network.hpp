@@ -68,6 +68,7 @@ class Network {
   void blame(int node, const Work& work) const {
     const GraphNode& described = graph_->nodes[node];
     const profile::Span span(described.name);
+    const ActivityScope working(described.activity());
     try {
       work();
     } catch (const std::bad_alloc&) {

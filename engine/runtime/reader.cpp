@@ -106,7 +106,10 @@ Spec Recording::sized_spec() const {
 }
 
 Reader::Reader(const GraphNode& node)
-    : instance_(create_reader(node)), extension_(reader_extension(*node.type)), probing_(node.name + ", probing") {}
+    : node_(node),
+      instance_(create_reader(node)),
+      extension_(reader_extension(*node.type)),
+      probing_(node.name + ", probing") {}
 
 Recording Reader::describe(const std::string& name, const sono_media& media, bool is_file) const {
   sono_layout layout{};
@@ -151,6 +154,7 @@ Recording Reader::replan(const Recording& probed) const {
 
 Recording Reader::probe(const std::string& path) const {
   const profile::Span span(probing_);
+  const ActivityScope probing(node_.activity().on_file(path.c_str()));
   return with_remarks(path, [&] {
     if (access(path.c_str(), R_OK) != 0) throw Error("{}", std::generic_category().message(errno));
     if (std::error_code error; !fs::is_regular_file(path, error)) throw Error("is not a regular file");
@@ -186,6 +190,7 @@ Recording Reader::probe(const std::string& name, std::span<const float> samples,
 
 void Reader::read_into(const Recording& recording, Index start, const Tensor& values) const {
   const char* name = recording.path.c_str();
+  const ActivityScope reading(node_.activity().on_file(name));
   const Index first = recording.offset + start;
   if (recording.memory) {
     instance_.call(extension_->read_memory, host_services(), name, &*recording.memory, first, &values);

@@ -80,6 +80,7 @@ class Reader {
   Recording describe(const std::string& name, const sono_media& media, bool is_file) const;
   void read_into(const Recording& recording, Index start, const Tensor& values) const;
 
+  GraphNode node_;
   NodeInstance instance_;
   const sono_reader* extension_;  // never null, but its functions may be
   std::string probing_;           // its name in a profile

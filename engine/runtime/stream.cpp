@@ -1,247 +1,265 @@
+// One assembly line carries the files. Its middle stage runs a second line, which carries that file's parts.
+// A thread with nothing to do starts another file if it may, and otherwise helps with the parts of one in hand.
 #include "engine/runtime/stream.hpp"
 
 #include <deque>
 
-#include "engine/runtime/flow.hpp"
+#include "engine/runtime/assembly_line.hpp"
+#include "engine/runtime/file_plan.hpp"
 
 namespace sonoflow {
 namespace {
 
-// What may be in flight for each thread. One clip is always let in.
-constexpr Index clips_per_thread = 8;
+// What may be in flight for each thread. One file, and one part of it, always may.
+constexpr Index files_per_thread = 8;
+constexpr Index parts_per_thread = 8;
 constexpr Index bytes_per_thread = Index{256} << 20;
+
 constexpr Index files_probed_per_thread = 16;
+/// A file whose sink would hold back more than this waits for its turn, and then holds back nothing.
+constexpr Index most_bytes_held_back = Index{16} << 20;
 
-class Stream {
+/// How many items of this size fit the threads' memory, up to `per_thread` for each thread.
+Index count_that_fits(Index bytes, Index per_thread) {
+  const Index threads = current_threads();
+  if (threads == 1) return 1;
+  return std::clamp<Index>(threads * bytes_per_thread / std::max<Index>(bytes, 1), 1, threads * per_thread);
+}
+
+/// The files that have not been started. They are probed in groups, so that their needs are known beforehand.
+class FileQueue {
  public:
-  Stream(CompiledModels& compiled_models, const std::vector<std::string>& paths,
-         const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options)
-      : compiled_models_(compiled_models),
-        paths_(paths),
-        prepare_(prepare),
-        options_(options),
-        flow_(flow_steps(compiled_models.model().graph, false)) {}
+  FileQueue(CompiledModels& compiled_models, const std::vector<std::string>& paths, const StreamOptions& options)
+      : compiled_models_(&compiled_models), paths_(paths), options_(&options) {}
 
-  void run() {
-    drain(std::unique_lock(mutex_));
-    flow_.wait();
-    if (error_) std::rethrow_exception(error_);
-    if (!window_.empty() || file_.next.file != std::ssize(paths_)) throw Error("internal error: the run ended early");
+  bool is_empty() const { return taken_ == std::ssize(paths_); }
+  Index next_position() const { return taken_; }
+
+  /// How many files may be in flight along with the next one.
+  Index files_at_once() {
+    if (group_.empty()) plan_group();
+    return files_at_once_;
+  }
+
+  /// Follows `files_at_once`.
+  FilePlan take() {
+    FilePlan plan = std::move(group_.front());
+    group_.pop_front();
+    ++taken_;
+    return plan;
   }
 
  private:
-  struct ClipJob final : Job {
-    Stream* stream = nullptr;
-    ClipResult result;
-    std::shared_ptr<const CompiledModel> compiled;
-    std::optional<Block> block;
-    Index footprint = 0;
-    std::unique_ptr<Pass> pass;
-    Delivery delivery;
-
-    // Guarded by the stream's mutex.
-    bool computed = false, has_turn = false, done = false;
-    ClipJob* next_in_file = nullptr;
-
-    void run(int step) override {
-      if (compiled == nullptr) return;
-      if (step > 0) return pass->forward(step);
-      const Recording& recording = *result.recording;
-      const FileRemarks collecting(recording.path, result.remarks);
-      compiled->network.blame(0, [&] {
-        const Reader& reader = stream->compiled_models_.reader();
-        pass = std::make_unique<Pass>(compiled->execution, compiled->weights);
-        pass->supply({}, block ? reader.read(recording, block->first_sample, block->sample_count)
-                               : reader.read(recording, result.clip));
-      });
-    }
-
-    void finish(std::exception_ptr error) override {
-      try {
-        if (error) std::rethrow_exception(error);
-        if (pass) result.value = pass->value(compiled->execution.outputs[0]);
-        if (block) result.value = compiled->blocks.crop(*block, result.value);
-      } catch (const std::exception& cause) {
-        result.error = NodeError::from(cause);
-      }
-      pass.reset();
-      stream->prepare_from(*this);
-    }
-  };
-
-  /// The file whose clips or blocks are being let in.
-  struct OpenFile {
-    ClipResult next;
-    std::shared_ptr<const CompiledModel> compiled{};
-    Index part = 0, parts = 1, blocks = 1, footprint = 0;
-  };
-
-  /// A file's turn passes from clip to clip. Whoever finds one both computed and in turn prepares it.
-  void prepare_from(ClipJob& computed) {
-    std::unique_lock lock(mutex_);
-    computed.computed = true;
-    for (ClipJob* job = &computed; job != nullptr && job->computed && job->has_turn && !error_;) {
-      lock.unlock();
-      try {
-        job->delivery = prepare_(job->result);
-      } catch (...) {
-        lock.lock();
-        error_ = std::current_exception();
-        return;
-      }
-      lock.lock();
-      job->done = true;
-      if (job == unprepared_last_) unprepared_last_ = nullptr;
-      job = job->next_in_file;
-      if (job != nullptr) job->has_turn = true;
-    }
-    drain(std::move(lock));
-  }
-
-  void join_queue_of_file(ClipJob& job) {
-    const std::scoped_lock lock(mutex_);
-    job.has_turn = job.result.starts_file || unprepared_last_ == nullptr;
-    if (!job.has_turn) unprepared_last_->next_in_file = &job;
-    unprepared_last_ = &job;
-  }
-
-  /// The serial stage. One thread at a time delivers the finished clips at the window's front and
-  /// lets new ones in; any other leaves its clip to that one and goes back to work.
-  void drain(std::unique_lock<std::mutex> lock) {
-    if (draining_ || error_) return;
-    draining_ = true;
-    try {
-      while (true) {
-        lock.unlock();
-        admit();
-        lock.lock();
-        if (window_.empty() || !window_.front().done || error_) break;
-        lock.unlock();
-        const profile::Detail serial("in order");
-        window_.front().delivery();
-        bytes_in_flight_ -= window_.front().footprint;
-        window_.pop_front();
-        lock.lock();
-      }
-    } catch (...) {
-      lock.lock();
-      error_ = std::current_exception();
-    }
-    draining_ = false;
-  }
-
-  void admit() {
+  void plan_group() {
     const profile::Detail serial("letting in");
-    const Index threads = current_threads();
-    while (file_.next.file < std::ssize(paths_) && std::ssize(window_) < threads * clips_per_thread) {
-      if (!file_.next.recording) open_next_file();
-      if (!window_.empty() && bytes_in_flight_ + file_.footprint > threads * bytes_per_thread) return;
-      ClipJob& job = window_.emplace_back();
-      job.stream = this;
-      job.compiled = file_.compiled;
-      job.footprint = file_.footprint;
-      job.result = file_.next;
-      place(job, file_.part);
-      file_.next.remarks.clear();
-      if (++file_.part == file_.parts) file_ = {{.file = file_.next.file + 1}};
-      bytes_in_flight_ += job.footprint;
-      join_queue_of_file(job);
-      flow_.submit(job);
-    }
-  }
-
-  void place(ClipJob& job, Index part) const {
-    ClipResult& result = job.result;
-    result.starts_file = part == 0;
-    result.ends_file = part + 1 == file_.parts;
-    if (job.compiled == nullptr) return;
-    const Recording& recording = *result.recording;
-    if (file_.blocks > 1) {
-      const Block& block = job.block.emplace(job.compiled->blocks.at(part, recording.length));
-      result.first_step = block.first_step;
-      result.first_sample = block.first_sample;
-      result.end_sample = block.first_sample + block.sample_count;
+    const Index count = std::min(files_probed_per_thread * current_threads(), std::ssize(paths_) - taken_);
+    std::vector<Recording> recordings;
+    if (options_->probed.empty()) {
+      recordings = compiled_models_->reader().probe(paths_.subspan(taken_, count));
     } else {
-      result.clip = part;
-      result.first_sample = recording.clip_start(part);
-      result.end_sample = recording.clip_end(part);
+      std::ranges::copy(options_->probed.subspan(taken_, count), std::back_inserter(recordings));
+    }
+    files_at_once_ = std::ssize(paths_);
+    for (Recording& recording : recordings) {
+      const FilePlan& plan = group_.emplace_back(*compiled_models_, std::move(recording), options_->in_blocks);
+      const bool fills_memory_alone = plan.part_count > 1 && plan.part_bytes > bytes_per_thread;
+      const Index allowed = fills_memory_alone ? 1 : count_that_fits(plan.part_bytes, files_per_thread);
+      files_at_once_ = std::min(files_at_once_, allowed);
     }
   }
 
-  void open_next_file() {
-    ClipResult& next = file_.next;
-    if (!options_.probed.empty()) probed_.push_back(options_.probed[next.file]);
-    if (probed_.empty()) {
-      const Index count = std::min(files_probed_per_thread * current_threads(), std::ssize(paths_) - next.file);
-      std::ranges::move(compiled_models_.reader().probe(std::span(paths_).subspan(next.file, count)),
-                        std::back_inserter(probed_));
+  CompiledModels* compiled_models_;
+  std::span<const std::string> paths_;
+  const StreamOptions* options_;
+  Index taken_ = 0;
+  std::deque<FilePlan> group_;
+  Index files_at_once_ = 1;
+};
+
+struct FileJob {
+  Index position;
+  FilePlan plan;
+  std::unique_ptr<FileSink> sink{};
+  std::vector<std::size_t> outputs{};  // that the sink needs
+  bool is_computed = false;
+};
+
+struct PartJob {
+  Index index;
+  FilePart part;
+  std::optional<PartPass> pass{};
+  std::vector<ClipResult> results{};
+};
+
+class Stream {
+ public:
+  using SinkOpener = std::function<std::unique_ptr<FileSink>(Index)>;
+
+  Stream(CompiledModels& compiled_models, const SinkOpener& open_sink, const StreamOptions& options)
+      : compiled_models_(&compiled_models), open_sink_(&open_sink), options_(&options) {}
+
+  /// Does files from the queue for as long as they allow the same number in flight.
+  void run_files(FileQueue& queue) {
+    const Index files_at_once = queue.files_at_once();
+    AssemblyLine<FileJob> line(files_at_once, Waiting::helps_others);
+    add_stage(line, Order::any, [&](FileJob& file) { start(file); });
+    add_stage(line, Order::in_turn, [&](FileJob& file) { finish(file); });
+    line.run([&]() -> std::unique_ptr<FileJob> {
+      const ActivityScope planning(callers_activity_);
+      if (queue.is_empty() || queue.files_at_once() != files_at_once) return nullptr;
+      const Index position = queue.next_position();
+      return std::make_unique<FileJob>(position, queue.take());
+    });
+  }
+
+ private:
+  static const Recording& recording_of(const FileJob& file) { return *file.plan.recording; }
+  static const Recording& recording_of(const PartJob& job) { return *job.part.recording; }
+
+  /// Whichever thread runs the stage, a crash in it is traced to its file.
+  template <class Job, class Work>
+  void add_stage(AssemblyLine<Job>& line, Order order, Work work) const {
+    line.add_stage(order, [this, work](Job& job) {
+      const ActivityScope working(callers_activity_.on_file(recording_of(job).path.c_str()));
+      work(job);
+    });
+  }
+
+  void start(FileJob& file) const {
+    file.sink = (*open_sink_)(file.position);
+    Index bytes_held_back = 0;
+    for (std::size_t output = 0; output < compiled_models_->outputs().size(); ++output) {
+      const Handling handling = file.sink->handling(output);
+      if (handling != Handling::skips) file.outputs.push_back(output);
+      if (handling == Handling::holds_back && file.plan.part_count > 1)
+        bytes_held_back += file.plan.result_bytes(output);
     }
-    next.recording = std::make_shared<Recording>(std::move(probed_.front()));
-    probed_.pop_front();
-    const Recording& recording = *next.recording;
-    next.remarks = recording.remarks;
-    try {
-      if (!recording.error.empty()) throw NodeError(compiled_models_.model().graph.nodes[0].name, recording.error);
-      const std::shared_ptr<const CompiledModel> held = compiled_models_[recording.spec];
-      const CompiledModel& compiled = *held;
-      const Index length = recording.length;
-      file_.blocks = options_.in_blocks && recording.is_whole() ? compiled.blocks.count(length) : 1;
-      file_.footprint =
-          footprint(compiled, file_.blocks > 1 ? compiled.blocks.at(0, length).sample_count : recording.clip_length());
-      if (file_.blocks > 1) next.step_count = compiled.blocks.steps(length);
-      file_.parts = std::min(std::max(file_.blocks, recording.clip_count()), options_.most_per_file);
-      next.spec = &compiled.spec();
-      file_.compiled = held;
-    } catch (const Error& error) {
-      next.error = NodeError::from(error);
+    if (bytes_held_back <= most_bytes_held_back) compute(file);
+  }
+
+  void finish(FileJob& file) {
+    if (!file.is_computed) compute(file);
+    const profile::Detail serial("in order");
+    file.sink->deliver();
+    ++file_in_turn_;
+  }
+
+  void compute(FileJob& file) const {
+    file.is_computed = true;
+    if (!file.plan.error) return run_parts(file);
+    for (const std::size_t output : file.outputs) {
+      file.sink->take({.file = file.position,
+                       .output = output,
+                       .recording = file.plan.recording,
+                       .ends_file = true,
+                       .error = file.plan.error,
+                       .remarks = file.plan.recording->remarks});
     }
   }
 
-  Index footprint(const CompiledModel& compiled, Index samples) const {
-    if (compiled.network.spec({}).has_fixed_size()) return compiled.network.footprint(samples);
-    try {
-      const Index bytes = compiled.network.footprint(samples);
-      if (bytes > max_clip_bytes)
-        throw Error("would take {} GB at once; the limit is {}", bytes >> 30, max_clip_bytes >> 30);
-      return bytes;
-    } catch (const Error& error) {
-      const std::string advice = fmt::format("; set the reader's clip to a length ({})", error.what());
-      const int blocker = compiled.blocks.blocker;
-      if (blocker < 0) throw Error("is too long for a writer that takes whole files{}", advice);
-      const GraphNode& node = compiled_models_.model().graph.nodes[blocker];
-      throw NodeError(node.name, "is too long for " + node.title() + ", which needs the whole file at once" + advice);
+  void run_parts(const FileJob& file) const {
+    const CompiledModel& compiled = *file.plan.compiled;
+    const NodeSet needed = nodes_needed(file);
+    CarriedStates states(compiled.stateful_nodes.size());
+
+    const Index parts_at_once = std::min(part_count(file), count_that_fits(file.plan.part_bytes, parts_per_thread));
+    AssemblyLine<PartJob> line(parts_at_once, Waiting::stays);
+    add_stage(line, Order::any, [&](PartJob& job) { read(job, compiled, needed); });
+    for (std::size_t number = 0; number < states.size(); ++number) {
+      add_stage(line, Order::any, [](PartJob& job) { job.pass.value().run_stateless_nodes(); });
+      add_stage(line, Order::in_turn,
+                [&, number](PartJob& job) { job.pass.value().run_stateful_node(number, states); });
     }
+    add_stage(line, Order::any, [&](PartJob& job) { make_results(job, file); });
+    add_stage(line, Order::in_turn, [&](PartJob& job) { give_to_sink(job, file); });
+
+    Index next = 0;
+    line.run([&]() -> std::unique_ptr<PartJob> {
+      if (next == part_count(file)) return nullptr;
+      const Index index = next++;
+      return std::make_unique<PartJob>(index, file.plan.part(index));
+    });
   }
 
-  CompiledModels& compiled_models_;
-  const std::vector<std::string>& paths_;
-  const std::function<Delivery(const ClipResult&)>& prepare_;
-  StreamOptions options_;
+  Index part_count(const FileJob& file) const { return std::min(file.plan.part_count, options_->most_per_file); }
 
-  std::mutex mutex_;
-  bool draining_ = false;
-  ClipJob* unprepared_last_ = nullptr;  // the last one let in
-  std::exception_ptr error_;
+  NodeSet nodes_needed(const FileJob& file) const {
+    std::vector<int> last_nodes;
+    last_nodes.reserve(file.outputs.size());
+    for (const std::size_t output : file.outputs) last_nodes.push_back(compiled_models_->outputs()[output].node);
+    return compiled_models_->model().graph.upstream(last_nodes);
+  }
 
-  // Only the thread that is draining uses these.
-  std::deque<Recording> probed_;
-  OpenFile file_;
-  Index bytes_in_flight_ = 0;
-  std::deque<ClipJob> window_;
+  void read(PartJob& job, const CompiledModel& compiled, const NodeSet& needed) const {
+    const Reader& reader = compiled_models_->reader();
+    const FilePart& part = job.part;
+    job.pass.emplace(compiled, needed, part).read([&] {
+      return part.block ? reader.read(*part.recording, part.first, part.end - part.first)
+                        : reader.read(*part.recording, part.clip);
+    });
+  }
 
-  Flow flow_;
+  /// Runs the remaining nodes, and lets go of all tensors but the results, which may have to wait for their turn.
+  void make_results(PartJob& job, const FileJob& file) const {
+    PartPass& pass = job.pass.value();
+    pass.run_stateless_nodes();
+    for (const std::size_t output : file.outputs) {
+      ClipResult& result = job.results.emplace_back(pass.result(output));
+      result.file = file.position;
+      result.starts_file = job.index == 0;
+      result.ends_file = job.index + 1 == part_count(file);
+      const std::vector<std::string>& of_probing = file.plan.recording->remarks;
+      if (result.starts_file) result.remarks.insert(result.remarks.begin(), of_probing.begin(), of_probing.end());
+    }
+    job.pass.reset();
+  }
+
+  void give_to_sink(PartJob& job, const FileJob& file) const {
+    for (ClipResult& result : job.results) file.sink->take(std::move(result));
+    if (file_in_turn_ != file.position) return;
+    const profile::Detail serial("in order");
+    file.sink->deliver();
+  }
+
+  CompiledModels* compiled_models_;
+  const SinkOpener* open_sink_;
+  const StreamOptions* options_;
+  Activity callers_activity_ = Activity::current();
+  std::atomic<Index> file_in_turn_ = 0;  // all files before it have been delivered
+};
+
+/// Passes results on as they are.
+class PlainSink final : public FileSink {
+ public:
+  explicit PlainSink(const std::function<void(const ClipResult&)>& receiver) : receiver_(&receiver) {}
+
+  Handling handling(std::size_t /*output*/) const override { return Handling::holds_back; }
+  void take(ClipResult result) override { held_.push_back(std::move(result)); }
+
+  void deliver() override {
+    for (const ClipResult& result : held_) (*receiver_)(result);
+    held_.clear();
+  }
+
+ private:
+  const std::function<void(const ClipResult&)>* receiver_;
+  std::vector<ClipResult> held_;
 };
 
 }  // namespace
 
 void stream(CompiledModels& compiled_models, const std::vector<std::string>& paths,
             const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options) {
-  stream_by_file(compiled_models, paths, [&](const ClipResult& result) { return [&] { deliver(result); }; }, options);
+  const auto open_sink = [&](Index /*file*/) { return std::make_unique<PlainSink>(deliver); };
+  stream_by_file(compiled_models, paths, open_sink, options);
 }
 
 void stream_by_file(CompiledModels& compiled_models, const std::vector<std::string>& paths,
-                    const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options) {
-  Stream(compiled_models, paths, prepare, options).run();
+                    const std::function<std::unique_ptr<FileSink>(Index file)>& open_sink,
+                    const StreamOptions& options) {
+  FileQueue queue(compiled_models, paths, options);
+  Stream files(compiled_models, open_sink, options);
+  while (!queue.is_empty()) files.run_files(queue);
 }
 
 }  // namespace sonoflow

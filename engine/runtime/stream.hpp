@@ -1,40 +1,47 @@
-// Runs files through a model: many clips at once in bounded memory, with results in input order.
+// Runs files through a model: several files at once, and several clips of each, in bounded memory.
 #pragma once
 
 #include <functional>
 
+#include "engine/runtime/clip_result.hpp"
 #include "engine/runtime/compiled_model.hpp"
 
 namespace sonoflow {
 
-struct ClipResult {
-  Index file = 0;  // position among the inputs
-  std::shared_ptr<const Recording> recording{};
-  Index clip = 0;
-  Index first_step = 0, step_count = 0;    // of a block: where it starts, and the whole file's steps
-  Index first_sample = 0, end_sample = 0;  // that it covers
-  bool starts_file = true, ends_file = false;
-  const Spec* spec = nullptr;
-  Batch value{};
-  std::optional<NodeError> error{};    // then there is no value; a file that cannot be started gives one such result
-  std::vector<std::string> remarks{};  // the reader's, on this file
-};
-
 struct StreamOptions {
   bool in_blocks = false;               // a long whole-file clip may come as several results
-  Index most_per_file = INT64_MAX;      // results; the rest of the file is left out
+  Index most_per_file = INT64_MAX;      // clips or blocks; the rest of the file is left out
   std::span<const Recording> probed{};  // one for each path, if the caller has them
 };
 
-/// Calls `deliver` for every clip of every file, one call at a time. An exception from it ends the stream.
+/// Calls `deliver` for each output of every clip of every file, in that order and one call at a time. An exception
+/// from it ends the stream.
 void stream(CompiledModels& compiled_models, const std::vector<std::string>& paths,
             const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options = {});
 
-using Delivery = std::function<void()>;
+/// What a file's sink does with the results of one output.
+enum class Handling : std::uint8_t {
+  skips,      // it needs none, so they are not computed
+  disposes,   // it is done with each when `take` returns
+  holds_back  // it keeps each until `deliver`, so a file with many of them is started only in its turn
+};
 
-/// The same in two steps. `prepare` gets each file's results in order, but several files' at once. What it gives is
-/// called as `deliver` would be, while the result still lasts.
+/// Receives one file's results. Its calls come one at a time, but other files' sinks are called meanwhile.
+class FileSink {
+ public:
+  virtual ~FileSink() = default;
+
+  virtual Handling handling(std::size_t output) const = 0;
+  /// Gets the file's results in order.
+  virtual void take(ClipResult result) = 0;
+  /// Passes on what has been taken so far. It is called only once all earlier files have been delivered, so never for
+  /// two files at once, and always after the last `take`.
+  virtual void deliver() = 0;
+};
+
+/// Like `stream`, for work on the results that need not wait for earlier files. Any thread may call `open_sink`.
 void stream_by_file(CompiledModels& compiled_models, const std::vector<std::string>& paths,
-                    const std::function<Delivery(const ClipResult&)>& prepare, const StreamOptions& options = {});
+                    const std::function<std::unique_ptr<FileSink>(Index file)>& open_sink,
+                    const StreamOptions& options = {});
 
 }  // namespace sonoflow

@@ -1,11 +1,13 @@
 #include "engine/storage/journal.hpp"
 
+#include <fmt/compile.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include <boost/algorithm/hex.hpp>
 #include <boost/describe.hpp>
 #include <boost/json.hpp>
+#include <climits>
 
 #include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
@@ -26,7 +28,16 @@ namespace json = boost::json;
 /// The key of a line that holds the modification time that a journal of format 1 had before it was appended to.
 constexpr const char* format_1_end = "format_1_until";
 
-std::string seal_of(std::string_view text) { return fmt::format("\t{:016x}\n", hash64(text)); }
+template <class Output>
+Output write_seal(std::string_view text, Output output) {
+  return fmt::format_to(output, FMT_COMPILE("\t{:016x}\n"), hash64(text));
+}
+
+std::string seal_of(std::string_view text) {
+  std::string seal;
+  write_seal(text, std::back_inserter(seal));
+  return seal;
+}
 
 std::string line_of(const json::value& value) {
   const std::string text = json::serialize(value);
@@ -34,6 +45,48 @@ std::string line_of(const json::value& value) {
 }
 
 std::string header_line(const std::string& header) { return line_of({{"header", boost::algorithm::hex(header)}}); }
+
+/// A Crash that owns nothing.
+struct CrashView {
+  std::string_view path;
+  Index size, modified;
+  std::string_view node;
+  std::uint64_t plugin;
+  int signal;
+};
+
+/// It is made without the heap, for a signal handler. Texts are in hexadecimal, which needs no escapes.
+class CrashLine {
+ public:
+  explicit CrashLine(const CrashView& crash) {
+    if (crash.path.size() + crash.node.size() > most_text_bytes) return;
+    char* end = fmt::format_to(bytes_.data(), FMT_COMPILE(R"({{"crash":")"));
+    end = boost::algorithm::hex(crash.path, end);
+    end = fmt::format_to(end, FMT_COMPILE(R"(","size":{},"modified":{},"node":")"), crash.size, crash.modified);
+    end = boost::algorithm::hex(crash.node, end);
+    end = fmt::format_to(end, FMT_COMPILE(R"(","plugin":{},"signal":{}}})"), crash.plugin, crash.signal);
+    end = write_seal({bytes_.data(), end}, end);
+    size_ = end - bytes_.data();
+  }
+
+  /// Empty if the names are too long.
+  std::string_view text() const { return {bytes_.data(), size_}; }
+
+ private:
+  static constexpr std::size_t most_text_bytes = std::size_t{2} * PATH_MAX, most_other_bytes = 256;
+
+  std::array<char, 2 * most_text_bytes + most_other_bytes> bytes_{};
+  std::size_t size_ = 0;
+};
+
+Crash crash_from(const json::object& line) {
+  return {.path = boost::algorithm::unhex(json::value_to<std::string>(line.at("crash"))),
+          .size = json::value_to<Index>(line.at("size")),
+          .modified = json::value_to<Index>(line.at("modified")),
+          .node = boost::algorithm::unhex(json::value_to<std::string>(line.at("node"))),
+          .plugin = json::value_to<std::uint64_t>(line.at("plugin")),
+          .signal = json::value_to<int>(line.at("signal"))};
+}
 
 bool is_sound(const JournalHead& head) {
   return head.own >= 0 && head.own <= head.total && head.shard >= 0 && head.shard < head.shards;
@@ -81,6 +134,8 @@ bool take_line(const json::value& value, Journal& journal) {
   RunRecord& run = journal.runs.back();
   if (line.contains("header")) {
     run.header = boost::algorithm::unhex(json::value_to<std::string>(line.at("header")));
+  } else if (line.contains("crash")) {
+    run.crashes.push_back(crash_from(line));
   } else if (line.contains("finished")) {
     run.finished = true;
   } else if (line.contains(format_1_end)) {
@@ -192,11 +247,24 @@ void OpenJournal::add_header(const std::string& header) { unwritten_ += header_l
 
 void OpenJournal::flush() { write_all(file_.number(), std::exchange(unwritten_, ""), path_); }
 
+bool OpenJournal::add_crash(const JournalEntry& input, const Activity& activity, int signal) const noexcept {
+  const CrashLine line({.path = input.path,
+                        .size = input.size,
+                        .modified = input.modified,
+                        .node = activity.node,
+                        .plugin = hash64(activity.plugin_version),
+                        .signal = signal});
+  const std::string_view text = line.text();
+  return !text.empty() && write(file_.number(), text.data(), text.size()) == std::ssize(text);
+}
+
 void OpenJournal::announce(const RunRecord& run) {
   flush();
   announced_ = line_of(json::value_from(run.head));
   if (run.header) announced_ += header_line(*run.header);
   for (const JournalEntry& entry : run.entries) announced_ += line_of(json::value_from(entry));
+  for (const auto& [path, size, modified, node, plugin, signal] : run.crashes)
+    announced_ += CrashLine({path, size, modified, node, plugin, signal}).text();
   announced_ += line_of({{"finished", true}});
   write_all(file_.number(), announced_, path_);
 }

@@ -11,6 +11,7 @@
 
 #include "common/process.hpp"
 #include "engine/storage/output_guard.hpp"
+#include "engine/support/activity.hpp"
 
 namespace sonoflow {
 
@@ -51,6 +52,15 @@ struct JournalEntry {
   bool has_result() const { return !hash.empty() && (length > 0 || !has_failed()); }
 };
 
+/// A node ended the process while it worked on an input.
+struct Crash {
+  std::string path{};  // these three are those of the input's entry
+  Index size = 0, modified = 0;
+  std::string node{};
+  std::uint64_t plugin = 0;  // a hash of the version of the node's plugin
+  int signal = 0;
+};
+
 struct JournalHead {
   int format = 2;
   std::string task;          // a digest of the model and the writer
@@ -65,6 +75,7 @@ struct RunRecord {
   JournalHead head;
   std::optional<std::string> header{};  // of the table
   std::vector<JournalEntry> entries{};
+  std::vector<Crash> crashes{};  // its own and, once it has finished, earlier ones that still hold
   bool finished = false;
 };
 
@@ -102,6 +113,8 @@ class OpenJournal {
   void add(const JournalEntry& entry);
   void add_header(const std::string& header);
   void flush();
+  /// Writes at once. A signal handler may call it, whatever other threads are doing. False if it failed.
+  bool add_crash(const JournalEntry& input, const Activity& activity, int signal) const noexcept;
 
   /// Appends the finished run. Call it before the files that it describes take their names.
   void announce(const RunRecord& run);

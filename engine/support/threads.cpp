@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <optional>
 
+#include "engine/support/activity.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/handover.hpp"
@@ -47,8 +48,10 @@ void parallel_for(Index count, const std::function<void(Index)>& body) {
   const profile::Detail loop("parallel loop");
   // Bound to an outer loop's context, this loop would return half done, and silently, if that one failed.
   tbb::task_group_context context(tbb::task_group_context::isolated);
-  const auto run = [&body, &context](const tbb::blocked_range<Index>& range) {
+  const Activity activity = Activity::current();
+  const auto run = [&body, &context, &activity](const tbb::blocked_range<Index>& range) {
     take_over(&body);
+    const ActivityScope helping(activity);
     const FlushDenormals flush;
     for (Index i = range.begin(); i < range.end(); ++i) {
       const profile::Detail piece("piece");

@@ -154,7 +154,7 @@ TEST_CASE("merged shards equal one run, and a wrong set of shards is refused") {
   }
   for (int i = 0; i < 3; ++i) {  // 33 clips in all, less those that fail
     const std::size_t rows = lines_of(space.read(fmt::format("csv/3/{}/out", i))).size() - 1;
-    CHECK((rows >= 8 * 5 && rows <= 13 * 5));
+    CHECK((rows >= 8 * 6 && rows <= 13 * 6));
   }
   const auto refusal = [&](const std::string& shards) {
     const Outcome outcome = space.sonoflow("merge " + shards + " -o refused");

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <ranges>
+#include <thread>
 
 #include "engine/runtime/flow.hpp"
 #include "engine/runtime/stream.hpp"
@@ -108,24 +109,67 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
               "disk full");
 }
 
-TEST_CASE("a stream prepares each file's clips in order and one at a time, and ends if that fails") {
+/// Calls `on_take` with each result, and adds each one's number among all files' to `delivered`.
+struct NumberingSink final : FileSink {
+  NumberingSink(std::vector<Index>& numbers, std::function<void(const ClipResult&)> work)
+      : delivered(&numbers), on_take(std::move(work)) {}
+
+  Handling handling(std::size_t /*output*/) const override { return Handling::holds_back; }
+
+  void take(ClipResult result) override {
+    on_take(result);
+    held.push_back(result.recording->clip_count() * result.file + result.clip);
+  }
+
+  void deliver() override { std::ranges::copy(std::exchange(held, {}), std::back_inserter(*delivered)); }
+
+  std::vector<Index>* delivered;
+  std::function<void(const ClipResult&)> on_take;
+  std::vector<Index> held;
+};
+
+std::vector<Index> numbers_delivered(CompiledModels& compiled_models, const std::vector<std::string>& paths,
+                                     int threads, const std::function<void(const ClipResult&)>& on_take) {
+  std::vector<Index> delivered;
+  const auto open_sink = [&](Index /*file*/) { return std::make_unique<NumberingSink>(delivered, on_take); };
+  with_threads(threads, [&] { stream_by_file(compiled_models, paths, open_sink); });
+  return delivered;
+}
+
+TEST_CASE("a stream gives each file's sink its clips in order, delivers the files in order, and ends if a sink fails") {
   const Workspace space;
   const Model model{space.graph("[nodes]\naudio = { type = 'read_audio', clip = 0.01 }")};
-  const std::vector<std::string> paths(30, space.write_scene("a.wav", {8000, 1, 0.5}));
+  const std::vector<std::string> paths(40, space.write_scene("a.wav", {8000, 1, 0.2}));
   CompiledModels compiled_models(model, model.graph.decision());
-  std::vector<Index> prepared(paths.size()), turns;
-  with_threads(64, [&] {
-    stream_by_file(compiled_models, paths, [&](const ClipResult& result) -> Delivery {
-      return [&, turn = 50 * result.file + prepared[result.file]++] { turns.push_back(turn); };
+  const auto fail_once = [](const ClipResult& result) {
+    if (result.file == 20 && result.clip == 7) throw Error("disk full");
+  };
+  for (const int threads : {1, 2, 64}) {
+    const std::vector<Index> numbers = numbers_delivered(compiled_models, paths, threads, [](const ClipResult&) {});
+    CHECK(std::ranges::equal(numbers, std::views::iota(0, 800)));
+    CHECK_FAILS(numbers_delivered(compiled_models, paths, threads, fail_once), "disk full");
+  }
+}
+
+TEST_CASE("a stream works on later files while the first is held up, unless their results are too large to hold") {
+  const Workspace space;
+  const std::string path = space.write_scene("a.wav", {8000, 1, 0.3});
+  for (const bool is_large : {false, true}) {
+    const Model model{space.graph("[nodes]\naudio = { type = 'read_audio', clip = 0.1 }",
+                                  {is_large ? "audio.channels=1024" : "audio.channels=1", "audio.rate=16000"})};
+    CompiledModels compiled_models(model, model.graph.decision());
+    std::atomic<bool> second_has_begun = false;
+    bool overlapped = false;
+    numbers_delivered(compiled_models, {path, path}, 4, [&](const ClipResult& result) {
+      if (result.file == 1) second_has_begun = true;
+      if (result.file == 1 || !result.ends_file) return;
+      if (!is_large) {
+        while (!second_has_begun) std::this_thread::yield();
+      }
+      overlapped = second_has_begun;
     });
-    CHECK_FAILS(stream_by_file(compiled_models, paths,
-                               [](const ClipResult& result) -> Delivery {
-                                 if (result.file == 20 && result.clip == 7) throw Error("disk full");
-                                 return [] {};
-                               }),
-                "disk full");
-  });
-  CHECK(std::ranges::equal(turns, std::views::iota(0, 1500)));
+    CHECK(overlapped == !is_large);
+  }
 }
 
 TEST_CASE("a stream reads only a bounded way ahead of its output") {
@@ -182,6 +226,9 @@ last = { type = "identity", input = "slopes" }
            {"cut={type='segment', length=0.2, hop=0.13}"},
            {"cut={type='segment', length=0.1, hop=0.13}"},
            {"last={type='segment', length=0.2, hop=0.13}"},
+           {"cut={type='biquad', highpass=1}"},
+           {"last={type='biquad', lowpass=0.5}"},
+           {"cut={type='biquad', highpass=1}", "slow={type='biquad', input='mel', lowpass=1}", "slopes.input=slow"},
            {"last={type='concat', input=['mel', 'slopes'], axis='channel'}"}}) {
     INFO(fmt::format("{}", settings));
     const Model model{space.graph(graph, settings)};

@@ -1,4 +1,5 @@
 // Nodes that take the engine down paths which the bundled ones do not.
+#include <csignal>
 #include <sonoflow/plugin.hpp>
 #include <thread>
 
@@ -98,6 +99,46 @@ struct RollClips {
   }
 };
 
+struct Crash {
+  static constexpr Info info{.name = "test_crash",
+                             .summary = "Passes its input on, but ends the process if that starts with `level`."};
+
+  std::string by = "segv";
+  double level = 0.75;
+
+  void parameters(Parameters& p) {
+    p.add("by", by, "How it crashes; helper does so on another thread, if there is one.")
+        .words("segv bus fpe ill abort stack helper");
+    p.add("level", level, "The first value of an input that it crashes on.");
+  }
+
+  static void prepare(Setup& setup) { setup.add_output(setup.input()); }
+
+  void forward(const Call& call) const {
+    if (call.input()[0] == static_cast<float>(level)) crash(call);
+    std::copy_n(call.input().data, call.input().size(), call.output().data);
+  }
+
+  void crash(const Call& call) const {
+    if (by == "abort") std::abort();
+    if (by == "stack") descend(INT64_MAX);
+    if (by == "helper") {
+      const std::thread::id caller = std::this_thread::get_id();
+      call.parallel_for(1000, [&](Index /*piece*/) {
+        if (std::this_thread::get_id() != caller) descend(INT64_MAX);
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      });
+    }
+    std::raise(by == "bus" ? SIGBUS : by == "fpe" ? SIGFPE : by == "ill" ? SIGILL : SIGSEGV);
+  }
+
+  static void descend(Index depth) {
+    volatile char frame[1024] = {};
+    if (depth > 0) descend(depth - 1);
+    frame[0] = frame[1];
+  }
+};
+
 struct WriteCount {
   static constexpr Info info{.name = "write_count",
                              .summary = "Numbers the clips of all inputs, so it needs them in order.",
@@ -114,4 +155,4 @@ struct WriteCount {
 
 }  // namespace
 
-SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow, BoundOffset, RollClips, WriteCount)
+SONOFLOW_PLUGIN(FailOnSilence, BothSigns, Slow, BoundOffset, RollClips, Crash, WriteCount)
