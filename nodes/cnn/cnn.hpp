@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "nodes/cnn/frozen_network.hpp"
-#include "nodes/kernels/product/primitives.hpp"
 
 namespace sonoflow::nodes {
 
@@ -65,9 +64,9 @@ struct Cnn {
     static std::map<std::string, std::weak_ptr<const FrozenNetwork>> loaded;
     const std::scoped_lock lock(mutex);
     frozen_ = loaded[key].lock();
-    if (!frozen_)
-      loaded[key] = frozen_ =
-          std::make_shared<FrozenNetwork>(setup, *architecture_, kernels::use_bf16(setup, precision));
+    if (frozen_) return;
+    frozen_ = std::make_shared<FrozenNetwork>(setup, *architecture_, kernels::choose_precision(setup, precision));
+    loaded[key] = frozen_;
   }
 
   void forward(const Call& call) const {

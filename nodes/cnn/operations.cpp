@@ -1,26 +1,17 @@
 #include "nodes/cnn/operations.hpp"
 
-#include <cmath>
-
-#include "nodes/kernels/convolution/direct_convolution.hpp"
-#include "nodes/kernels/convolution/winograd.hpp"
-#include "nodes/kernels/product/packed_dense.hpp"
-#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/kernels/convolution/convolution.hpp"
+#include "nodes/kernels/product/linear.hpp"
+#include "nodes/kernels/product/primitives.hpp"
 #include "nodes/kernels/vector/transpose.hpp"
 
 namespace sonoflow::nodes {
 namespace {
 
-using kernels::DirectConvolution;
-using kernels::PackedDense;
-using kernels::WinogradConvolution;
+using kernels::LayerWeights;
+using kernels::Precision;
 
-/// y = gain * (weights x) + bias
-struct LayerWeights {
-  const float* weights = nullptr;
-  std::vector<float> gains, bias;
-};
-
+/// With the layer's batch norm folded in, if it has one.
 LayerWeights find_weights(const Setup& setup, const Layer& layer, Index per_output) {
   const Index outputs = layer.shape.channels;
   const auto find = [&](const std::string& name, Index size, bool required) -> const float* {
@@ -39,87 +30,61 @@ LayerWeights find_weights(const Setup& setup, const Layer& layer, Index per_outp
     return star == std::string::npos ? name + '.' + part : name.replace(star, 1, 1, part[0]);
   };
   std::string stem = layer.tensors.at(0);
-  for (const std::string& other : layer.tensors) stem = setup.find_tensor(named(other, "weight")) ? other : stem;
+  for (const std::string& other : layer.tensors) {
+    if (setup.find_tensor(named(other, "weight"))) stem = other;
+  }
 
-  LayerWeights found{find(named(stem, "weight"), outputs * per_output, true), std::vector<float>(outputs, 1),
-                     std::vector<float>(outputs)};
+  LayerWeights found{.values = find(named(stem, "weight"), outputs * per_output, true),
+                     .order = LayerWeights::Order::outputs_first,
+                     .outputs = outputs,
+                     .depth = per_output};
   if (const float* bias = find(named(stem, "bias"), outputs, layer.norm.empty()))
     found.bias.assign(bias, bias + outputs);
   if (layer.norm.empty()) return found;
   const auto norm = [&](const char* part) { return find(named(layer.norm, part), outputs, true); };
-  const float *scale = norm("weight"), *shift = norm("bias"), *mean = norm("running_mean"),
-              *variance = norm("running_var");
-  for (Index i = 0; i < outputs; ++i) {
-    const double gain = scale[i] / std::sqrt(variance[i] + 1e-5);
-    found.gains[i] = static_cast<float>(gain);
-    found.bias[i] = static_cast<float>((found.bias[i] - mean[i]) * gain + shift[i]);
-  }
+  found.fold(
+      {.scale = norm("weight"), .shift = norm("bias"), .mean = norm("running_mean"), .variance = norm("running_var")});
   return found;
 }
 
-bool suits_winograd(const Layer& layer, const MapShape& input) {
-  return layer.type == Layer::Type::conv && (layer.kernel == 3 || layer.kernel == 5) && layer.stride == 1 &&
-         layer.padding == layer.kernel / 2 && layer.groups == 1 &&
-         WinogradConvolution::suits(input.channels, layer.shape.channels);
-}
-
-/// Calls body(the values as they are, or rounded to bf16).
-template <class Body>
-void with_precision(Host host, bool bf16, const float* values, Index count, const Body& body) {
-  const auto rounded = host.scratch<std::uint16_t>(bf16 ? count : 0);
-  if (bf16) kernels::to_bf16(values, rounded.get(), count);
-  body(bf16 ? static_cast<const void*>(rounded.get()) : values);
-}
-
-Operation convolution(const Setup& setup, const Layer& layer, const MapShape& in, bool pool, bool bf16) {
-  const LayerWeights p = find_weights(setup, layer, in.channels / layer.groups * layer.kernel * layer.kernel);
-  if (suits_winograd(layer, in)) {  // in f32 whatever the precision: that is faster than direct bf16
-    const auto kernel = std::make_shared<WinogradConvolution>(
-        setup,
-        WinogradConvolution::Shape{in.rows, in.columns, in.channels, layer.shape.channels, layer.relu, pool,
-                                   layer.kernel},
-        p.weights, p.gains.data(), p.bias.data());
-    return {[kernel](auto... arguments) { (*kernel)(arguments...); }, kernel->wants_batch()};
-  }
-  // Rounding before an early batch norm costs most: it takes ResNet-50's features from a cosine of 0.9998 to 0.997.
-  if (!layer.norm.empty() && layer.shape.rows >= 48) bf16 = false;
-  const DirectConvolution::Shape shape{in.rows,      in.columns,          in.channels,   layer.shape.channels,
-                                       layer.kernel, layer.stride,        layer.padding, layer.groups,
-                                       layer.relu,   layer.residual >= 0, bf16};
-  const auto kernel = std::make_shared<DirectConvolution>(setup, shape, p.weights, p.gains.data(), p.bias.data());
-  return {[=, size = layer.shape.size()](Host host, Index images, const float* input, const float* residual,
-                                         float* output) {
-    host.parallel_for(images, [&](Index i) {
-      with_precision(host, bf16, input + i * in.size(), in.size(), [&](const void* image) {
-        (*kernel)(host, image, residual != nullptr ? residual + i * size : nullptr, output + i * size);
-      });
-    });
-  }};
-}
-
-/// In pieces that each give some of the outputs.
-Operation dense(const Setup& setup, const Layer& layer, const MapShape& in, bool bf16) {
-  const Index inputs = in.size(), outputs = layer.shape.channels;
-  const Index outputs_per_piece = inputs > 10'000 ? 64 : 256;  // so that laying out a piece stays in cache
-  const LayerWeights p = find_weights(setup, layer, inputs);
-  std::vector<std::shared_ptr<PackedDense>> pieces(ceil_div(outputs, outputs_per_piece));
-  setup.parallel_pieces(outputs, outputs_per_piece, [&](Index first, Index count) {
-    pieces[first / outputs_per_piece] =
-        std::make_shared<PackedDense>(setup, PackedDense::Shape{inputs, count, layer.relu, bf16},
-                                      p.weights + first * inputs, &p.gains[first], &p.bias[first]);
-  });
-  const auto run = [=](Host host, Index images, const float* input, const float* /*residual*/, float* output) {
-    const auto flat = host.scratch(images * inputs);  // the weights expect channel, row, column
-    kernels::transpose(input, {images, in.rows * in.columns, in.channels}, flat.get());
-    with_precision(host, bf16, flat.get(), images * inputs, [&](const void* rows) {
-      host.parallel_pieces(outputs, outputs_per_piece, [&](Index first, Index count) {
-        const auto part = host.scratch(images * count);
-        (*pieces[first / outputs_per_piece])(host, images, rows, part.get());
-        for (Index i = 0; i < images; ++i) std::copy_n(&part[i * count], count, output + i * outputs + first);
-      });
-    });
+kernels::ConvolutionShape convolution_shape(const Layer& layer, const MapShape& input) {
+  const auto axis = [&](Index size) {
+    return kernels::ConvolutionAxis{
+        .size = size, .taps = layer.kernel, .stride = layer.stride, .padding = layer.padding};
   };
-  return {run, true};
+  return {.rows = axis(input.rows),
+          .columns = axis(input.columns),
+          .inputs = input.channels,
+          .outputs = layer.shape.channels,
+          .groups = layer.groups};
+}
+
+Operation convolution(const Setup& setup, const Layer& layer, const MapShape& in, bool pool, Precision precision) {
+  // Rounding before an early batch norm costs most: it takes ResNet-50's features from a cosine of 0.9998 to 0.997.
+  constexpr Index least_early_rows = 48;
+  if (!layer.norm.empty() && layer.shape.rows >= least_early_rows) precision = Precision::f32;
+  const kernels::ConvolutionShape shape = convolution_shape(layer, in);
+  const kernels::Convolution kernel(setup, shape, find_weights(setup, layer, shape.depth()),
+                                    {.use = kernels::ConvolutionUse::frozen,
+                                     .residual = layer.residual >= 0,
+                                     .relu = layer.relu,
+                                     .pool = pool,
+                                     .precision = precision});
+  const auto run = [kernel](Host host, Index images, const float* input, const float* residual, float* output) {
+    kernel.forward(host, {.count = images, .input = input, .residual = residual, .output = output});
+  };
+  return {.run = run, .wants_batch = kernel.wants_batch()};
+}
+
+Operation dense(const Setup& setup, const Layer& layer, const MapShape& in, Precision precision) {
+  const kernels::PackedLinear kernel(setup, find_weights(setup, layer, in.size()),
+                                     {.precision = precision, .relu = layer.relu});
+  const auto run = [kernel, in](Host host, Index images, const float* input, const float* /*residual*/, float* output) {
+    const auto flat = host.scratch(images * in.size());  // the weights expect channel, row, column
+    kernels::transpose(input, {images, in.rows * in.columns, in.channels}, flat.get());
+    kernel.forward(host, images, flat.get(), output);
+  };
+  return {.run = run, .wants_batch = true};
 }
 
 Operation without_weights(Host host, const Layer& layer, const MapShape& in) {
@@ -145,11 +110,14 @@ Operation without_weights(Host host, const Layer& layer, const MapShape& in) {
     primitive = pooling(dnnl::algorithm::pooling_max, {layer.kernel, layer.kernel}, layer.stride, layer.padding);
   } else if (layer.type == Layer::Type::mean) {
     primitive = pooling(dnnl::algorithm::pooling_avg_exclude_padding, {in.rows, in.columns}, 1, 0);
-  } else {  // AlexNet's: x / (1 + 1e-4 * the mean of x^2 over 5 channels)^0.75
-    primitive =
-        kernels::Primitive(host, dnnl::lrn_forward::primitive_desc(
-                                     kernels::cpu_engine(), inference, dnnl::algorithm::lrn_across_channels, layout(in),
-                                     layout(out), 5, 1e-4F, 0.75F, 1, kernels::shareable_attributes()));
+  } else {
+    // AlexNet's: x / (offset + alpha * the mean of x^2 over a window of channels)^beta
+    constexpr Index window = 5;
+    constexpr float alpha = 1e-4F, beta = 0.75F, offset = 1;
+    const dnnl::lrn_forward::primitive_desc description(kernels::cpu_engine(), inference,
+                                                        dnnl::algorithm::lrn_across_channels, layout(in), layout(out),
+                                                        window, alpha, beta, offset, kernels::shareable_attributes());
+    primitive = kernels::Primitive(host, description);
   }
   return {[=](Host, Index images, const float* input, const float* /*residual*/, float* output) {
     host.parallel_for(images, [&](Index i) {
@@ -161,13 +129,17 @@ Operation without_weights(Host host, const Layer& layer, const MapShape& in) {
 }  // namespace
 
 bool can_absorb(const Layer& layer, const MapShape& input, const Layer& pooling) {
-  return suits_winograd(layer, input) && layer.residual < 0 && input.rows % 2 == 0 && input.columns % 2 == 0 &&
-         pooling.type == Layer::Type::max_pool && pooling.kernel == 2 && pooling.stride == 2 && pooling.padding == 0;
+  const bool halves = pooling.type == Layer::Type::max_pool && pooling.kernel == 2 && pooling.stride == 2 &&
+                      pooling.padding == 0 && input.rows % 2 == 0 && input.columns % 2 == 0;
+  return halves && layer.type == Layer::Type::conv && layer.residual < 0 &&
+         kernels::Convolution::can_pool(convolution_shape(layer, input), kernels::ConvolutionUse::frozen);
 }
 
-Operation make_operation(const Setup& setup, const Layer& layer, const MapShape& input, bool pool, bool bf16) {
-  if (layer.type == Layer::Type::conv) return convolution(setup, layer, input, pool, bf16);
-  return layer.type == Layer::Type::dense ? dense(setup, layer, input, bf16) : without_weights(setup, layer, input);
+Operation make_operation(const Setup& setup, const Layer& layer, const MapShape& input, bool pool,
+                         Precision precision) {
+  if (layer.type == Layer::Type::conv) return convolution(setup, layer, input, pool, precision);
+  if (layer.type == Layer::Type::dense) return dense(setup, layer, input, precision);
+  return without_weights(setup, layer, input);
 }
 
 }  // namespace sonoflow::nodes

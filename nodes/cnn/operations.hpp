@@ -5,6 +5,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/cnn/architecture.hpp"
+#include "nodes/kernels/product/precision.hpp"
 
 namespace sonoflow::nodes {
 
@@ -19,6 +20,7 @@ struct Operation {
 bool can_absorb(const Layer& layer, const MapShape& input, const Layer& pooling);
 
 /// Takes the layer's weights from those that `setup` has open, and folds its batch norm into them.
-Operation make_operation(const Setup& setup, const Layer& layer, const MapShape& input, bool pool, bool bf16);
+Operation make_operation(const Setup& setup, const Layer& layer, const MapShape& input, bool pool,
+                         kernels::Precision precision);
 
 }  // namespace sonoflow::nodes

@@ -1,12 +1,14 @@
 #pragma once
 
 #include "nodes/kernels/vector/feature_axes.hpp"
-#include "nodes/neural/batch_statistics.hpp"
+#include "nodes/neural/batch_normalization.hpp"
 #include "nodes/neural/dropout.hpp"
 
 namespace sonoflow::nodes {
 
 struct BatchNorm {
+  using Normalization = kernels::BatchNormalization;
+
   static constexpr Info info{.name = "batch_norm",
                              .summary =
                                  "Batch normalisation of each feature (each position on the axes other than "
@@ -23,61 +25,49 @@ struct BatchNorm {
 
   void prepare(Setup& setup) {
     features_ = kernels::FeatureAxes(setup.input());
-    kernels::BatchStatistics::add_weights(setup, features_.count);
+    Normalization::add_weights(setup, features_.count);
     setup.set_local();
     setup.add_output({setup.input().axes, "", setup.input().sample_rate});
     setup.set_macs(setup.input().size());
   }
 
-  void initialize(Weights weights, Random& /*unused*/) const {
-    kernels::BatchStatistics::initialize(weights, features_.count);
-  }
+  void initialize(Weights weights, Random& /*unused*/) const { Normalization::initialize(weights, features_.count); }
 
   void forward(const Call& call) const {
-    const Tensor x = call.input(), y = call.output();
-    const kernels::BatchStatistics statistics = statistics_of(call);
-    if (statistics.measures()) {
-      for_each_piece(call, [&](Index piece, Index at, Extents part) { statistics.observe(piece, &x[at], part); });
-    }
-    statistics.settle();
-    for_each_piece(call, [&](Index piece, Index at, Extents part) {
-      statistics.apply(&x[at], part, &y[at]);
-      drop(call, dropout, piece, &y[at], part.total(), &y[at]);
+    const Normalization norm = normalization_of(call);
+    const auto nothing_to_produce = [](Index /*first*/, Index /*count*/) {};
+    norm.forward(nothing_to_produce, [&](const Normalization::Part& part) {
+      float* output = &call.output()[part.offset];
+      norm.apply(part, output);
+      drop(call, dropout, part.number, output, part.extents.total(), output);
     });
   }
 
   void backward(const Call& call) const {
-    const Tensor x = call.input(), wanted = call.input_gradient();
-    const kernels::BatchStatistics statistics = statistics_of(call);
-    for_each_piece(call, [&](Index piece, Index at, Extents part) {
-      const auto spare = call.scratch(wanted ? 0 : part.total());
-      float* gradient = wanted ? &wanted[at] : spare.get();
-      drop(call, dropout, piece, &call.output_gradient()[at], part.total(), gradient);
-      statistics.observe_gradient(piece, &x[at], gradient, part);
-    });
-    statistics.settle_gradient();
-    if (!wanted) return;
-    for_each_piece(call, [&](Index, Index at, Extents part) { statistics.finish_gradient(&x[at], &wanted[at], part); });
+    const Normalization norm = normalization_of(call);
+    const Tensor wanted = call.input_gradient();
+    const auto undo_dropout = [&](const Normalization::Part& part) {
+      const auto spare = call.scratch(wanted ? 0 : part.extents.total());
+      float* gradient = wanted ? &wanted[part.offset] : spare.get();
+      drop(call, dropout, part.number, &call.output_gradient()[part.offset], part.extents.total(), gradient);
+      norm.observe_gradient(part, gradient);
+    };
+    norm.backward(wanted.data, undo_dropout, [](Index /*first*/, Index /*count*/) {});
   }
 
  private:
-  /// Pieces of about 32 kB stay in cache from one loop to the next.
-  static Index rows_per_piece(Extents all) { return ceil_div(32, all.inner) * ceil_div(256, all.size); }
+  // A part has about this many features times this many values of each: 32 kB, which stays in the first-level cache.
+  static constexpr Index part_features = 256, part_values = 32;
 
-  kernels::BatchStatistics statistics_of(const Call& call) const {
+  Normalization normalization_of(const Call& call) const {
     const Extents all = features_.of(call.input());
-    float* kept = call.keep(kernels::BatchStatistics::kept_size(all.size));
-    return {call, all.size, all.outer * all.inner, ceil_div(all.outer, rows_per_piece(all)), relu, kept};
-  }
-
-  /// Calls body(piece, its first element, its extents) in parallel.
-  template <class Body>
-  void for_each_piece(const Call& call, const Body& body) const {
-    const Extents all = features_.of(call.input());
-    const Index rows = rows_per_piece(all);
-    call.parallel_pieces(all.outer, rows, [&](Index first, Index count) {
-      body(first / rows, first * all.size * all.inner, Extents{count, all.size, all.inner});
-    });
+    const Normalization::Layout layout{
+        .values = call.input().data,
+        .extents = all,
+        .count = all.outer * all.inner,
+        .rows_per_part = ceil_div(part_values, all.inner) * ceil_div(part_features, all.size),
+        .relu = relu};
+    return {call, layout, call.keep(Normalization::kept_size(all.size))};
   }
 
   kernels::FeatureAxes features_;

@@ -2,14 +2,16 @@
 
 #include <cmath>
 
-#include "nodes/kernels/convolution/band_convolution.hpp"
-#include "nodes/kernels/convolution/frame_tiles.hpp"
-#include "nodes/neural/batch_statistics.hpp"
+#include "nodes/neural/band_convolution.hpp"
+#include "nodes/neural/batch_normalization.hpp"
 #include "nodes/neural/dropout.hpp"
+#include "nodes/neural/frame_tiles.hpp"
 
 namespace sonoflow::nodes {
 
 struct ConvBlock {
+  using Normalization = kernels::BatchNormalization;
+
   static constexpr Info info{
       .name = "conv_block",
       .summary =
@@ -49,7 +51,7 @@ struct ConvBlock {
       fail("a kernel of ", kernel, " does not fit the ", bands, " bands of ", setup.input());
 
     // The normalisation would cancel a bias, so the convolution has none.
-    kernels::BatchStatistics::add_weights(setup, shape_.output_channels);
+    Normalization::add_weights(setup, shape_.output_channels);
     setup.add_weight("kernel", {shape_.output_channels, kernel, inputs});
     setup.set_macs(frames / (bands * inputs) * shape_.output_bands() * shape_.weight_count());
     spec.axis("channel") = {"channel", shape_.output_channels};
@@ -60,57 +62,50 @@ struct ConvBlock {
   }
 
   void initialize(Weights weights, Random& random) const {
-    kernels::BatchStatistics::initialize(weights, shape_.output_channels);
+    Normalization::initialize(weights, shape_.output_channels);
     random.fill(weights[kernel_weight], shape_.weight_count(), 1 / std::sqrt(kernel * shape_.input_channels));
   }
 
   void forward(const Call& call) const {
     const Batch batch(*this, call);
-    const auto convolve = [&](Index tile) {
+    const auto convolve = [&](Index tile, Index /*count*/) {
       batch.tiles.pack(tile, call.input().data, shape_.input_channels, shape_.bands, batch.input(tile));
       batch.convolution.apply(call.weight(kernel_weight), batch.input(tile), batch.convolved(tile));
     };
-    if (batch.statistics.measures()) {
-      call.parallel_for(batch.tiles.count(), [&](Index tile) {
-        convolve(tile);
-        batch.statistics.observe(tile, batch.convolved(tile), batch.extents);
-      });
-    }
-    batch.statistics.settle();
-    call.parallel_for(batch.tiles.count(), [&](Index tile) {
-      if (!batch.statistics.measures()) convolve(tile);
-      const auto values = call.scratch(batch.extents.total());
-      batch.statistics.apply(batch.convolved(tile), batch.extents, values.get());
+    batch.norm.forward(convolve, [&](const Normalization::Part& tile) {
+      const auto values = call.scratch(tile.extents.total());
+      batch.norm.apply(tile, values.get());
       batch.pooling.apply(values.get(), values.get());
-      drop(call, dropout, tile, values.get(), batch.pooled_size(), values.get());
-      batch.tiles.unpack(tile, values.get(), shape_.output_channels, batch.pooling.pooled_bands(), call.output().data);
+      drop(call, dropout, tile.number, values.get(), batch.pooled_size(), values.get());
+      batch.tiles.unpack(tile.number, values.get(), shape_.output_channels, batch.pooling.pooled_bands(),
+                         call.output().data);
     });
   }
 
   void backward(const Call& call) const {
     const Batch batch(*this, call);
-    const Index tiles = batch.tiles.count(), tile_size = batch.extents.total(), weights = shape_.weight_count();
+    const Index tiles = batch.tiles.count();
+    const Index tile_size = batch.convolution.output_size();
+    const Index weights = shape_.weight_count();
     const auto gradients = call.scratch(tiles * tile_size);  // of the convolution's output
-    call.parallel_for(tiles, [&](Index tile) {
-      float* gradient = &gradients[tile * tile_size];
+    const auto undo_pooling = [&](const Normalization::Part& tile) {
+      float* gradient = &gradients[tile.offset];
       const auto pooled = call.scratch(batch.pooled_size());
-      batch.tiles.pack(tile, call.output_gradient().data, shape_.output_channels, batch.pooling.pooled_bands(),
+      batch.tiles.pack(tile.number, call.output_gradient().data, shape_.output_channels, batch.pooling.pooled_bands(),
                        pooled.get());
-      drop(call, dropout, tile, pooled.get(), batch.pooled_size(), pooled.get());
-      batch.statistics.apply(batch.convolved(tile), batch.extents, gradient);
+      drop(call, dropout, tile.number, pooled.get(), batch.pooled_size(), pooled.get());
+      batch.norm.apply(tile, gradient);
       batch.pooling.gradient(gradient, pooled.get(), gradient);
-      batch.statistics.observe_gradient(tile, batch.convolved(tile), gradient, batch.extents);
-    });
-    batch.statistics.settle_gradient();
+      batch.norm.observe_gradient(tile, gradient);
+    };
 
     float* kernel_gradient = call.weight_gradient(kernel_weight);
     const auto tile_sums = call.zeros(tiles * weights);
     const auto adjoint_weights = call.scratch(weights);
     const kernels::BandConvolution adjoint =
         batch.convolution.adjoint(call.weight(kernel_weight), adjoint_weights.get());
-    call.parallel_for(tiles, [&](Index tile) {
-      float* gradient = &gradients[tile * tile_size];
-      batch.statistics.finish_gradient(batch.convolved(tile), gradient, batch.extents);
+    const auto undo_convolution = [&](Index tile, Index /*count*/) {
+      const float* gradient = &gradients[tile * tile_size];
       if (kernel_gradient != nullptr) {
         batch.convolution.add_weight_gradient(batch.input(tile), gradient, &tile_sums[tile * weights]);
       }
@@ -119,14 +114,16 @@ struct ConvBlock {
         adjoint.apply(adjoint_weights.get(), gradient, packed.get());
         batch.tiles.unpack(tile, packed.get(), shape_.input_channels, shape_.bands, call.input_gradient().data);
       }
-    });
-    for (Index tile = 0; kernel_gradient != nullptr && tile < tiles; ++tile) {
+    };
+
+    batch.norm.backward(gradients.get(), undo_pooling, undo_convolution);
+    if (kernel_gradient == nullptr) return;
+    for (Index tile = 0; tile < tiles; ++tile)
       kernels::add_scaled(&tile_sums[tile * weights], 1, kernel_gradient, weights);
-    }
   }
 
  private:
-  static constexpr int kernel_weight = kernels::BatchStatistics::weight_count;
+  static constexpr int kernel_weight = Normalization::weight_count;
 
   kernels::BandPooling pooling(Index width) const {
     return {shape_.output_bands(), pool, pool_padding, shape_.output_channels * width};
@@ -137,22 +134,29 @@ struct ConvBlock {
     kernels::FrameTiles tiles;
     kernels::BandConvolution convolution;
     kernels::BandPooling pooling;
-    Extents extents;  // of a convolved tile
-    Index kept_per_tile;
-    float* kept;
-    kernels::BatchStatistics statistics;
+    float* kept;  // every tile's input, then every tile's convolution, then what the normalisation keeps
+    Normalization norm;
 
     Batch(const ConvBlock& block, const Call& call)
         : tiles(call.output().around(-3).outer, call.output().dim(-1)),
           convolution(block.shape_.with_width(tiles.width())),
           pooling(block.pooling(tiles.width())),
-          extents{convolution.output_bands(), convolution.output_channels, tiles.width()},
-          kept_per_tile(convolution.input_size() + convolution.output_size()),
-          kept(call.keep(tiles.count() * kept_per_tile + kernels::BatchStatistics::kept_size(extents.size))),
-          statistics(call, extents.size, tiles.frames() * extents.outer, tiles.count(), true, input(tiles.count())) {}
+          kept(call.keep(tiles.count() * (convolution.input_size() + convolution.output_size()) +
+                         Normalization::kept_size(convolution.output_channels))),
+          norm(call, layout(), convolved(tiles.count())) {}
 
-    float* input(Index tile) const { return kept + tile * kept_per_tile; }
-    float* convolved(Index tile) const { return input(tile) + convolution.input_size(); }
+    /// Each tile is a part, and a task of its own.
+    Normalization::Layout layout() const {
+      const Index bands = convolution.output_bands();
+      return {.values = convolved(0),
+              .extents = {tiles.count() * bands, convolution.output_channels, tiles.width()},
+              .count = tiles.frames() * bands,
+              .rows_per_part = bands,
+              .relu = true};
+    }
+
+    float* input(Index tile) const { return kept + tile * convolution.input_size(); }
+    float* convolved(Index tile) const { return input(tiles.count()) + tile * convolution.output_size(); }
     Index pooled_size() const { return pooling.pooled_bands() * pooling.row_size; }
   };
 

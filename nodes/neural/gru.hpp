@@ -5,7 +5,6 @@
 
 #include "nodes/kernels/product/linear.hpp"
 #include "nodes/kernels/product/matmul.hpp"
-#include "nodes/kernels/product/primitives.hpp"
 #include "nodes/kernels/vector/feature_axes.hpp"
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/transpose.hpp"
@@ -44,7 +43,7 @@ struct Gru {
       fail("needs an input of [..., segment or time, feature], but got ", spec);
     }
     cells_ = direction == "both" ? 2 : 1;
-    projection_ = {spec.axes.back().size, cells_ * 3 * units, kernels::use_bf16(setup, precision)};
+    projection_ = {spec.axes.back().size, cells_ * 3 * units, kernels::choose_precision(setup, precision)};
     setup.add_weight("input", {projection_.inputs, cells_, 3, units});  // the gates are update, reset, candidate
     setup.add_weight("bias", {cells_, 3, units});
     setup.add_weight("recurrent", {cells_, units, 3, units});
@@ -70,7 +69,7 @@ struct Gru {
 
   void forward(const Call& call) const {
     const Trace trace(*this, call);
-    projection_.forward(call, trace.rows, call.input().data, call.weight(0), call.weight(1), trace.gates);
+    project(call, trace);
     for_each_piece(call, trace, [&](Index cell, Index first, Index count) {
       const float* recurrent = call.weight(2) + cell * units * 3 * units;
       const auto state = call.zeros(count * units);
@@ -133,6 +132,9 @@ struct Gru {
   }
 
  private:
+  /// Enough rows for an efficient recurrent product, and few enough that a batch has work for several threads.
+  static constexpr Index most_sequences_together = 24;
+
   /// What `forward` keeps. `previous` (h) and `reset` (r h) are [sequence][step][cell][unit]; `gates`
   /// has three values for each of theirs. A cell's turn is its step, or counts from the end for the second.
   struct Trace {
@@ -164,13 +166,31 @@ struct Gru {
     return turn + 1 == turns(trace, cell) ? (sequence * cells_ + cell) * units : -1;
   }
 
+  /// The products' last digits depend on their number of rows. So outside training each clip has products of its own,
+  /// and gives the same bits in any batch.
+  static Index separate_parts(const Call& call) { return call.training() ? 1 : call.input().clips; }
+
+  /// Fills the gates with the input's part of their sums.
+  void project(const Call& call, const Trace& trace) const {
+    const Index rows = trace.rows / separate_parts(call);
+    call.parallel_for(separate_parts(call), [&](Index part) {
+      const float* input = &call.input()[part * rows * projection_.inputs];
+      float* gates = trace.gates + part * rows * projection_.outputs;
+      projection_.forward(call, rows, input, call.weight(0), call.weight(1), gates);
+    });
+  }
+
   /// Calls body(cell, first sequence, count) in parallel.
   template <class Body>
   void for_each_piece(const Call& call, const Trace& trace, const Body& body) const {
-    const Index sequences = trace.rows / trace.steps, groups = ceil_div(sequences, 24);
+    const Index sequences = trace.rows / trace.steps;
+    const Index parts = separate_parts(call);
+    const Index groups = parts * ceil_div(sequences / parts, most_sequences_together);
     call.parallel_for(groups * cells_, [&](Index piece) {
-      const Index group = piece / cells_, first = group * sequences / groups;
-      body(piece % cells_, first, (group + 1) * sequences / groups - first);
+      const Index group = piece / cells_;
+      const Index first = group * sequences / groups;
+      const Index end = (group + 1) * sequences / groups;
+      body(piece % cells_, first, end - first);
     });
   }
 

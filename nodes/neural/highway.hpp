@@ -45,14 +45,16 @@ struct Highway {
     const float* kept = call.keep(2 * x.size());
     const auto sums = call.scratch(2 * x.size());
     for (Index row = 0; row < x.size(); row += width_) {
-      for (Index i = 0, at = 2 * row; i < width_; ++i, ++at) {
+      for (Index i = 0; i < width_; ++i) {
+        const Index at = 2 * row + i;
         sums[at + width_] = slope[row + i] * kept[at];
         sums[at] = sums[at + width_] * (1 - kept[at]) * (kept[at + width_] - x[row + i]);
       }
     }
     layer_.backward(call, x.size() / width_, x.data, call.weight(0), sums.get(),
                     {wanted.data, call.weight_gradient(0), call.weight_gradient(1)});
-    for (Index row = 0; wanted && row < x.size(); row += width_) {
+    if (!wanted) return;
+    for (Index row = 0; row < x.size(); row += width_) {
       for (Index i = 0; i < width_; ++i) wanted[row + i] += slope[row + i] * (1 - kept[2 * row + i]);
     }
   }

@@ -44,7 +44,8 @@ void TimeTransform::forward(Host host, const float* map, float* spectrum) const 
   const auto middle = host.scratch(inner_ > 1 ? size() : 0);
   Matmul{2 * residues_, width, outer_}.assign({first_.data(), outer_}, {map, width},
                                               inner_ > 1 ? middle.get() : spectrum, width);
-  for (Index i = 0; inner_ > 1 && i < residues_; ++i) {
+  if (inner_ == 1) return;
+  for (Index i = 0; i < residues_; ++i) {
     Matmul{side, features_, side}.assign({&second_[i * side * side], side}, {&middle[2 * i * width], features_},
                                          spectrum + 2 * i * width, features_);
   }
@@ -53,9 +54,11 @@ void TimeTransform::forward(Host host, const float* map, float* spectrum) const 
 void TimeTransform::backward(Host host, const float* slopes, float* map_gradient) const {
   const Index width = inner_ * features_, side = 2 * inner_;
   const auto middle = host.scratch(inner_ > 1 ? size() : 0);
-  for (Index i = 0; inner_ > 1 && i < residues_; ++i) {
-    Matmul{side, features_, side}.assign(transposed(&second_[i * side * side], side),
-                                         {slopes + 2 * i * width, features_}, &middle[2 * i * width], features_);
+  if (inner_ > 1) {
+    for (Index i = 0; i < residues_; ++i) {
+      Matmul{side, features_, side}.assign(transposed(&second_[i * side * side], side),
+                                           {slopes + 2 * i * width, features_}, &middle[2 * i * width], features_);
+    }
   }
   Matmul{outer_, width, 2 * residues_}.assign(transposed(first_.data(), outer_),
                                               {inner_ > 1 ? middle.get() : slopes, width}, map_gradient, width);

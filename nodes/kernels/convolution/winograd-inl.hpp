@@ -1,4 +1,4 @@
-// Winograd's transforms on tiles of images, for kernels that Highway compiles. See winograd.hpp.
+// Winograd's transforms on tiles of images, for kernels that Highway compiles. winograd.cpp explains the method.
 #if defined(SONOFLOW_KERNELS_WINOGRAD) == defined(HWY_TARGET_TOGGLE)
 #ifdef SONOFLOW_KERNELS_WINOGRAD
 #undef SONOFLOW_KERNELS_WINOGRAD
@@ -6,144 +6,15 @@
 #define SONOFLOW_KERNELS_WINOGRAD
 #endif
 
-#include <array>
-
-#include "nodes/kernels/convolution/winograd.hpp"
-#include "nodes/kernels/vector/vectors-inl.hpp"
+#include "nodes/kernels/convolution/toom_cook-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 
-using Shape = WinogradConvolution::Shape;
-
-/// The Toom-Cook transforms for M outputs of a filter with Taps taps. They interpolate at 0, at pairs of opposite
-/// points, and at infinity, in that order. A pair shares its even and odd parts.
-template <int M, int Taps = 3>
-struct Transforms {
-  static constexpr int size = M + Taps - 1, pairs = size / 2 - 1;
-  static constexpr std::array<double, 3> points = size == 6 ? std::array{0.625, 1.5, 0.0} : std::array{1.0, 2.0, 0.5};
-
-  /// The coefficients, in x^2, of the product of (x^2 - point^2) over all pairs but one.
-  static constexpr std::array<double, pairs + 1> product(int left_out) {
-    std::array<double, pairs + 1> coefficients{1};
-    for (int pair = 0; pair < pairs; ++pair) {
-      for (int j = pairs; j >= 0 && pair != left_out; --j) {
-        coefficients[j] = (j > 0 ? coefficients[j - 1] : 0) - points[pair] * points[pair] * coefficients[j];
-      }
-    }
-    return coefficients;
-  }
-
-  static constexpr double power(double base, int exponent) {
-    return exponent == 0 ? 1 : base * power(base, exponent - 1);
-  }
-
-  /// Calls body(i) with a compile-time i, so that the coefficients become constants.
-  template <int Count, class Body>
-  static HWY_INLINE void unrolled(const Body& body) {
-    [&]<int... I>(std::integer_sequence<int, I...>) {
-      (body(std::integral_constant<int, I>{}), ...);
-    }(std::make_integer_sequence<int, Count>{});
-  }
-
-  /// The product without pair LeftOut, applied to every second value.
-  template <int LeftOut>
-  static HWY_INLINE Vector apply_product(const Vector* values) {
-    constexpr int degree = LeftOut < 0 ? pairs : pairs - 1;
-    Vector sum = values[2 * degree];
-    unrolled<degree>([&](auto j) {
-      constexpr auto coefficient = static_cast<float>(product(LeftOut)[j()]);
-      sum = hn::MulAdd(values[2 * j()], splat(coefficient), sum);
-    });
-    return sum;
-  }
-
-  static HWY_INLINE void input(const Vector* in, Vector* out) {
-    out[0] = apply_product<-1>(in);
-    out[size - 1] = apply_product<-1>(in + 1);
-    unrolled<pairs>([&](auto pair) {
-      const Vector even = apply_product<pair()>(in + 2), odd = apply_product<pair()>(in + 1);
-      out[2 * pair() + 1] = hn::MulAdd(odd, splat(static_cast<float>(points[pair()])), even);
-      out[2 * pair() + 2] = hn::NegMulAdd(odd, splat(static_cast<float>(points[pair()])), even);
-    });
-  }
-
-  static HWY_INLINE void output(const Vector* in, Vector* out) {
-    unrolled<M>([&](auto i) {
-      Vector sum = i() == 0 ? in[0] : i() == M - 1 ? in[size - 1] : zero();
-      unrolled<pairs>([&](auto pair) {
-        constexpr auto factor = static_cast<float>(power(points[pair()], decltype(i)::value));
-        const Vector plus = in[2 * pair() + 1], minus = in[2 * pair() + 2];
-        sum = hn::MulAdd(i() % 2 == 0 ? plus + minus : plus - minus, splat(factor), sum);
-      });
-      out[i()] = sum;
-    });
-  }
-
-  /// What the pair's weights are multiplied by, for tap `i`.
-  static constexpr float tap_factor(int pair, int i) {
-    double divisor = 2 * points[pair] * points[pair];
-    for (int other = 0; other < pairs; ++other)
-      divisor *= other == pair ? 1 : points[pair] * points[pair] - points[other] * points[other];
-    return static_cast<float>(power(points[pair], i) / divisor);
-  }
-
-  static HWY_INLINE void weights(const Vector* in, Vector* out) {
-    out[0] = in[0] * splat(static_cast<float>(1 / product(-1)[0]));
-    out[size - 1] = in[Taps - 1];
-    unrolled<pairs>([&](auto pair) {
-      Vector parts[2] = {zero(), zero()};  // even and odd
-      unrolled<Taps>([&](auto i) {
-        constexpr float factor = tap_factor(decltype(pair)::value, i());
-        parts[i() % 2] = hn::MulAdd(in[i()], splat(factor), parts[i() % 2]);
-      });
-      out[2 * pair() + 1] = parts[0] + parts[1];
-      out[2 * pair() + 2] = parts[0] - parts[1];
-    });
-  }
-
-  // The transposes of those three, for gradients; with 3 taps only.
-
-  static HWY_INLINE void input_transposed(const Vector* in, Vector* out) {
-    unrolled<pairs + 1>([&](auto j) {
-      constexpr auto coefficient = static_cast<float>(product(-1)[j()]);
-      out[2 * j()] = in[0] * splat(coefficient);
-      out[2 * j() + 1] = in[size - 1] * splat(coefficient);
-    });
-    unrolled<pairs>([&](auto pair) {
-      const Vector even = in[2 * pair() + 1] + in[2 * pair() + 2], odd = in[2 * pair() + 1] - in[2 * pair() + 2];
-      unrolled<pairs>([&](auto j) {
-        constexpr double coefficient = product(decltype(pair)::value)[j()], point = points[decltype(pair)::value];
-        out[2 * j() + 2] = hn::MulAdd(even, splat(static_cast<float>(coefficient)), out[2 * j() + 2]);
-        out[2 * j() + 1] = hn::MulAdd(odd, splat(static_cast<float>(coefficient * point)), out[2 * j() + 1]);
-      });
-    });
-  }
-
-  static HWY_INLINE void output_transposed(const Vector* in, Vector* out) {
-    out[0] = in[0];
-    out[size - 1] = in[M - 1];
-    unrolled<pairs>([&](auto pair) {
-      Vector parts[2] = {in[0], zero()};  // even and odd
-      unrolled<M - 1>([&](auto i) {
-        constexpr auto factor = static_cast<float>(power(points[decltype(pair)::value], i() + 1));
-        parts[(i() + 1) % 2] = hn::MulAdd(in[i() + 1], splat(factor), parts[(i() + 1) % 2]);
-      });
-      out[2 * pair() + 1] = parts[0] + parts[1];
-      out[2 * pair() + 2] = parts[0] - parts[1];
-    });
-  }
-
-  static HWY_INLINE void weights_transposed(const Vector* in, Vector* out) {
-    out[0] = in[0] * splat(static_cast<float>(1 / product(-1)[0]));
-    out[1] = zero();
-    out[2] = in[size - 1];
-    unrolled<pairs>([&](auto pair) {
-      constexpr std::array factors{tap_factor(pair(), 0), tap_factor(pair(), 1), tap_factor(pair(), 2)};
-      const Vector plus = in[2 * pair() + 1], minus = in[2 * pair() + 2];
-      for (int i = 0; i < 3; ++i) out[i] = hn::MulAdd(i == 1 ? plus - minus : plus + minus, splat(factors[i]), out[i]);
-    });
-  }
+/// Of images of [row][column][channel], which the convolution leaves at their size unless it pools.
+struct Shape {
+  Index rows, columns, inputs, outputs;
+  bool relu, pool;
 };
 
 /// Applies a transform from In to Out values along both axes of a square.
@@ -172,14 +43,13 @@ HWY_INLINE void store_row(const Vector* values, float* to, Index stride) {
 
 /// `taps` is [input][row][column][output in the panel].
 template <int M, int Taps = 3>
-HWY_FLATTEN void transform_weights(const float* taps, const float* gains, Index inputs, Index panel, float* out) {
+HWY_FLATTEN void transform_weights(const float* taps, Index inputs, Index panel, float* out) {
   constexpr int span = M + Taps - 1;
   for (Index input = 0; input < inputs; ++input) {
     for (Index i = 0; i < panel; i += lanes) {
       transform_square<Taps, span, Transforms<M, Taps>::weights>(
           [&](int row, int column) {
-            return AllLanes::load(taps + ((input * Taps + row) * Taps + column) * panel + i) *
-                   AllLanes::load(gains + i);
+            return AllLanes::load(taps + ((input * Taps + row) * Taps + column) * panel + i);
           },
           [&](int row, const Vector* values) {
             store_row<span>(values, out + (row * span * inputs + input) * panel + i, inputs * panel);
@@ -234,13 +104,15 @@ HWY_FLATTEN void transform_output(Shape shape, const float* products, Index stri
   constexpr int span = M + Taps - 1;
   const Corner at = corner_of<M>(shape, tile);
   const Index rows = HWY_MIN(M, shape.rows - at.row), columns = HWY_MIN(M, shape.columns - at.column);
-  const Index shrink = shape.pool ? 2 : 1, row_size = shape.columns / shrink * shape.outputs;
-  const Index origin = (at.image * shape.rows + at.row) / shrink * row_size + at.column / shrink * shape.outputs;
+  const auto pooled = [&](Index size) { return shape.pool ? ceil_div(size, 2) : size; };
+  const Index row_size = pooled(shape.columns) * shape.outputs;
+  const Index origin = (at.image * pooled(shape.rows) + pooled(at.row)) * row_size + pooled(at.column) * shape.outputs;
+  const Index next_tile = pooled(M) * shape.outputs;
   const Vector lowest = splat(shape.relu ? 0 : hwy::LowestValue<float>());
   for (Index c = 0; c < count; c += lanes) {
     const auto finish = [&](Vector value, Index row, Index column) {
       const Index place = origin + row * row_size + column * shape.outputs + c;
-      __builtin_prefetch(images + place + M / shrink * shape.outputs, 1, 2);  // the next tile's
+      __builtin_prefetch(images + place + next_tile, 1, 2);
       value += AllLanes::load(bias + c);
       if (residual != nullptr) value += AllLanes::load(residual + place);
       AllLanes::store(hn::Max(lowest, value), images + place);
@@ -250,18 +122,79 @@ HWY_FLATTEN void transform_output(Shape shape, const float* products, Index stri
         [&](int row, int column) { return AllLanes::load(products + (row * span + column) * stride + c); },
         [&](int row, const Vector* values) {
           if (row >= rows) return;
-          HWY_UNROLL(8)
-          for (int column = 0; column < M; ++column) {
-            if (column >= columns) break;
-            if (!shape.pool) {
-              finish(values[column], row, column);
-            } else if (column % 2 == 1) {
-              const Vector pair = hn::Max(values[column - 1], values[column]);
-              if (row % 2 == 1) finish(hn::Max(pair, above[column / 2]), row / 2, column / 2);
-              above[column / 2] = pair;
+          if (!shape.pool) {
+            HWY_UNROLL(8)
+            for (int column = 0; column < M; ++column) {
+              if (column < columns) finish(values[column], row, column);
             }
+            return;
+          }
+          HWY_UNROLL(8)
+          for (int column = 0; column < M; column += 2) {
+            if (column >= columns) break;
+            Vector highest = values[column];
+            if (column + 1 < columns) highest = hn::Max(highest, values[column + 1]);
+            if (row % 2 == 1) highest = hn::Max(highest, above[column / 2]);
+            if (row % 2 == 1 || row + 1 == rows) finish(highest, row / 2, column / 2);
+            above[column / 2] = highest;
           }
         });
+  }
+}
+
+// Gradients are for a kernel of 3 x 3, on tiles of 4 x 4 outputs.
+inline constexpr int gradient_tile = 4, gradient_span = gradient_tile + 2;
+
+/// The transpose of transform_output.
+inline HWY_FLATTEN void spread_gradient(Shape shape, const float* images, Index tile, float* out, Index stride) {
+  const Corner at = corner_of<gradient_tile>(shape, tile);
+  const Index channels = shape.outputs, row_size = shape.columns * channels;
+  const float* origin = images + (at.image * shape.rows + at.row) * row_size + at.column * channels;
+  for (Index c = 0; c < channels; c += lanes) {
+    transform_square<gradient_tile, gradient_span, Transforms<gradient_tile>::output_transposed>(
+        [&](int row, int column) {
+          const bool inside = at.row + row < shape.rows && at.column + column < shape.columns;
+          return inside ? AllLanes::load(origin + row * row_size + column * channels + c) : zero();
+        },
+        [&](int row, const Vector* values) {
+          store_row<gradient_span>(values, out + row * gradient_span * stride + c, stride);
+        });
+  }
+}
+
+/// The transpose of transform_input. Tiles overlap, so it adds.
+inline HWY_FLATTEN void add_input_gradient(Shape shape, const float* spread, Index stride, Index tile, float* images) {
+  const Corner at = corner_of<gradient_tile>(shape, tile);
+  const Index channels = shape.inputs, row_size = shape.columns * channels;
+  const Index origin = (at.image * shape.rows + at.row - 1) * row_size + (at.column - 1) * channels;
+  for (Index c = 0; c < channels; c += lanes) {
+    transform_square<gradient_span, gradient_span, Transforms<gradient_tile>::input_transposed>(
+        [&](int row, int column) { return AllLanes::load(spread + (row * gradient_span + column) * stride + c); },
+        [&](int row, const Vector* values) {
+          if (at.row + row < 1 || at.row + row > shape.rows) return;
+          HWY_UNROLL(8)
+          for (int column = 0; column < gradient_span; ++column) {
+            if (at.column + column < 1 || at.column + column > shape.columns) continue;
+            float* place = images + (origin + row * row_size + column * channels + c);
+            AllLanes::store(AllLanes::load(place) + values[column], place);
+          }
+        });
+  }
+}
+
+/// The transpose of transform_weights.
+inline HWY_FLATTEN void gather_weights(Shape shape, const float* spread, float* taps) {
+  const Index matrix = shape.inputs * shape.outputs;
+  for (Index input = 0; input < shape.inputs; ++input) {
+    for (Index c = 0; c < shape.outputs; c += lanes) {
+      transform_square<gradient_span, 3, Transforms<gradient_tile>::weights_transposed>(
+          [&](int row, int column) {
+            return AllLanes::load(spread + (row * gradient_span + column) * matrix + input * shape.outputs + c);
+          },
+          [&](int row, const Vector* values) {
+            store_row<3>(values, taps + (input * 3 + row) * 3 * shape.outputs + c, shape.outputs);
+          });
+    }
   }
 }
 

@@ -1,8 +1,6 @@
 #include "nodes/kernels/product/primitives.hpp"
 
 #include "nodes/kernels/product/one_thread.hpp"
-#include "nodes/kernels/vector/pointwise.hpp"
-#include "nodes/kernels/vector/transpose.hpp"
 
 namespace sonoflow::kernels {
 
@@ -40,29 +38,18 @@ void Primitive::operator()(Host host, std::initializer_list<std::pair<int, const
   primitive_.execute(dnnl::stream(engine), memories);  // a stream with no thread pool runs right here
 }
 
-Scratch<std::byte> pack_weights(Host host, const float* weights, Extents groups, const float* gains,
-                                const dnnl::memory::dims& strides, const dnnl::memory::desc& layout) {
-  // oneDNN's layouts have the outputs innermost, and it reorders much faster from one that does too.
-  const auto turned = host.scratch(groups.total());
-  transpose(weights, groups, turned.get());
-  for (Index row = 0; row < groups.outer * groups.inner; ++row) {
-    multiply(&turned[row * groups.size], gains + row / groups.inner * groups.size, &turned[row * groups.size],
-             groups.size);
-  }
+dnnl::memory::data_type data_type_of(Precision precision) {
+  return precision == Precision::bf16 ? dnnl::memory::data_type::bf16 : dnnl::memory::data_type::f32;
+}
+
+Scratch<std::byte> copy_to_layout(Host host, const float* values, const dnnl::memory::dims& strides,
+                                  const dnnl::memory::desc& layout) {
   auto packed = host.scratch<std::byte>(static_cast<Index>(layout.get_size()));
   const dnnl::memory::desc plain(layout.get_dims(), dnnl::memory::data_type::f32, strides);
   const Primitive reorder(
       host, dnnl::reorder::primitive_desc(cpu_engine(), plain, cpu_engine(), layout, shareable_attributes()));
-  reorder(host, {{DNNL_ARG_FROM, turned.get()}, {DNNL_ARG_TO, packed.get()}});
+  reorder(host, {{DNNL_ARG_FROM, values}, {DNNL_ARG_TO, packed.get()}});
   return packed;
-}
-
-bool use_bf16(Host host, const std::string& precision) {
-  if (precision != "bf16") return false;
-  const auto needed = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  const bool native = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) == needed;
-  if (!native) host.warn("this CPU has no bf16 instructions, so precision = \"bf16\" computes in f32");
-  return native;
 }
 
 }  // namespace sonoflow::kernels

@@ -3,7 +3,8 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 #include <sonoflow/host.hpp>
-#include <sonoflow/tensor.hpp>
+
+#include "nodes/kernels/product/precision.hpp"
 
 namespace sonoflow::kernels {
 
@@ -27,12 +28,11 @@ class Primitive {
   dnnl::primitive primitive_;
 };
 
-/// From [group][output][input] to `layout`, with each output's weights multiplied by its gain.
-/// `strides` are those of the layout's axes in [group][input][output].
-Scratch<std::byte> pack_weights(Host host, const float* weights, Extents groups, const float* gains,
-                                const dnnl::memory::dims& strides, const dnnl::memory::desc& layout);
+dnnl::memory::data_type data_type_of(Precision precision);
 
-/// For `precision = "bf16"`: false, with a warning, on a CPU that would only emulate it.
-bool use_bf16(Host host, const std::string& precision);
+/// A copy of float `values` in a layout that a primitive has chosen. `strides` are those of that layout's axes in
+/// `values`. oneDNN's layouts have a layer's outputs innermost, and it copies much faster from one that does too.
+Scratch<std::byte> copy_to_layout(Host host, const float* values, const dnnl::memory::dims& strides,
+                                  const dnnl::memory::desc& layout);
 
 }  // namespace sonoflow::kernels

@@ -12,24 +12,30 @@
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 
-/// out = left * right or, with Add, out += that. `right` and `out` have no gaps, and their columns are a multiple
-/// of 16. With Ahead, it fetches the matrix that follows `right` in memory meanwhile.
-template <bool Add, bool Ahead = false>
+/// The most rows that thin_product takes together, if it is Wide and if not. A multiple of them wastes nothing.
+inline constexpr int wide_product_rows = 6, thin_product_rows = 8;
+
+/// Stores left * right in `out`. `right` and `out` have no gaps, and their columns are a multiple of widest_vector.
+/// Wide is for a series of matrices of 64 columns that do not fit in cache: it fetches the one after `right` meanwhile.
+/// Each sum runs through the depth in order, so a row's bits do not depend on the other rows.
+template <Store How, bool Wide = false>
 HWY_FLATTEN void thin_product(Matmul size, Operand left, const float* right, float* out) {
-  const Index width = size.columns, row_step = left.transposed ? 1 : left.stride,
-              depth_step = left.transposed ? left.stride : 1;
+  const Index width = size.columns;
+  const Index row_step = left.transposed ? 1 : left.stride;
+  const Index depth_step = left.transposed ? left.stride : 1;
   Index fetched = 0;
   const auto block = [&](Index row, auto rows, Index vector, auto vectors) {
     float* corner = out + row * width + vector * lanes;
     const float* ahead = right + (size.depth * width + fetched);
-    const Index ahead_step = fetched < size.depth * width ? 16 : 0;
+    const Index ahead_step = fetched < size.depth * width ? widest_vector : 0;
     fetched += size.depth * ahead_step;
     Vector sums[rows()][vectors()];
     for (int r = 0; r < rows(); ++r) {
-      for (int v = 0; v < vectors(); ++v) sums[r][v] = Add ? AllLanes::load(corner + r * width + v * lanes) : zero();
+      for (int v = 0; v < vectors(); ++v)
+        sums[r][v] = How == Store::add ? AllLanes::load(corner + r * width + v * lanes) : zero();
     }
     for (Index k = 0; k < size.depth; ++k) {
-      if constexpr (Ahead) __builtin_prefetch(ahead + k * ahead_step, 0, 2);
+      if constexpr (Wide) __builtin_prefetch(ahead + k * ahead_step, 0, 2);
       Vector values[vectors()];
       for (int v = 0; v < vectors(); ++v) values[v] = AllLanes::load(right + k * width + (vector + v) * lanes);
       for (int r = 0; r < rows(); ++r) {
@@ -41,15 +47,16 @@ HWY_FLATTEN void thin_product(Matmul size, Operand left, const float* right, flo
       for (int v = 0; v < vectors(); ++v) AllLanes::store(sums[r][v], corner + r * width + v * lanes);
     }
   };
-  // As many sums as the registers hold. The shape suits the wide matrices that Ahead is for, or thin ones.
-  constexpr int most_vectors = Ahead && lanes >= 16 ? 4 : 2;
+  // As many sums as the registers hold. AVX-512 has 32 of them, and the other instruction sets 16.
+  constexpr bool many_registers = lanes >= widest_vector;
+  constexpr int most_vectors = Wide && many_registers ? 4 : 2;
   const auto strip = [&](Index row, auto rows) {
     for_each_block<most_vectors>(width / lanes, [&](Index vector, auto vectors) { block(row, rows, vector, vectors); });
   };
-  if constexpr (Ahead) {
+  if constexpr (Wide) {
     for_each_block<wide_product_rows, true>(size.rows, strip);
   } else {
-    for_each_block<(lanes >= 16 ? 8 : 4)>(size.rows, strip);
+    for_each_block<(many_registers ? thin_product_rows : thin_product_rows / 2)>(size.rows, strip);
   }
 }
 

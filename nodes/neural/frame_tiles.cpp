@@ -1,9 +1,9 @@
-#include "nodes/kernels/convolution/frame_tiles.hpp"
+#include "nodes/neural/frame_tiles.hpp"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nodes/kernels/convolution/frame_tiles.cpp"
+#define HWY_TARGET_INCLUDE "nodes/neural/frame_tiles.cpp"
 #include <hwy/foreach_target.h>
 
 #include "nodes/kernels/vector/vectors-inl.hpp"
@@ -82,7 +82,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sonoflow::kernels {
 
-FrameTiles::FrameTiles(Index outer, Index time) : time_(time), frames_(outer * time), width_(frames_ <= 32 ? 32 : 64) {}
+constexpr Index narrow_tile = 32, usual_tile = 64;  // frames
+
+FrameTiles::FrameTiles(Index outer, Index time)
+    : time_(time), frames_(outer * time), width_(frames_ <= narrow_tile ? narrow_tile : usual_tile) {}
 
 void FrameTiles::pack(Index tile, const float* tensor, Index channels, Index bands, float* packed) const {
   const Index used = std::min(width_, frames_ - tile * width_);

@@ -1,23 +1,21 @@
-#include "nodes/kernels/convolution/band_convolution.hpp"
+#include "nodes/neural/band_convolution.hpp"
 
 #include <algorithm>
 
 #include "nodes/kernels/product/matmul.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "nodes/kernels/convolution/band_convolution.cpp"
+#define HWY_TARGET_INCLUDE "nodes/neural/band_convolution.cpp"
 #include <hwy/foreach_target.h>
 
-#include "nodes/kernels/product/thin_product-inl.hpp"
+#include "nodes/kernels/vector/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 namespace {
 
 // As many sums as the registers hold.
-constexpr int columns_together = lanes >= 16 ? 4 : 2;
-
-void thin_band(Matmul size, Operand weights, const float* x, float* out) { thin_product<false>(size, weights, x, out); }
+constexpr int columns_together = lanes >= widest_vector ? 4 : 2;
 
 /// The gradient of one tap's weights, summed over `bands` pairs of input and output bands.
 HWY_FLATTEN void add_thin_tap_gradient(BandConvolution shape, Index bands, const float* input, const float* gradient,
@@ -58,7 +56,9 @@ HWY_AFTER_NAMESPACE();
 namespace sonoflow::kernels {
 namespace {
 
-bool is_thin(const BandConvolution& shape) { return shape.weight_count() < 2048; }
+/// With this many weights or more, a matrix product for each band gives their gradient faster than our own loop over
+/// all bands. Measured on the layers of the bundled DCNNs.
+constexpr Index least_weights_for_product = 2048;
 
 /// The part of the weights and the input that one output band uses, leaving out the padding.
 struct Window {
@@ -79,19 +79,14 @@ void BandConvolution::apply(const float* weights, const float* input, float* out
   for (Index band = 0; band < output_bands(); ++band) {
     const Window window = window_of(*this, band);
     const Matmul product{output_channels, width, window.depth};
-    const float* w = weights + window.first_weight;
-    const float* x = input + window.first_input;
-    if (is_thin(*this)) {
-      HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(thin_band)(product, {w, stride}, x, output + window.first_output);
-    } else {
-      product.assign({w, stride}, {x, width}, output + window.first_output, width);
-    }
+    product.assign({weights + window.first_weight, stride}, {input + window.first_input, width},
+                   output + window.first_output, width);
   }
 }
 
 void BandConvolution::add_weight_gradient(const float* input, const float* output_gradient,
                                           float* weight_gradient) const {
-  if (is_thin(*this)) {
+  if (weight_count() < least_weights_for_product) {
     for (Index tap = 0; tap < taps; ++tap) {
       const Index offset = tap - padding;
       const Index first = std::max<Index>(-offset, 0), end = std::min(output_bands(), bands - offset);

@@ -5,8 +5,7 @@
 
 namespace sonoflow::kernels {
 
-/// Weights are [output channel][tap][input channel]. Each output band is one matrix product: by
-/// oneDNN where that is large enough to repay the call, and by our own loop for thin layers.
+/// Weights are [output channel][tap][input channel]. Each output band is one matrix product.
 struct BandConvolution {
   Index bands, input_channels, output_channels, taps, padding;
   Index width = 0;

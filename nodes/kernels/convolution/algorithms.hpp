@@ -1,0 +1,26 @@
+// The algorithms that Convolution chooses from. Nodes use convolution.hpp instead.
+#pragma once
+
+#include "nodes/kernels/convolution/convolution.hpp"
+
+namespace sonoflow::kernels {
+
+/// Holds a layer's weights in its own layout. The methods are those of Convolution.
+class ConvolutionAlgorithm {
+ public:
+  virtual ~ConvolutionAlgorithm() = default;
+
+  virtual bool wants_batch(const ConvolutionShape& /*shape*/) const { return false; }
+  virtual void forward(Host host, const ConvolutionShape& shape, const ConvolutionImages& images) const = 0;
+  virtual void backward(Host /*host*/, const ConvolutionShape& /*shape*/, const ConvolutionImages& /*images*/) const {
+    fail("a frozen convolution has no gradient");
+  }
+};
+
+using MakeConvolutionAlgorithm = std::shared_ptr<const ConvolutionAlgorithm>(Host host, const ConvolutionShape& shape,
+                                                                             const LayerWeights& weights,
+                                                                             ConvolutionOptions options);
+
+MakeConvolutionAlgorithm make_winograd, make_direct, make_patches;
+
+}  // namespace sonoflow::kernels
