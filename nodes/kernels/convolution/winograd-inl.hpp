@@ -70,7 +70,7 @@ Corner corner_of(const Shape& shape, Index tile) {
 
 /// Writes the tile's value at each position `stride` apart.
 template <int M, int Taps = 3>
-HWY_FLATTEN void transform_input(Shape shape, const float* images, Index tile, float* out, Index stride) {
+HWY_FLATTEN void transform_input(const Shape& shape, const float* images, Index tile, float* out, Index stride) {
   constexpr int span = M + Taps - 1, margin = Taps / 2;
   const Corner at = corner_of<M>(shape, tile);
   const Index channels = shape.inputs, row_size = shape.columns * channels;
@@ -99,7 +99,7 @@ HWY_FLATTEN void transform_input(Shape shape, const float* images, Index tile, f
 
 /// For `count` channels; `bias`, `residual` and `images` point at the first of them.
 template <int M, int Taps = 3>
-HWY_FLATTEN void transform_output(Shape shape, const float* products, Index stride, Index tile, Index count,
+HWY_FLATTEN void transform_output(const Shape& shape, const float* products, Index stride, Index tile, Index count,
                                   const float* bias, const float* residual, float* images) {
   constexpr int span = M + Taps - 1;
   const Corner at = corner_of<M>(shape, tile);
@@ -146,7 +146,7 @@ HWY_FLATTEN void transform_output(Shape shape, const float* products, Index stri
 inline constexpr int gradient_tile = 4, gradient_span = gradient_tile + 2;
 
 /// The transpose of transform_output.
-inline HWY_FLATTEN void spread_gradient(Shape shape, const float* images, Index tile, float* out, Index stride) {
+inline HWY_FLATTEN void spread_gradient(const Shape& shape, const float* images, Index tile, float* out, Index stride) {
   const Corner at = corner_of<gradient_tile>(shape, tile);
   const Index channels = shape.outputs, row_size = shape.columns * channels;
   const float* origin = images + (at.image * shape.rows + at.row) * row_size + at.column * channels;
@@ -163,7 +163,8 @@ inline HWY_FLATTEN void spread_gradient(Shape shape, const float* images, Index 
 }
 
 /// The transpose of transform_input. Tiles overlap, so it adds.
-inline HWY_FLATTEN void add_input_gradient(Shape shape, const float* spread, Index stride, Index tile, float* images) {
+inline HWY_FLATTEN void add_input_gradient(const Shape& shape, const float* spread, Index stride, Index tile,
+                                           float* images) {
   const Corner at = corner_of<gradient_tile>(shape, tile);
   const Index channels = shape.inputs, row_size = shape.columns * channels;
   const Index origin = (at.image * shape.rows + at.row - 1) * row_size + (at.column - 1) * channels;
@@ -183,7 +184,7 @@ inline HWY_FLATTEN void add_input_gradient(Shape shape, const float* spread, Ind
 }
 
 /// The transpose of transform_weights.
-inline HWY_FLATTEN void gather_weights(Shape shape, const float* spread, float* taps) {
+inline HWY_FLATTEN void gather_weights(const Shape& shape, const float* spread, float* taps) {
   const Index matrix = shape.inputs * shape.outputs;
   for (Index input = 0; input < shape.inputs; ++input) {
     for (Index c = 0; c < shape.outputs; c += lanes) {

@@ -147,8 +147,8 @@ class Winograd final : public ConvolutionAlgorithm {
   }
 
   /// Takes tiles [first, first + count) from the input to the output.
-  void forward_block(Shape shape, const ConvolutionImages& images, Index first, Index count, const AtPositions& inputs,
-                     const AtPositions& products) const {
+  void forward_block(const Shape& shape, const ConvolutionImages& images, Index first, Index count,
+                     const AtPositions& inputs, const AtPositions& products) const {
     const auto multiply = wide_ ? thin_product<Store::assign, true> : thin_product<Store::assign>;
     for (Index i = 0; i < count; ++i) tiling_.input(shape, images.input, first + i, inputs.tile(i), inputs.stride);
     const float* weights = weights_.get();
@@ -167,8 +167,8 @@ class Winograd final : public ConvolutionAlgorithm {
   }
 
   /// Adds what tiles [first, first + count) contribute to the input's gradient and to `sums`, which tile 0 starts.
-  void backward_block(Shape shape, const ConvolutionImages& images, Index first, Index count, const AtPositions& inputs,
-                      const AtPositions& slopes, float* sums) const {
+  void backward_block(const Shape& shape, const ConvolutionImages& images, Index first, Index count,
+                      const AtPositions& inputs, const AtPositions& slopes, float* sums) const {
     const bool wants_weights = images.weight_gradient != nullptr;
     const bool wants_input = images.input_gradient != nullptr;
     const auto add_to_sums = first == 0 ? thin_product<Store::assign> : thin_product<Store::add>;

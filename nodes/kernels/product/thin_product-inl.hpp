@@ -19,27 +19,28 @@ inline constexpr int wide_product_rows = 6, thin_product_rows = 8;
 /// Wide is for a series of matrices of 64 columns that do not fit in cache: it fetches the one after `right` meanwhile.
 /// Each sum runs through the depth in order, so a row's bits do not depend on the other rows.
 template <Store How, bool Wide = false>
-HWY_FLATTEN void thin_product(Matmul size, Operand left, const float* right, float* out) {
-  const Index width = size.columns;
+HWY_FLATTEN void thin_product(const Matmul& size, const Operand& left, const float* right, float* out) {
+  const Index width = size.columns, depth = size.depth;
+  const float* factors = left.data;
   const Index row_step = left.transposed ? 1 : left.stride;
   const Index depth_step = left.transposed ? left.stride : 1;
   Index fetched = 0;
   const auto block = [&](Index row, auto rows, Index vector, auto vectors) {
     float* corner = out + row * width + vector * lanes;
-    const float* ahead = right + (size.depth * width + fetched);
-    const Index ahead_step = fetched < size.depth * width ? widest_vector : 0;
-    fetched += size.depth * ahead_step;
+    const float* ahead = right + (depth * width + fetched);
+    const Index ahead_step = fetched < depth * width ? widest_vector : 0;
+    fetched += depth * ahead_step;
     Vector sums[rows()][vectors()];
     for (int r = 0; r < rows(); ++r) {
       for (int v = 0; v < vectors(); ++v)
         sums[r][v] = How == Store::add ? AllLanes::load(corner + r * width + v * lanes) : zero();
     }
-    for (Index k = 0; k < size.depth; ++k) {
+    for (Index k = 0; k < depth; ++k) {
       if constexpr (Wide) __builtin_prefetch(ahead + k * ahead_step, 0, 2);
       Vector values[vectors()];
       for (int v = 0; v < vectors(); ++v) values[v] = AllLanes::load(right + k * width + (vector + v) * lanes);
       for (int r = 0; r < rows(); ++r) {
-        const Vector factor = splat(left.data[(row + r) * row_step + k * depth_step]);
+        const Vector factor = splat(factors[(row + r) * row_step + k * depth_step]);
         for (int v = 0; v < vectors(); ++v) sums[r][v] = hn::MulAdd(factor, values[v], sums[r][v]);
       }
     }
