@@ -17,10 +17,17 @@ find_package(PkgConfig REQUIRED)
 find_package(Boost 1.84 CONFIG REQUIRED COMPONENTS json)
 find_package(fmt 10 CONFIG REQUIRED)
 find_package(hwy 1.2 CONFIG REQUIRED)
-find_package(Protobuf CONFIG REQUIRED)
-find_package(ONNX CONFIG REQUIRED)
 find_package(TBB 2022.3 CONFIG REQUIRED COMPONENTS tbb tbbmalloc)
 find_package(tomlplusplus 3.3 CONFIG REQUIRED)
+
+# These two only read ONNX files. `make` and the package insist on them, by CMAKE_REQUIRE_FIND_PACKAGE_ONNX.
+find_package(Protobuf CONFIG QUIET)
+if(Protobuf_FOUND OR CMAKE_REQUIRE_FIND_PACKAGE_ONNX)
+  find_package(ONNX CONFIG QUIET)
+endif()
+if(NOT ONNX_FOUND)
+  message(STATUS "Without the ONNX and Protobuf libraries, this build will not read ONNX files")
+endif()
 
 # Vector loops are compiled for SSE2, AVX2 and AVX-512; the levels between gain nothing here.
 add_library(sonoflow_highway INTERFACE)

@@ -31,6 +31,8 @@ set_target_properties(sonoflow_pipeline PROPERTIES OUTPUT_NAME sonoflow LIBRARY_
 add_dependencies(sonoflow sonoflow_pipeline)
 
 # A program of its own, so that no other command waits for protobuf to load.
-add_executable(sonoflow-onnx-weights onnx/main.cpp)
-target_link_libraries(sonoflow-onnx-weights PRIVATE sonoflow_engine ONNX::onnx_proto protobuf::libprotobuf)
-add_dependencies(sonoflow sonoflow-onnx-weights)
+if(ONNX_FOUND)
+  add_executable(sonoflow-onnx-weights onnx/main.cpp)
+  target_link_libraries(sonoflow-onnx-weights PRIVATE sonoflow_engine ONNX::onnx_proto protobuf::libprotobuf)
+  add_dependencies(sonoflow sonoflow-onnx-weights)
+endif()

@@ -14,7 +14,11 @@ endforeach()
 
 set(runtime lib/sonoflow/runtime)
 set(libraries "$<IF:$<BOOL:${SONOFLOW_BUNDLE_LIBRARIES}>,${runtime}/lib,lib>")
-set(programs sonoflow sonoflow-onnx-weights sonoflow_pipeline)
+set(executables sonoflow)
+if(TARGET sonoflow-onnx-weights)
+  list(APPEND executables sonoflow-onnx-weights)
+endif()
+set(programs ${executables} sonoflow_pipeline)
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH "$ORIGIN/../${libraries}")
 set_target_properties(${plugins} ffmpeg_decoder PROPERTIES INSTALL_RPATH "$ORIGIN/../../../${libraries}")
 install(TARGETS ${programs} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
@@ -40,10 +44,12 @@ if(SONOFLOW_BUNDLE_LIBRARIES)
   set(library_folder "\${sonoflow_ROOT_DIR}/${runtime}/lib")
   list(TRANSFORM plugins REPLACE ".+" "\"$<TARGET_FILE:\\0>\"" OUTPUT_VARIABLE modules)
   list(JOIN modules " " modules)
+  list(TRANSFORM executables REPLACE ".+" "\"$<TARGET_FILE:\\0>\"")
+  list(JOIN executables " " executables)
   install(CODE "
     cmake_policy(VERSION 3.25...4.4)
     file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR needed CONFLICTING_DEPENDENCIES_PREFIX twice
-      EXECUTABLES \"$<TARGET_FILE:sonoflow>\" \"$<TARGET_FILE:sonoflow-onnx-weights>\" MODULES ${modules}
+      EXECUTABLES ${executables} MODULES ${modules}
       PRE_EXCLUDE_REGEXES \"^(ld-linux|lib(c|m|mvec|dl|rt|pthread|resolv|util)[.]so)\")
     foreach(name IN LISTS twice_FILENAMES)
       list(GET twice_\${name} 0 first)

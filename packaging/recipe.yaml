@@ -11,7 +11,7 @@ source:
 
 build:
   script:
-    - cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX" -DSONOFLOW_BUILD_TESTS=OFF -DCMAKE_CXX_FLAGS=
+    - cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$PREFIX" -DCMAKE_PREFIX_PATH="$PREFIX" -DSONOFLOW_BUILD_TESTS=OFF -DCMAKE_REQUIRE_FIND_PACKAGE_ONNX=ON -DCMAKE_CXX_FLAGS=
     - cmake --build build --parallel "$CPU_COUNT"
     - cmake --install build
 

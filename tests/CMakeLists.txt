@@ -1,4 +1,6 @@
 find_package(doctest CONFIG REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX CONFIG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 find_package(Threads REQUIRED)

@@ -1,8 +1,8 @@
 #include "engine/check/file_nodes.hpp"
 
-#include "common/process.hpp"
 #include "engine/run/writer.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/platform.hpp"
 
 namespace sonoflow::check {
 namespace {
@@ -53,9 +53,9 @@ void check_bad_files(const GraphNode& source) {
   Random(1).fill(noise.data(), std::ssize(noise), 1);
   const Reader reader(source);
   for (const std::size_t size : {0, 3, 4003}) {
-    const Descriptor file(memfd_create("bad", MFD_CLOEXEC));
+    const Descriptor file = platform::make_memory_file();
     write_all(file.number(), bytes_of(noise.data(), noise.size()).substr(0, size), "memory");
-    const Recording recording = reader.probe(fmt::format("/proc/self/fd/{}", file.number()));
+    const Recording recording = reader.probe(platform::path_of(file).string());
     if (size == 0 && recording.error.empty()) throw Violation("it finds audio in an empty file");
     try {
       if (recording.error.empty()) reader.read(recording, 0);

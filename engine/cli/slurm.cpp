@@ -9,6 +9,7 @@
 #include "engine/storage/own_files.hpp"
 #include "engine/support/console.hpp"
 #include "engine/support/print_table.hpp"
+#include "engine/support/process.hpp"
 
 namespace sonoflow::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "engine/plugins/node_files.hpp"
 
-#include <sys/mman.h>
-
 #include <mutex>
+
+#include "engine/support/platform.hpp"
 
 namespace sonoflow {
 
@@ -30,13 +30,14 @@ std::map<std::string, fs::path> NodeFiles::named_files() const {
 
 fs::path file_in_memory(const std::string& content) {
   static std::mutex mutex;
-  static std::map<std::string, fs::path> files;
+  static auto& files = *new std::map<std::string, Descriptor>;  // never closed, since a path may be in use at exit
   const std::scoped_lock lock(mutex);
-  if (files.contains(content)) return files.at(content);
-  const int descriptor = memfd_create("text", MFD_CLOEXEC);
-  if (descriptor < 0) fail_to_write("memory");
-  write_all(descriptor, content, "memory");
-  return files[content] = "/proc/self/fd/" + std::to_string(descriptor);
+  if (!files.contains(content)) {
+    Descriptor file = platform::make_memory_file();
+    write_all(file.number(), content, "memory");
+    files.emplace(content, std::move(file));
+  }
+  return platform::path_of(files.at(content));
 }
 
 }  // namespace sonoflow

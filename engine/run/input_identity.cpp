@@ -13,7 +13,10 @@ namespace {
 
 /// Then not even the file's name or permissions have been touched, so none of it need be read.
 bool has_same_stamp(const JournalEntry& a, const JournalEntry& b) {
-  return a.path == b.path && a.size == b.size && a.modified == b.modified && a.changed == b.changed;
+  const auto stamp_of = [](const JournalEntry& entry) {
+    return FileStamp{.size = entry.size, .modified = entry.modified, .changed = entry.changed};
+  };
+  return a.path == b.path && stamp_of(a) == stamp_of(b);
 }
 
 std::vector<Index> find_by_path(const std::vector<const JournalEntry*>& earlier, std::span<JournalEntry> inputs) {

@@ -9,7 +9,7 @@
 #include <sonoflow/spec.hpp>
 #include <vector>
 
-#include "common/process.hpp"
+#include "common/descriptor.hpp"
 #include "engine/storage/output_guard.hpp"
 #include "engine/support/activity.hpp"
 

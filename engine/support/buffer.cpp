@@ -2,7 +2,6 @@
 
 #include <oneapi/tbb/scalable_allocator.h>
 #include <oneapi/tbb/spin_mutex.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include "engine/support/errors.hpp"
+#include "engine/support/platform.hpp"
 
 namespace sonoflow {
 
@@ -23,12 +23,15 @@ namespace {
 
 constexpr std::size_t header_bytes = 64;  // holds the block's size
 constexpr std::size_t page_bytes = 4096;
-constexpr std::size_t small_bytes = 2 * page_bytes;
+constexpr std::size_t small_bytes = 2 * page_bytes;  // TBB's allocator keeps these for each thread itself
+constexpr std::size_t huge_bytes = std::size_t{1024} * 1024;
+constexpr std::size_t sizes_per_octave = 8;  // few, so that clips of similar lengths share blocks
 
 thread_local bool thread_has_ended = false;  // static objects may still free their tensors then
 
-/// A thread's latest large blocks. TBB's allocator hands those back to the system between
-/// minibatches, and faulting them in again cost an eighth of a training step.
+/// A thread's latest large blocks. TBB's allocator hands those back to the system between minibatches, and faulting
+/// them in again makes training a DCNN 8 % slower. mimalloc can match this class's speed, but takes 60 to 80 % more
+/// memory for a run.
 class RecentBlocks {
  public:
   RecentBlocks() {
@@ -51,7 +54,8 @@ class RecentBlocks {
     if (void* block = take_own(size)) return block;
     const std::shared_lock lock(all().mutex);
     for (RecentBlocks* other : all().threads) {
-      if (void* block = other != this ? other->take_own(size) : nullptr) return block;
+      if (other == this) continue;
+      if (void* block = other->take_own(size)) return block;
     }
     return nullptr;
   }
@@ -59,15 +63,19 @@ class RecentBlocks {
   void keep(std::size_t size, void* block) {
     const std::scoped_lock lock(mutex_);
     blocks_.emplace_back(size, block);
-    for (bytes_ += size; bytes_ > most_bytes || blocks_.size() > most_blocks; blocks_.erase(blocks_.begin())) {
-      bytes_ -= blocks_[0].first;
-      scalable_aligned_free(blocks_[0].second);
+    bytes_ += size;
+    while (bytes_ > most_bytes || blocks_.size() > most_blocks) {
+      const auto [oldest_size, oldest] = blocks_.front();
+      blocks_.erase(blocks_.begin());
+      bytes_ -= oldest_size;
+      scalable_aligned_free(oldest);
     }
   }
 
  private:
   using Block = std::pair<std::size_t, void*>;
-  static constexpr std::size_t most_blocks = 256, most_bytes = std::size_t{96} << 20U;
+  static constexpr std::size_t most_blocks = 256;
+  static constexpr std::size_t most_bytes = std::size_t{96} * 1024 * 1024;
 
   struct All {
     std::shared_mutex mutex;
@@ -96,10 +104,12 @@ class RecentBlocks {
 
 thread_local RecentBlocks recent;
 
+bool is_kept(std::size_t size) { return size > small_bytes && !thread_has_ended; }
+
 void* new_block(std::size_t size) {
-  if (size < std::size_t{1} << 20U) return scalable_aligned_malloc(size, header_bytes);
+  if (size < huge_bytes) return scalable_aligned_malloc(size, header_bytes);
   void* block = scalable_aligned_malloc(size, page_bytes);
-  if (block != nullptr) madvise(block, size, MADV_HUGEPAGE);
+  if (block != nullptr) platform::prefer_huge_pages(block, size);
   return block;
 }
 
@@ -107,10 +117,9 @@ void* new_block(std::size_t size) {
 
 void* pool_allocate(std::size_t bytes) noexcept {
   if (bytes > SIZE_MAX / 2) return nullptr;
-  // Eight sizes to an octave, so that clips of similar lengths share blocks.
-  const std::size_t step = std::bit_floor(bytes + header_bytes) / 8;
+  const std::size_t step = std::bit_floor(bytes + header_bytes) / sizes_per_octave;
   const std::size_t size = (bytes + header_bytes + step - 1) / step * step;
-  void* block = size > small_bytes && !thread_has_ended ? recent.take(size) : nullptr;
+  void* block = is_kept(size) ? recent.take(size) : nullptr;
   if (block == nullptr) block = new_block(size);
   if (block == nullptr) return nullptr;
   *static_cast<std::size_t*>(block) = size;
@@ -121,7 +130,11 @@ void pool_release(void* memory) noexcept {
   if (memory == nullptr) return;
   void* block = static_cast<char*>(memory) - header_bytes;
   const std::size_t size = *static_cast<std::size_t*>(block);
-  size > small_bytes && !thread_has_ended ? recent.keep(size, block) : scalable_aligned_free(block);
+  if (is_kept(size)) {
+    recent.keep(size, block);
+  } else {
+    scalable_aligned_free(block);
+  }
 }
 #endif
 

@@ -1,8 +1,6 @@
 #include "engine/support/files.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,17 +14,12 @@
 
 #include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/platform.hpp"
 
 namespace sonoflow {
 
 fs::path installation_folder() {
-  // This code is in bin/sonoflow, whose name the loader leaves empty, or in lib/libsonoflow.so.
-  static const fs::path folder = [] {
-    Dl_info symbol{};
-    link_map* file = nullptr;
-    dladdr1(reinterpret_cast<void*>(&installation_folder), &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP);
-    return fs::canonical(*file->l_name == '\0' ? "/proc/self/exe" : file->l_name).parent_path().parent_path();
-  }();
+  static const fs::path folder = platform::own_binary().parent_path().parent_path();
   return folder;
 }
 
@@ -59,20 +52,14 @@ MappedFile::MappedFile(const fs::path& path) {
 std::optional<FileStatus> file_status(const fs::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  const auto nanoseconds = [](const timespec& time) {  // unsigned, so that an absurd date wraps round
-    return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000U + time.tv_nsec);
-  };
-  return FileStatus{.device = status.st_dev,
-                    .inode = status.st_ino,
-                    .size = status.st_size,
-                    .modified = nanoseconds(status.st_mtim),
-                    .changed = nanoseconds(status.st_ctim)};
+  return to_file_status(status);
 }
 
 std::string file_version(const fs::path& path) {
   const std::optional<FileStatus> status = file_status(path);
   if (!status) throw Error("{}: {}", path.string(), std::generic_category().message(errno));
-  return fmt::format("{}\n{}\n{}\n{}", fs::canonical(path).string(), status->size, status->modified, status->changed);
+  const auto [size, modified, changed] = status->stamp();
+  return fmt::format("{}\n{}\n{}\n{}", fs::canonical(path).string(), size, modified, changed);
 }
 
 fs::path hidden_beside(const fs::path& path, const std::string& suffix) {

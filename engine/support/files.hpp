@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -8,6 +7,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "common/file_status.hpp"
 
 namespace sonoflow {
 
@@ -30,19 +31,10 @@ struct MappedFile {
 /// Like read_file, but without a byte order mark, refused unless it is UTF-8.
 std::string read_text(const fs::path& path, std::uintmax_t max_bytes);
 
-/// What the file system says of a file, through any links. Times are nanoseconds since 1970.
-struct FileStatus {
-  std::uint64_t device = 0, inode = 0;
-  std::int64_t size = 0;
-  std::int64_t modified = 0;
-  std::int64_t changed = 0;  // the last change of any kind, which no tool can set back
-  auto operator<=>(const FileStatus&) const = default;
-};
-
-/// Nothing, with the cause in errno, if there is no such file.
+/// Follows links. Gives nothing, with the cause in errno, if there is no such file.
 std::optional<FileStatus> file_status(const fs::path& path);
 
-/// Changes when the file does, even if a tool sets its modification time back.
+/// A file's real path and its FileStamp as text, for a key.
 std::string file_version(const fs::path& path);
 
 /// For a/b and ".c": a/.b.c

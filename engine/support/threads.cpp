@@ -1,11 +1,9 @@
 #include "engine/support/threads.hpp"
 
-#include <hwy/targets.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
-#include <pmmintrin.h>
 
 #include <cstdlib>
 #include <optional>
@@ -14,6 +12,7 @@
 #include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/handover.hpp"
+#include "engine/support/platform.hpp"
 #include "engine/support/profile.hpp"
 #include "engine/support/text.hpp"
 
@@ -64,23 +63,15 @@ void parallel_for(Index count, const std::function<void(Index)>& body) {
   take_over(&context);
 }
 
-FlushDenormals::FlushDenormals() : saved_(_mm_getcsr()) {
-  _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
-}
+FlushDenormals::FlushDenormals() : saved_(platform::flush_denormals()) {}
 
-FlushDenormals::~FlushDenormals() { _mm_setcsr(saved_); }
+FlushDenormals::~FlushDenormals() { platform::set_float_mode(saved_); }
 
 void limit_instruction_set() {
   const std::string limit = environment("SONOFLOW_MAX_ISA");
   if (limit.empty()) return;
   if (lower_case(limit) != "avx2") throw UsageError("SONOFLOW_MAX_ISA is \"{}\"; the only limit is avx2", limit);
-  hwy::DisableTargets(HWY_AVX2 - 1);  // better targets have lower bits
-  setenv("ONEDNN_MAX_CPU_ISA", "AVX2", 1);
-}
-
-const char* instruction_set() {
-  static const std::int64_t supported = hwy::SupportedTargets();
-  return (supported & HWY_AVX3) != 0 ? "AVX-512" : (supported & HWY_AVX2) != 0 ? "AVX2" : "SSE2";
+  platform::hold_to_avx2();
 }
 
 }  // namespace sonoflow

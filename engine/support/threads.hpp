@@ -29,6 +29,5 @@ class FlushDenormals {
 
 /// Holds Highway and oneDNN to AVX2 if SONOFLOW_MAX_ISA=avx2. Call before any thread starts.
 void limit_instruction_set();
-const char* instruction_set();
 
 }  // namespace sonoflow

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "engine/support/threads.hpp"
+#include "engine/support/platform.hpp"
 
 namespace sonoflow {
 
-std::string version_line() { return fmt::format("sonoflow {} ({})", SONOFLOW_VERSION, instruction_set()); }
+std::string version_line() { return fmt::format("sonoflow {} ({})", SONOFLOW_VERSION, platform::instruction_set()); }
 
 }  // namespace sonoflow

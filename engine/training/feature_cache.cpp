@@ -5,6 +5,7 @@
 
 #include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/platform.hpp"
 #include "engine/support/version.hpp"
 
 namespace sonoflow {
@@ -21,7 +22,7 @@ std::vector<std::string> node_keys(const Network& network, const NetworkWeights&
     const GraphNode& described = network.graph().nodes[node];
     std::string& build = builds[described.type->library];
     if (build.empty()) build = described.type->build();
-    std::string text = fmt::format("{}\n{}\n{}\n{}", instruction_set(), build, described.type->name,
+    std::string text = fmt::format("{}\n{}\n{}\n{}", platform::instruction_set(), build, described.type->name,
                                    to_toml(described.type->declared(), described.settings));
     text += network[node].file_digests();
     for (const Spec& spec : network[node].outputs) text += message(spec, spec.sample_rate);

@@ -2,9 +2,9 @@
 
 #include <fstream>
 
-#include "common/process.hpp"
 #include "engine/storage/disk_cache.hpp"
 #include "engine/support/errors.hpp"
+#include "engine/support/process.hpp"
 #include "engine/weights/hub.hpp"
 #include "engine/weights/sha256.hpp"
 
@@ -12,7 +12,14 @@ namespace sonoflow {
 namespace {
 
 void convert_onnx(const fs::path& from, const fs::path& to) {
-  Process converter({installation_folder() / "bin/sonoflow-onnx-weights", from, to});
+  const fs::path program = installation_folder() / "bin/sonoflow-onnx-weights";
+  if (!fs::exists(program)) {
+    throw Error(
+        "{} is not a safetensors file, and this sonoflow cannot read ONNX weights: it was built without the ONNX and "
+        "Protobuf libraries, so {} is missing",
+        from.string(), program.string());
+  }
+  Process converter({program, from, to});
   if (!converter.succeeded())
     throw Error("cannot read {} as safetensors or as ONNX weights: {}", from.string(), converter.errors());
 }

@@ -1,10 +1,9 @@
 #include "engine/weights/sha256.hpp"
 
 #include <openssl/sha.h>
-#include <sys/stat.h>
 
 #include <array>
-#include <ctime>
+#include <chrono>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -27,9 +26,11 @@ fs::path record_of(const fs::path& path) {
 
 /// Some file systems keep times to 2 s, so a newer file could change again and keep its version.
 bool has_settled(const fs::path& path) {
-  constexpr std::time_t coarsest_seconds = 2;
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_ctime > coarsest_seconds;
+  constexpr std::chrono::seconds coarsest(2);
+  const std::optional<FileStatus> status = file_status(path);
+  if (!status) return false;
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return now - coarsest > std::chrono::nanoseconds(status->changed);
 }
 
 std::string recorded_sha256(const fs::path& path, const std::string& version) {

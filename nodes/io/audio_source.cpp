@@ -1,6 +1,5 @@
 #include "nodes/io/audio_source.hpp"
 
-#include <array>
 #include <list>
 #include <map>
 #include <mutex>
@@ -28,13 +27,10 @@ class KnownFiles {
     std::mutex mutex;
     std::shared_ptr<const Audio> audio;
   };
-  using Version = std::pair<std::string, std::array<Index, 5>>;
+  using Version = std::pair<std::string, FileStatus>;
 
   std::shared_ptr<Entry> entry_of(const InputFile& file) {
-    const struct stat& status = file.status();
-    const Version version{file.path(),
-                          {static_cast<Index>(status.st_dev), static_cast<Index>(status.st_ino), status.st_size,
-                           status.st_ctim.tv_sec, status.st_ctim.tv_nsec}};
+    const Version version{file.path(), file.status()};
     const std::scoped_lock lock(mutex_);
     if (const auto found = places_.find(version); found != places_.end()) {
       entries_.splice(entries_.begin(), entries_, found->second);

@@ -149,7 +149,7 @@ std::optional<Part> open_by_name(const InputFile& file) {
       {".spdif", "spdif"}};
   const std::string extension = boost::to_lower_copy(std::filesystem::path(file.path()).extension().string());
   const auto found = formats.find(extension);
-  if (found == formats.end() || file.size() != file.status().st_size) return std::nullopt;
+  if (found == formats.end() || file.size() != file.status().size) return std::nullopt;
   if (found->second == libsndfile && keeps_from_libsndfile(file.bytes(0, head_bytes))) return std::nullopt;
   const Sections sections = found->second == libsndfile ? Sections{open_sound_file_by_name(file).audio}
                                                         : open_with_ffmpeg(file, {.format = found->second});

@@ -8,7 +8,8 @@
 #include <sonoflow/spec.hpp>
 #include <string_view>
 
-#include "common/process.hpp"
+#include "common/descriptor.hpp"
+#include "common/file_status.hpp"
 
 namespace sonoflow::nodes {
 
@@ -32,12 +33,14 @@ class InputFile {
  public:
   explicit InputFile(const std::string& path)
       : open_(std::make_shared<Open>(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)), path)) {
-    if (fstat(open_->descriptor.number(), &open_->status) != 0) fail(std::generic_category().message(errno));
-    range_.end = open_->status.st_size;
+    struct stat status{};
+    if (fstat(open_->descriptor.number(), &status) != 0) fail(std::generic_category().message(errno));
+    open_->status = to_file_status(status);
+    range_.end = status.st_size;
   }
 
   const std::string& path() const { return open_->path; }
-  const struct stat& status() const { return open_->status; }
+  const FileStatus& status() const { return open_->status; }
   ByteRange range() const { return range_; }
   Index size() const { return range_.end - range_.begin; }
 
@@ -86,7 +89,7 @@ class InputFile {
 
     Descriptor descriptor;
     std::string path;
-    struct stat status{};
+    FileStatus status;
   };
 
   std::shared_ptr<Open> open_;

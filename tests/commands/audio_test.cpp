@@ -3,9 +3,9 @@
 #include <numbers>
 #include <random>
 
-#include "common/process.hpp"
 #include "engine/runtime/reader.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/process.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {

@@ -4,7 +4,7 @@
 #include <boost/json.hpp>
 #include <future>
 
-#include "common/process.hpp"
+#include "common/descriptor.hpp"
 #include "engine/storage/safetensors.hpp"
 #include "tests/support/small_network.hpp"
 

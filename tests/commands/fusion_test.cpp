@@ -4,6 +4,7 @@
 #include <boost/json.hpp>
 #include <set>
 
+#include "engine/support/process.hpp"
 #include "tests/support/small_network.hpp"
 
 namespace sonoflow::testing {
@@ -97,6 +98,18 @@ TEST_CASE("weights that do not fit are an error, never a random start") {
     CHECK_CONTAINS(outcome.err, cause);
   }
   CHECK(!fs::exists(space / "out/a.npy"));
+}
+
+TEST_CASE("a build without the ONNX libraries says so when it needs them") {
+  const Workspace space;
+  space.write_scene("a.wav", {});
+  fs::create_directory(space / "bin");
+  fs::copy_file(installation_folder() / "bin/sonoflow", space / "bin/sonoflow");
+  for (const char* folder : {"lib", "share"}) fs::create_symlink(installation_folder() / folder, space / folder);
+  Process run({"env", "SONOFLOW_CACHE=" + space / "cache", space / "bin/sonoflow", "run", "deep-spectrum",
+               space / "a.wav", "-o", space / "out", "--set", "cnn.weights=" + space.write("weights.onnx", "a model")});
+  CHECK(!run.succeeded());
+  CHECK_CONTAINS(run.errors(), "built without the ONNX and Protobuf libraries");
 }
 
 TEST_CASE("oneDNN has a fast kernel for every layer, with any number of images") {
