@@ -3,6 +3,8 @@
 #include <array>
 #include <optional>
 
+#include "nodes/io/file_starts.hpp"
+
 namespace sonoflow::nodes {
 namespace {
 
@@ -10,17 +12,12 @@ constexpr std::array<std::string_view, 30> metadata_names{
     "LIST", "list", "id3 ", "ID3 ", "guan", "wamd", "bext", "iXML", "axml", "cue ",
     "smpl", "inst", "acid", "_PMX", "PEAK", "levl", "JUNK", "junk", "PAD ", "cart",
     "DISP", "MARK", "INST", "COMT", "NAME", "AUTH", "ANNO", "APPL", "info", "free"};
-constexpr std::array<std::string_view, 6> file_signatures{"RIFF", "RIFX", "RF64", "FORM", "caff", ".snd"};
 constexpr Index most_trailing_chunks = 1000;
 
 bool is_size_marker(Index size) {
   const bool near_2_gb = size >= 0x7f00'0000 && size <= 0x8000'0100;  // SoX, arecord, GStreamer
   const bool near_4_gb = size >= 0xffff'0000 && size <= 0xffff'ffff;  // ffmpeg
   return near_2_gb || near_4_gb || size >= Index{1} << 62;
-}
-
-bool is_printable(std::string_view name) {
-  return std::ranges::all_of(name, [](char each) { return each >= ' ' && each <= '~'; });
 }
 
 /// If only chunks and tags lie between `position` and the end of the file, or another file, gives that place.
@@ -30,7 +27,7 @@ std::optional<Index> skip_metadata(const InputFile& file, Index position, const 
     if (position >= file.size()) return file.size();
     const std::string header = file.bytes(position, 32);
     const std::string_view name = std::string_view(header).substr(0, 4);
-    if (std::ranges::count(file_signatures, name) > 0) return position;
+    if (starts_file(file, position)) return position;
     if (const Index size = id3_size(header); size > 0 && position + size <= file.size()) {
       position += size;
       continue;

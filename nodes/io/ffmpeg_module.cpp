@@ -22,11 +22,11 @@ OpenFunction load_module() {
 
 }  // namespace
 
-Sections open_with_ffmpeg(const InputFile& file, const FfmpegHints& hints) {
+SoundTrack open_with_ffmpeg(const InputFile& file, const FfmpegHints& hints) {
   static const OpenFunction open = load_module();
-  Sections sections;
-  open(file, hints, sections);
-  return sections;
+  SoundTrack sound;
+  open(file, hints, sound);
+  return sound;
 }
 
 }  // namespace sonoflow::nodes

@@ -15,12 +15,18 @@ struct FfmpegHints {
   Index last_granule = 0;       // of an Ogg file
 };
 
-/// Goes through the whole file once. Gives a section for each stretch of one rate and channel count.
-Sections open_with_ffmpeg(const InputFile& file, const FfmpegHints& hints);
+struct SoundTrack {
+  Sections sections;       // one for each stretch of one rate and channel count
+  Index end_of_sound = 0;  // the byte after its last packet
+  Index end = 0;           // the byte at which FFmpeg found the container to end
+};
+
+/// Goes through the whole file once.
+SoundTrack open_with_ffmpeg(const InputFile& file, const FfmpegHints& hints);
 
 /// The module's one exported function. It is built with the io plugin, so C++ may cross.
 extern "C" __attribute__((visibility("default"))) void sonoflow_ffmpeg_open(const InputFile& file,
                                                                             const FfmpegHints& hints,
-                                                                            Sections& sections);
+                                                                            SoundTrack& sound);
 
 }  // namespace sonoflow::nodes

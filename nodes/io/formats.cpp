@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "nodes/io/ffmpeg_module.hpp"
+#include "nodes/io/file_starts.hpp"
 #include "nodes/io/float_scale.hpp"
 #include "nodes/io/joined_audio.hpp"
 #include "nodes/io/layouts.hpp"
@@ -50,10 +51,9 @@ bool is_other_data(std::string_view head) {
 /// Whether libsndfile would hand it to its MPEG decoder, though FFmpeg can read it or it is no audio at all.
 bool keeps_from_libsndfile(std::string_view head) {
   const Index header = number_at(head, 0, 3, true);
-  const bool has_sync = (header & 0xffe000) == 0xffe000;
   const bool is_reserved = (header & 0x0000f0) == 0x0000f0;         // as in the silence of mu-law
   const bool is_free_format_mp3 = (header & 0x0006f0) == 0x000200;  // which FFmpeg lacks
-  return id3_size(head) > 0 || (has_sync && !is_reserved && !is_free_format_mp3);
+  return id3_size(head) > 0 || (has_mpeg_sync(head) && !is_reserved && !is_free_format_mp3);
 }
 
 /// A FLAC file that has all its frames. libsndfile seeks in it without an index, but stops at damage
@@ -86,7 +86,7 @@ class FlacAudio final : public Audio {
  private:
   std::shared_ptr<Audio> tolerant(const InputFile& file) const {
     const std::scoped_lock lock(mutex_);
-    if (!tolerant_) tolerant_ = join(open_with_ffmpeg(file.view(range_), {}));
+    if (!tolerant_) tolerant_ = join(open_with_ffmpeg(file.view(range_), {}).sections);
     return tolerant_;
   }
 
@@ -101,21 +101,30 @@ Part open_flac(const InputFile& file) {
   const InputFile own = file.first(layout.end);
   if (const SoundFile sound = layout.is_whole ? open_sound_file(own) : SoundFile(); sound.is_reliable)
     return {{std::make_shared<FlacAudio>(sound.audio, own.range())}, layout.end};
-  return {open_with_ffmpeg(own, {}), layout.end};
+  return {open_with_ffmpeg(own, {}).sections, layout.end};
 }
 
 Part open_walked(const InputFile& file, const Layout& layout) {
   return {
       open_with_ffmpeg(file.first(layout.end),
-                       {.is_cut_off = !layout.is_whole, .breaks = layout.breaks, .last_granule = layout.last_granule}),
+                       {.is_cut_off = !layout.is_whole, .breaks = layout.breaks, .last_granule = layout.last_granule})
+          .sections,
       layout.end};
+}
+
+/// For a container whose end is found only by reading it.
+Part open_unwalked(const InputFile& file, const FfmpegHints& hints) {
+  const SoundTrack sound = open_with_ffmpeg(file, hints);
+  const Index end = next_part(file, sound.end_of_sound, std::max(sound.end_of_sound, sound.end));
+  if (end >= sound.end) return {sound.sections, end};
+  return {open_with_ffmpeg(file.first(end), hints).sections, end};  // FFmpeg took the next file for damage
 }
 
 Part open_with_either_library(const InputFile& file, const FfmpegHints& hints) {
   const SoundFile sound = open_sound_file(file);
   if (sound.is_reliable) return {{sound.audio}, sound.end};
   try {
-    return {open_with_ffmpeg(file, hints), file.size()};
+    return open_unwalked(file, hints);
   } catch (const Unreadable&) {
     if (!sound.audio) throw;
     return {{sound.audio}, sound.end};
@@ -132,7 +141,7 @@ Part open_wave(const InputFile& file, const WaveHeader& header) {
   if (header.rate == 0) return open_with_either_library(file, {});  // the format follows the samples
   const InputFile own = file.first(samples.start + samples.count);
   const FfmpegHints hints{.ignores_length = true, .is_cut_off = samples.promised > samples.count};
-  Sections sections = header.format_tag == mp3_tag || samples.is_stale ? open_with_ffmpeg(own, hints)
+  Sections sections = header.format_tag == mp3_tag || samples.is_stale ? open_with_ffmpeg(own, hints).sections
                                                                        : open_with_either_library(own, hints).sections;
   if (samples.is_stale) sections.back()->remarks.push_back({stale_header_remark});
   return {sections, samples.next_file};
@@ -152,7 +161,7 @@ std::optional<Part> open_by_name(const InputFile& file) {
   if (found == formats.end() || file.size() != file.status().size) return std::nullopt;
   if (found->second == libsndfile && keeps_from_libsndfile(file.bytes(0, head_bytes))) return std::nullopt;
   const Sections sections = found->second == libsndfile ? Sections{open_sound_file_by_name(file).audio}
-                                                        : open_with_ffmpeg(file, {.format = found->second});
+                                                        : open_with_ffmpeg(file, {.format = found->second}).sections;
   if (!sections.front()) return std::nullopt;
   sections.front()->remarks.push_back(
       {message("has no header; by its name ", extension, " it is taken to have ", sections.front()->channels,
@@ -167,10 +176,14 @@ Part open_part(const InputFile& file) {
   if (head.starts_with("OggS")) return open_walked(file, walk_ogg(file));
   if (has_at(head, 4, "ftyp")) return open_walked(file, walk_mp4(file));
   if (head.starts_with("FORM")) return open_with_either_library(file.first(walk_aiff(file).end), {});
+  if (head.starts_with("caff")) {
+    const Layout layout = walk_caf(file);
+    return open_with_either_library(file.first(layout.end), {.is_cut_off = !layout.is_whole});
+  }
   if (is_text(head)) refuse("cannot be read as audio: it holds text");
   if (is_other_data(head)) refuse("cannot be read as audio: it is an image, a document or other data");
   try {
-    if (keeps_from_libsndfile(head)) return {open_with_ffmpeg(file, {}), file.size()};
+    if (keeps_from_libsndfile(head)) return open_unwalked(file, {});
     return open_with_either_library(file, {});
   } catch (const Unreadable&) {
     if (std::optional<Part> part = open_by_name(file)) return *part;
@@ -195,7 +208,7 @@ std::shared_ptr<Audio> examine(const Reading& reading) {
     try {
       const Part part = open_part(rest);
       for (const auto& section : part.sections) sections.push_back(at_unit_scale(section, reading));
-      rest = rest.from(part.end);
+      rest = without_leading_tag(rest.from(part.end));
     } catch (const Unreadable& refusal) {
       if (sections.empty()) throw;
       const Index size = has_at(rest.bytes(0, 4), 0, "OggS") ? walk_ogg(rest).end : rest.size();

@@ -109,6 +109,16 @@ inline bool has_at(std::string_view bytes, std::size_t position, std::string_vie
   return position <= bytes.size() && bytes.substr(position).starts_with(text);
 }
 
+inline bool is_printable(std::string_view name) {
+  return std::ranges::all_of(name, [](char each) { return each >= ' ' && each <= '~'; });
+}
+
+/// Whether `bytes` starts as a frame of MP3 or bare AAC does.
+inline bool has_mpeg_sync(std::string_view bytes) {
+  constexpr Index sync = 0xffe0;
+  return (number_at(bytes, 0, 2, true) & sync) == sync;
+}
+
 /// The size of the ID3v2 tag that `bytes` starts with, or 0.
 inline Index id3_size(std::string_view bytes) {
   constexpr Index header_size = 10, footer_flag = 0x10;

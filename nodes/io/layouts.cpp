@@ -5,6 +5,8 @@
 #include <map>
 #include <optional>
 
+#include "nodes/io/file_starts.hpp"
+
 namespace sonoflow::nodes {
 namespace {
 
@@ -53,10 +55,15 @@ Index first_flac_frame(const InputFile& file) {
   return position;
 }
 
-/// The samples in the frames that follow one another from `position`; none if they start again.
-std::optional<Index> count_flac_samples(const InputFile& file, Index position) {
+struct FlacFrames {
+  Index samples = 0;
+  Index last_start = 0;  // byte
+};
+
+/// The frames that follow one another from `position`; none if they start again.
+std::optional<FlacFrames> count_flac_frames(const InputFile& file, Index position) {
   constexpr Index step = 65536, longest_header = 16;
-  Index frames = 0, samples = 0;
+  Index frames = 0, samples = 0, last_start = position;
   for (; position < file.size(); position += step) {
     const std::string bytes = file.bytes(position, step + longest_header);
     for (std::size_t i = bytes.find('\xff'); i < step; i = bytes.find('\xff', i + 1)) {
@@ -67,12 +74,32 @@ std::optional<Index> count_flac_samples(const InputFile& file, Index position) {
       if (frame->number == (frame->counts_samples ? samples : frames)) {
         ++frames;
         samples += frame->samples;
+        last_start = position + static_cast<Index>(i);
       } else if (frame->number == 0) {
         return std::nullopt;
       }
     }
   }
-  return samples;
+  return FlacFrames{samples, last_start};
+}
+
+/// A frame states no length, but ends with its checksum, which may also fit earlier or later by chance. A place that
+/// something known follows is the likeliest end, and otherwise the latest is the safest.
+Index end_of_flac_frame(const InputFile& file, Index start) {
+  constexpr Index longest_frame_position = 15, longest_unstated = Index{1} << 20, longest_tag_name = 16;
+  const Index stated = number_at(file.bytes(longest_frame_position, 3), 0, 3, true);
+  const std::string bytes = file.bytes(start, stated > 0 ? stated : longest_unstated);
+  boost::crc_optimal<16, 0x8005> checksum;
+  Index position = start, end = file.size();
+  for (const char byte : bytes) {
+    checksum.process_byte(static_cast<unsigned char>(byte));
+    ++position;
+    if (checksum.checksum() != 0) continue;
+    end = position;
+    const std::string next = file.bytes(end, longest_tag_name);
+    if (starts_with_tag(next) || has_mpeg_sync(next) || starts_file(file, end)) break;
+  }
+  return end;
 }
 
 Index next_flac_file(const InputFile& file, Index position) {
@@ -93,7 +120,12 @@ Layout walk_ogg(const InputFile& file) {
   for (Index position = 0, previous = 0; position < file.size();) {
     const std::string page = file.bytes(position, header_bytes + most_segments);
     if (!page.starts_with(signature)) {
-      position = file.find(signature, previous + 1);
+      const Index next_page = file.find(signature, previous + 1);
+      if (layout.is_whole && (next_page == file.size() || starts_file(file, next_page))) {
+        layout.end = next_part(file, position, position);
+        break;
+      }
+      position = next_page;
       previous = position;
       continue;
     }
@@ -119,16 +151,24 @@ Layout walk_flac(const InputFile& file) {
   constexpr Index length_position = 21, length_mask = (Index{1} << 36) - 1;
   const Index stated = number_at(file.bytes(length_position, 5), 0, 5, true) & length_mask;
   const Index first_frame = first_flac_frame(file);
-  if (count_flac_samples(file, first_frame) == stated) return {.end = file.size()};
+  if (const std::optional<FlacFrames> frames = count_flac_frames(file, first_frame);
+      frames && frames->samples == stated) {
+    const Index end = end_of_flac_frame(file, frames->last_start);
+    return {.end = next_part(file, end, end)};
+  }
   const Index end = next_flac_file(file, first_frame);
-  return {.end = end, .is_whole = end < file.size() && count_flac_samples(file.first(end), first_frame) == stated};
+  const std::optional<FlacFrames> own =
+      end < file.size() ? count_flac_frames(file.first(end), first_frame) : std::nullopt;
+  return {.end = end, .is_whole = own && own->samples == stated};
 }
 
 Layout walk_mp4(const InputFile& file) {
   constexpr Index header_bytes = 8, has_long_size = 1;
   for (Index position = 0; position < file.size();) {
     const std::string box = file.bytes(position, 2 * header_bytes);
-    if (position > 0 && has_at(box, 4, "ftyp")) return {.end = position};
+    const bool is_bare_mpeg = has_mpeg_sync(box) && !has_at(box, 4, "mdat");
+    if (position > 0 && (has_at(box, 4, "ftyp") || is_bare_mpeg || starts_file(file, position)))
+      return {.end = position};
     Index size = number_at(box, 0, 4, true);
     if (size == has_long_size) size = number_at(box, header_bytes, 8, true);
     if (size < header_bytes || size > file.size()) break;
@@ -141,7 +181,21 @@ Layout walk_aiff(const InputFile& file) {
   constexpr Index header_bytes = 8;
   const Index stated_end = header_bytes + number_at(file.bytes(4, 4), 0, 4, true);
   for (const Index end : {stated_end, stated_end + 1}) {  // the size may leave out a byte of padding
-    if (file.bytes(end, 4) == "FORM") return {.end = end};
+    if (file.bytes(end, 4) == "FORM" || starts_file(file, end)) return {.end = end};
+  }
+  return {.end = file.size()};
+}
+
+Layout walk_caf(const InputFile& file) {
+  constexpr Index first_chunk = 8, header_bytes = 12, runs_to_end = INT64_MAX;  // -1, as `number_at` reads it
+  for (Index position = first_chunk; position < file.size();) {
+    if (starts_file(file, position)) return {.end = position};
+    const std::string header = file.bytes(position, header_bytes);
+    const Index size = number_at(header, 4, 8, true);
+    if (size == runs_to_end) break;
+    if (size > file.size() - position - header_bytes)
+      return {.end = file.size(), .is_whole = !header.starts_with("data")};
+    position += header_bytes + size;
   }
   return {.end = file.size()};
 }

@@ -1,4 +1,4 @@
-// Quick walks through Ogg, FLAC, MP4 and AIFF files, which decode nothing. They find where another file is
+// Quick walks through Ogg, FLAC, MP4, AIFF and CAF files, which decode nothing. They find where another file is
 // joined on, since decoders stop or stumble there, and whether the first is whole.
 #pragma once
 
@@ -19,5 +19,6 @@ Layout walk_ogg(const InputFile& file);
 Layout walk_flac(const InputFile& file);
 Layout walk_mp4(const InputFile& file);
 Layout walk_aiff(const InputFile& file);
+Layout walk_caf(const InputFile& file);
 
 }  // namespace sonoflow::nodes

@@ -212,6 +212,35 @@ TEST_CASE("joined files are read whole, at their true times, though the rate and
   }
 }
 
+TEST_CASE("what follows the end of a container is read, whatever its format, or is told") {
+  const Workspace space;
+  write_beep(space, "beep.wav", 1, 3, 16000);
+  for (const std::string extension : {"wma", "flac", "mp3", "ogg", "m4a", "wav", "caf"})
+    ffmpeg(space, "-i @beep.wav @a." + extension);
+  space.write("a.bare", ffmpeg(space, "-i @beep.wav -id3v2_version 0 -f mp3 -"));
+  for (const std::string pair :
+       {"wma wma", "flac mp3", "flac bare", "wma bare", "ogg mp3", "m4a flac", "wav ogg", "caf mp3"}) {
+    INFO(pair);
+    const std::vector<std::string> parts = words_of(pair.c_str());
+    space.write("joined", space.read("a." + parts[0]) + space.read("a." + parts[1]));
+    const Heard heard(space, "joined");
+    CHECK(heard.seconds() ==
+          doctest::Approx(Heard(space, "a." + parts[0]).seconds() + Heard(space, "a." + parts[1]).seconds()));
+    CHECK(std::abs(heard.beep_time(3) - 4) < 0.2);
+    CHECK(heard.said() == "");
+  }
+  for (const std::string name : {"a.flac", "a.wma", "a.ogg"}) {
+    space.write("more", space.read(name) + std::string(5000, '\1'));
+    CHECK_CONTAINS(Heard(space, "more").said(), "5000 bytes are left out");
+    space.write("tagged", space.read(name) + "TAG" + std::string(125, ' '));
+    CHECK(Heard(space, "tagged").said() == "");
+  }
+  for (const std::size_t size : {50000, 50001}) {
+    space.write("cut", space.read("a.caf").substr(0, size));
+    CHECK_CONTAINS(Heard(space, "cut").said(), "is cut off");
+  }
+}
+
 TEST_CASE("after damage, later audio keeps its time, and the missing stretch is told") {
   const Workspace space;
   write_beep(space, "beep.wav", 9, 12, 48000);

@@ -142,6 +142,12 @@ double Demuxer::stated_length() const {
   return static_cast<double>(stream_->duration) * av_q2d(stream_->time_base);
 }
 
+Index Demuxer::end_of_container() const {
+  // These are read by their index, so reading stops with the sound, wherever that lies.
+  if (is("mov") || is("avi") || is("mxf")) return source_.file().size();
+  return std::min<Index>(avio_tell(source_.io()), source_.file().size());
+}
+
 /// The next of any stream; null at the end.
 Owned<AVPacket> Demuxer::read_packet() {
   constexpr int most_failures_in_a_row = 1000;
@@ -175,8 +181,7 @@ bool Demuxer::is_audio(const AVPacket& packet) {
     return false;
   }
   if (bytes.find_first_not_of('\0') == std::string_view::npos) return false;
-  constexpr Index sync = 0xffe0;
-  if ((number_at(bytes, 0, 2, true) & sync) != sync) met_damage_ = true;
+  if (!has_mpeg_sync(bytes)) met_damage_ = true;
   return true;
 }
 

@@ -43,6 +43,8 @@ class Demuxer {
   bool has_timestamps() const;
   /// In seconds; 0 if the file states none that is worth comparing with.
   double stated_length() const;
+  /// After the last packet: the byte at which reading has stopped.
+  Index end_of_container() const;
 
   Packet next();
   Index next_number() const { return next_number_; }

@@ -80,11 +80,13 @@ class TrackSection final : public Audio {
 
 }  // namespace
 
-void sonoflow_ffmpeg_open(const InputFile& file, const FfmpegHints& hints, Sections& sections) {
+void sonoflow_ffmpeg_open(const InputFile& file, const FfmpegHints& hints, SoundTrack& sound) {
   const ffmpeg::Container container = ffmpeg::identify(file, hints);
   ffmpeg::Survey survey = ffmpeg::survey(file, container);
   if (survey.runs.empty())
     refuse("holds no audio", survey.is_cut_off ? ": it is cut off or damaged before any sample" : "");
+  sound.end_of_sound = survey.end_of_sound;
+  sound.end = survey.end;
   const auto track = std::make_shared<const Track>(file.range(), container, std::move(survey.runs));
   for (Index i = 0; i < std::ssize(survey.first_blocks); ++i) track->keep(i, std::move(survey.first_blocks[i]));
 
@@ -96,7 +98,7 @@ void sonoflow_ffmpeg_open(const InputFile& file, const FfmpegHints& hints, Secti
       if (section) section_start += section->seconds(section->frames);
       section = std::make_shared<TrackSection>(track, i);
       section->stores_floats = survey.stores_floats;
-      sections.push_back(section);
+      sound.sections.push_back(section);
     }
     section->append(run);
   }

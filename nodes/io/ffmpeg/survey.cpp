@@ -286,8 +286,10 @@ std::optional<Survey> try_survey(const InputFile& file, const Container& contain
       sound->padding = padding_of_only_page(*sound, builder.seconds(), container.hints.last_granule);
     builder.add(packet, *sound, samples, listener.codec().restart_interval());
     if (has_more && (packet.follows_damage || sound->failed)) damaged_bytes += packet.data->size;
+    if (has_more) survey.end_of_sound = std::max<Index>(survey.end_of_sound, packet.data->pos + packet.data->size);
     if (container.is_guess) guess.add(packet, *sound);
   }
+  survey.end = demuxer.end_of_container();
   survey.stores_floats = listener.codec().stores_floats();
   survey.stated_length = demuxer.stated_length();
   double shortfall = survey.stated_length - builder.seconds();

@@ -30,6 +30,7 @@ struct Survey {
   bool stores_floats = false, is_cut_off = false;
   double stated_length = 0;  // seconds, or 0
   Index sound_track_count = 0;
+  Index end_of_sound = 0, end = 0;  // as SoundTrack has them
 };
 
 Survey survey(const InputFile& file, const Container& container);
