@@ -97,6 +97,9 @@ Stage check_stage(const Value& table, const std::string& name, Assignments& assi
   const std::vector<sono_value> values = raw_values(stage.settings);
   Parameters binder(values.data());
   stage.parameters(binder);
+  const auto is_set = [&](const char* key) { return table.find(key) != nullptr && is_set_directly(*table.find(key)); };
+  stage.has_set_batch = is_set("batch");
+  stage.has_set_repeats = is_set("repeats");
   if (const Value* frozen = table.find("frozen")) {
     stage.frozen = frozen->strings();
     stage.origin = frozen->origin;

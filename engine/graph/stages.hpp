@@ -13,6 +13,7 @@ struct Stage {
   std::vector<std::string> frozen;  // nodes or subgraphs
   std::string origin;
   Settings settings;
+  bool has_set_batch = false, has_set_repeats = false;  // with --set
 
   Index epochs = 60;
   double epochs_scale = 1;
@@ -40,6 +41,8 @@ struct Stage {
   Index epoch_count() const;
   /// Times that an epoch uses each of this many clips.
   Index repeats_of(Index clips) const { return std::max(repeats, ceil_div(min_clips, clips)); }
+  /// Steps in an epoch of this many clips, with their repeats.
+  Index batch_count(Index clips) const { return std::max(ceil_div(clips, batch), std::min(min_batches, clips)); }
   double starting_rate() const { return learning_rate * learning_rate_scale; }
   /// 0 for none.
   double validation_share() const;

@@ -20,6 +20,24 @@ double total_loss(const Pass& pass, const ExecutionPlan& execution) {
   return sum;
 }
 
+/// Warns of a `repeats` or `batch` that the user has set, and that gives way on this many training clips.
+void warn_of_overruled_settings(const Stage& stage, Index clips) {
+  const Index repeats = stage.repeats_of(clips);
+  if (stage.has_set_repeats && repeats > stage.repeats) {
+    console::warn(
+        fmt::format("train.repeats is {}, but each clip is used {} times in an epoch, to reach "
+                    "train.min_clips = {}; --set train.min_clips=1 prevents that",
+                    stage.repeats, repeats, stage.min_clips));
+  }
+  const Index batches = stage.batch_count(repeats * clips);
+  if (stage.has_set_batch && batches > ceil_div(repeats * clips, stage.batch)) {
+    console::warn(
+        fmt::format("train.batch is {}, but batches have at most {} clips, to reach "
+                    "train.min_batches = {}; --set train.min_batches=1 prevents that",
+                    stage.batch, ceil_div(repeats * clips, batches), stage.min_batches));
+  }
+}
+
 }  // namespace
 
 Learner::Learner(TrainingContext& context, const Branch& branch, LearnerTask task)
@@ -53,6 +71,7 @@ void Learner::begin_stage() {
   stage_ = std::make_unique<StageState>(
       plan, Optimizer(context_->clip_set.network, task_.weights, plan.training.learns, *plan.settings),
       Schedule(*plan.settings), plan.training.bind(task_.weights));
+  warn_of_overruled_settings(*plan.settings, std::ssize(task_.training));
   const bool balanced = plan.settings->class_weights == "balanced";
   class_weights_ = balanced ? context_->clip_set.balancing_weights(task_.training) : std::vector<float>();
   shuffle();
@@ -69,10 +88,7 @@ void Learner::shuffle() {
   Random(epoch_key()).shuffle(order_);
 }
 
-Index Learner::batch_count() const {
-  const Stage& settings = *stage_->plan.settings;
-  return std::max(ceil_div(std::ssize(order_), settings.batch), std::min(settings.min_batches, std::ssize(order_)));
-}
+Index Learner::batch_count() const { return stage_->plan.settings->batch_count(std::ssize(order_)); }
 
 std::span<const int> Learner::batch_clips(Index batch) const {
   const auto start = [&](Index number) { return order_.begin() + number * std::ssize(order_) / batch_count(); };
