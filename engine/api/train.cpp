@@ -20,7 +20,7 @@ TrainResult train_model(const TrainOptions& options, CallContext& context) {
   const bool can_resume = OutputFile(options.output).is_regular();  // and fail now rather than after training
   Split split{"", data.dataset.development_rows(), {}};
   if (!held_out) {
-    group_copies(data.dataset, data.copies);
+    data.keep_whole();
   } else {
     data.divide(1);
     split.training = data.folds[0].training;

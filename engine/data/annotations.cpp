@@ -45,6 +45,20 @@ void split_label_cells(Annotations& data, bool lists_are_expected) {
   }
 }
 
+void settle_absences(std::vector<Annotation>& rows) {
+  const auto has_label = [](const Annotation& row) { return !row.labels.empty() || !row.label_cell.empty(); };
+  std::set<Stretch> unknown, labelled, kept_as_empty;
+  for (const Annotation& row : rows) {
+    if (row.example.is_unknown) unknown.insert(stretch_of(row.example));
+    if (has_label(row)) labelled.insert(stretch_of(row.example));
+  }
+  std::erase_if(rows, [&](const Annotation& row) {
+    const Stretch stretch = stretch_of(row.example);
+    if (unknown.contains(stretch)) return !row.example.is_unknown;
+    return !has_label(row) && (labelled.contains(stretch) || !kept_as_empty.insert(stretch).second);
+  });
+}
+
 void drop_repeated_rows(Annotations& data) {
   std::set<std::tuple<Stretch, std::vector<std::string>, bool, std::string, Part>> seen;
   std::erase_if(data.rows, [&](const Annotation& row) {

@@ -29,6 +29,10 @@ struct Annotations {
 /// does, it is one only if `lists_are_expected` and there are no times.
 void split_label_cells(Annotations& data, bool lists_are_expected);
 
+/// For the rows of a table that says of each label whether it is present. A file or stretch keeps its rows with no
+/// label only if nothing is present in it, and is unknown if any of its labels is.
+void settle_absences(std::vector<Annotation>& rows);
+
 /// Drops rows that say what an earlier one says, as Raven's do for each view.
 void drop_repeated_rows(Annotations& data);
 

@@ -11,12 +11,13 @@ namespace {
 
 using Paths = AudioFinder::Paths;
 
-/// Folded, with either kind of slash between them.
-std::vector<std::string> components_of(const std::string& path) {
-  std::vector<std::string> components;
-  boost::split(components, folded(path), boost::is_any_of("/\\"));
-  std::erase_if(components, [](const std::string& each) { return each.empty() || each == "."; });
-  return components;
+/// The folders of a file that may tell it from others of its name, the innermost first.
+std::vector<std::string> telling_folders(const std::string& file) {
+  std::vector<std::string> names = components_of(file);
+  if (!names.empty()) names.pop_back();
+  std::erase_if(names, [](const std::string& name) { return is_wrapper(name) || name == ".." || name.ends_with(':'); });
+  std::ranges::reverse(names);
+  return names;
 }
 
 bool is_absolute_anywhere(const std::string& path) { return path.find_first_of("/\\") == 0 || path.find(':') == 1; }
@@ -34,6 +35,13 @@ Paths highest_scoring(const Paths& paths, const std::function<Index(const std::s
 }
 
 }  // namespace
+
+std::vector<std::string> components_of(const std::string& path) {
+  std::vector<std::string> components;
+  boost::split(components, folded(path), boost::is_any_of("/\\"));
+  std::erase_if(components, [](const std::string& each) { return each.empty() || each == "."; });
+  return components;
+}
 
 void AudioFinder::add(ByName& index, const fs::path& file) const {
   if (!reader_->knows_extension(file) || file.filename().string().starts_with('.')) return;
@@ -72,8 +80,16 @@ std::optional<std::string> AudioFinder::only_recording_in(const fs::path& folder
 Paths AudioFinder::search(const std::string& written) {
   if (!below_root_) {
     below_root_.emplace();
+    std::set<std::string> folders;
     if (std::error_code error; fs::is_directory(root_ / ".", error)) {
-      for (const std::string& file : list_files(root_).files) add(*below_root_, file);
+      for (const std::string& file : list_files(root_).files) {
+        add(*below_root_, file);
+        if (reader_->knows_extension(file)) folders.insert(file.substr(0, file.rfind('/') + 1));
+      }
+    }
+    for (const std::string& folder : folders) {
+      const fs::path below = absolute_normal(folder).lexically_relative(absolute_normal(root_ / "."));
+      std::ranges::copy(components_of(below), std::inserter(local_folders_, local_folders_.end()));
     }
   }
   std::vector<std::string> wanted = components_of(written);
@@ -87,6 +103,24 @@ Paths AudioFinder::search(const std::string& written) {
         std::mismatch(wanted.rbegin(), wanted.rend(), own.rbegin(), own.rend()).first - wanted.rbegin();
     return shared == std::ssize(wanted) || is_absolute_anywhere(written) ? shared : -1;
   });
+}
+
+void AudioFinder::expect(const std::string& written) {
+  if (written.find_first_of("/\\") == std::string::npos) return;
+  std::ranges::copy(telling_folders(written), std::inserter(stated_folders_, stated_folders_.end()));
+}
+
+bool AudioFinder::contradicts(const std::string& written, const std::string& found, const fs::path& table_folder) {
+  const fs::path file = absolute_normal(found);
+  const std::vector<std::string> stated = telling_folders(written), own = telling_folders(file);
+  const auto [stated_name, own_name] = std::ranges::mismatch(stated, own);
+  if (stated_name == stated.end() || own_name == own.end() || contains(stated, *own_name)) return false;
+  if (stated_folders_.contains(*own_name)) return true;
+  if (local_folders_.contains(*stated_name) && !contains(own, *stated_name)) return true;
+  const auto lies_in = [&](const fs::path& folder) {
+    return telling_folders(absolute_normal(folder / file.filename())) == own;
+  };
+  return own_name == own.begin() && !lies_in(root_) && !lies_in(table_folder);
 }
 
 std::string AudioFinder::spelling_of(const std::string& path) {
@@ -104,7 +138,7 @@ const AudioFinder::Ancestry& AudioFinder::ancestry_of(const std::string& file) {
   const auto [entry, is_new] = ancestries_.try_emplace(file.substr(0, file.rfind('/') + 1));
   Ancestry& ancestry = entry->second;
   if (!is_new) return ancestry;
-  ancestry.names = components_of(fs::absolute(file).lexically_normal().parent_path().string());
+  ancestry.names = components_of(absolute_normal(file).parent_path().string());
   std::ranges::transform(ancestry.names, std::back_inserter(ancestry.parts), part_of_name);
   return ancestry;
 }

@@ -1,12 +1,16 @@
 // From the name that a table gives a recording to the file.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "engine/data/names.hpp"
 #include "engine/runtime/reader.hpp"
 
 namespace sonoflow {
+
+/// The names in a path, folded, with either kind of slash between them.
+std::vector<std::string> components_of(const std::string& path);
 
 /// Folders are listed only when needed, and once. Names match whatever their case and extension.
 class AudioFinder {
@@ -25,6 +29,12 @@ class AudioFinder {
   /// The recordings below the root whose paths end as `written` does. For an absolute path, which may be from
   /// another machine, those that share the longest end with it.
   Paths search(const std::string& written);
+
+  /// Takes note of the folders in a path that a table gives, for `contradicts`.
+  void expect(const std::string& written);
+  /// Whether `written` puts its file in another folder than `found` has, so that they only share a name. A file that
+  /// lies in the root, in `table_folder` or in a wrapper such as audio/ may have come from any folder.
+  bool contradicts(const std::string& written, const std::string& found, const fs::path& table_folder);
 
   /// Those of `paths` whose folders have the most names among `hints`. A hint may be a path. "test" also fits a folder
   /// named "test_audio" or the like.
@@ -50,6 +60,7 @@ class AudioFinder {
   fs::path root_;
   const Reader* reader_;
   std::optional<ByName> below_root_;
+  std::set<std::string> local_folders_, stated_folders_;  // the folded names below the root, and in the tables
   std::unordered_map<std::string, ByName> folders_;
   std::unordered_map<std::string, Ancestry> ancestries_;  // by folder
   std::unordered_map<std::string, std::string> real_folders_, spellings_;

@@ -92,22 +92,18 @@ std::vector<Rows> copies_with_stretches(const std::vector<Recording>& recordings
   return copies;
 }
 
-/// A line for each held-out file whose audio is also trained on.
-std::vector<std::string> find_leaks(const Dataset& dataset, const Split& split, const std::vector<Rows>& copies) {
-  const auto trains = [&](int row) { return std::ranges::binary_search(split.training, row); };
-  std::vector<std::string> leaks;
-  for (const int row : split.held_out) {
-    if (trains(row)) leaks.push_back(fmt::format("{}: {} is in both lists", split.title(), dataset.examples[row].path));
+/// Two files among these copies that give the same stretch different labels, if there are such.
+std::optional<std::string> conflict_among(const Dataset& dataset, const Rows& same) {
+  std::map<std::pair<double, double>, const Example*> firsts;  // by their stretch
+  for (const int row : same) {
+    const Example& example = dataset.examples[row];
+    if (example.is_unknown) continue;
+    const Span span = example.span.value_or(Span());
+    const Example& first = *firsts.try_emplace({span.start, span.end}, &example).first->second;
+    if (first.path != example.path && (first.labels != example.labels || first.number != example.number))
+      return fmt::format("{} and {}", first.path, example.path);
   }
-  for (const Rows& same : copies) {
-    const auto trained = std::ranges::find_if(same, trains);
-    for (const int row : trained != same.end() ? same : Rows()) {
-      if (trains(row) || !std::ranges::binary_search(split.held_out, row)) continue;
-      leaks.push_back(fmt::format("{} has {}, and trains on {}", split.title(), dataset.examples[row].path,
-                                  dataset.examples[*trained].path));
-    }
-  }
-  return leaks;
+  return std::nullopt;
 }
 
 std::set<std::string> absent_labels(const Dataset& dataset, const Rows& rows) {
@@ -168,6 +164,36 @@ void group_copies(Dataset& dataset, const std::vector<Rows>& copies) {
     }
   }
   for (const int row : rows) dataset.examples[row].group = dataset.examples[sets.find_set(row)].group;
+}
+
+std::vector<std::string> remarks_on_copies(const Dataset& dataset, const std::vector<Rows>& copies) {
+  Occurrences found;
+  for (const Rows& same : copies) {
+    if (const std::optional<std::string> conflict = conflict_among(dataset, same)) {
+      found.add("sound(s) are in more than one file, with labels that conflict", *conflict);
+    } else {
+      found.add("sound(s) are in more than one file",
+                fmt::format("{} and {}", dataset.examples[same.front()].path, dataset.examples[same.back()].path));
+    }
+  }
+  return found.lines();
+}
+
+std::vector<std::string> find_leaks(const Dataset& dataset, const Split& split, const std::vector<Rows>& copies) {
+  const auto trains = [&](int row) { return std::ranges::binary_search(split.training, row); };
+  std::vector<std::string> leaks;
+  for (const int row : split.held_out) {
+    if (trains(row)) leaks.push_back(fmt::format("{}: {} is in both lists", split.title(), dataset.examples[row].path));
+  }
+  for (const Rows& same : copies) {
+    const auto trained = std::ranges::find_if(same, trains);
+    for (const int row : trained != same.end() ? same : Rows()) {
+      if (trains(row) || !std::ranges::binary_search(split.held_out, row)) continue;
+      leaks.push_back(fmt::format("{} has {}, and trains on {}", split.title(), dataset.examples[row].path,
+                                  dataset.examples[*trained].path));
+    }
+  }
+  return leaks;
 }
 
 Audit::Audit(const Dataset& dataset, const std::vector<Split>& splits, const std::vector<Rows>& copies,

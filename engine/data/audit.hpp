@@ -15,6 +15,12 @@ std::vector<Rows> find_copies(const std::vector<Recording>& recordings, const Re
 /// folds keep them together.
 void group_copies(Dataset& dataset, const std::vector<Rows>& copies);
 
+/// Lines on the sounds that are in several files, and on those among them whose labels conflict.
+std::vector<std::string> remarks_on_copies(const Dataset& dataset, const std::vector<Rows>& copies);
+
+/// A line for each held-out file whose audio is also trained on.
+std::vector<std::string> find_leaks(const Dataset& dataset, const Split& split, const std::vector<Rows>& copies);
+
 /// What makes the accuracy on these splits less than it seems.
 struct Audit {
   /// Throws if a split has the same audio on both sides, unless `allow_copies`.

@@ -80,7 +80,7 @@ std::optional<TimeUnit> time_unit_named(const std::string& word) {
       {"s", seconds},       {"sec", seconds},     {"secs", seconds},      {"second", seconds},
       {"seconds", seconds}, {"ms", milliseconds}, {"msec", milliseconds}, {"millis", milliseconds},
       {"minutes", minutes}, {"mins", minutes},    {"sample", samples},    {"milliseconds", milliseconds},
-      {"samples", samples}, {"samp", samples}};
+      {"samples", samples}, {"samp", samples},    {"min", minutes},       {"minute", minutes}};
   const auto found = units.find(word);
   return found == units.end() ? std::nullopt : std::optional(found->second);
 }
@@ -99,9 +99,10 @@ std::optional<double> parse_number(const std::string& cell) {
 }
 
 std::optional<bool> parse_flag(const std::string& cell) {
+  static const std::vector<std::string> yes = words_of("true yes y present"), no = words_of("false no n absent");
   const std::string word = lower_case(cell);
-  if (word == "true" || word == "yes" || parse_number(cell) == 1.0) return true;
-  if (word.empty() || word == "false" || word == "no" || parse_number(cell) == 0.0) return false;
+  if (contains(yes, word) || parse_number(cell) == 1.0) return true;
+  if (word.empty() || contains(no, word) || parse_number(cell) == 0.0) return false;
   return std::nullopt;
 }
 

@@ -18,7 +18,7 @@ bool is_missing(const std::string& cell);
 
 /// With a point or a comma before the fraction.
 std::optional<double> parse_number(const std::string& cell);
-/// 1, true and yes, or their opposites; an empty cell is false.
+/// 1, true, yes, y and present, or their opposites; an empty cell is false.
 std::optional<bool> parse_flag(const std::string& cell);
 /// A number in this unit, perhaps with its own unit after it, or mm:ss or hh:mm:ss. The result is in seconds, or
 /// in samples if that is the unit.

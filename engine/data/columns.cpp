@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "engine/data/column_contents.hpp"
+
 namespace sonoflow {
 namespace {
 
@@ -33,6 +35,8 @@ class ColumnChooser {
       throw UsageError("--channel: {} has no column of channels", table_.path().string());
     chosen_.score = best(Meaning::score);
     choose_labels();
+    choose_presence();
+    chosen_.unused = free_columns();
     refuse_unused();
     describe();
     return chosen_;
@@ -157,8 +161,16 @@ class ColumnChooser {
     take(chosen_.file);
   }
 
+  bool marks_part(std::size_t column) const {
+    return part_of_flag_heading(table_.heading(column)) != Part::none && is_column_of_flags(table_, column);
+  }
+
   /// "fold" may hold train and test, and "split" may hold numbers. "set" may be about something else.
   void choose_divisions() {
+    for (const std::size_t column : free_columns(Meaning::none)) {
+      if (marks_part(column)) meaning(column) = Meaning::other_division;
+      if (table_.width() > 2 && is_column_of_parts(table_, column)) meaning(column) = Meaning::part;
+    }
     if (!chosen_.fold) chosen_.fold = take(best_with_values(Meaning::fold));
     if (chosen_.fold && !chosen_.part && holds_only(*chosen_.fold, is_part)) std::swap(chosen_.fold, chosen_.part);
     for (const std::size_t column : free_columns(Meaning::part)) {
@@ -262,15 +274,18 @@ class ColumnChooser {
   /// A class may have any name, such as "train".
   void choose_one_hot() {
     for (const std::size_t column : free_columns()) {
-      const auto is_flag = [&](const TableRow& row) { return parse_flag(row.cells[column]).has_value(); };
       const bool may_be_class = meaning(column) == Meaning::none || column_key(table_.heading(column)) == "train";
-      if (may_be_class && !table_.heading(column).empty() && holds_values(column) &&
-          std::ranges::all_of(table_.rows(), is_flag)) {
+      if (may_be_class && !table_.heading(column).empty() && is_column_of_flags(table_, column))
         chosen_.one_hot.push_back(column);
-      }
     }
     if (chosen_.one_hot.size() < 2) chosen_.one_hot.clear();
     for (const std::size_t column : chosen_.one_hot) take(column);
+  }
+
+  void choose_presence() {
+    static const ColumnNames names = words_of("present presence is_present detected is_detected observed heard");
+    const Column column = chosen_.label ? table_.find(names) : std::nullopt;
+    if (column && !is_taken_[*column] && is_column_of_flags(table_, *column)) chosen_.presence = take(column);
   }
 
   void refuse_unused() {
@@ -278,13 +293,17 @@ class ColumnChooser {
       const Meaning kind = meaning(column);
       if (kind == Meaning::other_time && !chosen_.start && holds_only(column, is_number)) refuse_time(column);
       const bool is_division = kind == Meaning::other_division || kind == Meaning::part;
-      if (is_division && !chosen_.fold && !chosen_.part && holds_values(column)) {
+      const bool is_settled = chosen_.part || (chosen_.fold && !marks_part(column));
+      if (is_division && !is_settled && holds_values(column)) {
         throw Error(
             "{}: the column {} looks like a division of the data; name it with --fold-column, --split-column or "
             "--ignore-column",
             table_.path().string(), quoted(column));
       }
     }
+    if (!chosen_.has_labels()) return;
+    if (!chosen_.start && !ignores_times()) refuse_unread_times(table_, chosen_);
+    if (chosen_.label && !chosen_.presence) refuse_unread_absences(table_, chosen_);
   }
 
   void describe() {
@@ -294,6 +313,7 @@ class ColumnChooser {
     };
     add("file", chosen_.file);
     add("label", chosen_.label);
+    add("presence", chosen_.presence);
     add("more labels", chosen_.secondary_labels);
     if (!chosen_.one_hot.empty()) parts.push_back(fmt::format("{} columns of classes", chosen_.one_hot.size()));
     add("start", chosen_.start);

@@ -20,9 +20,11 @@ struct TableContext {
 
 struct Columns {
   Column file, label, secondary_labels, fold, part, group, channel, score;
+  Column presence;  // 0 where the row's label is absent
   Column start, end, duration, file_offset, end_file;
   std::vector<std::size_t> one_hot;       // in place of `label`: a column of 0 and 1 for each class
   std::vector<std::size_t> other_labels;  // unused, which is right only if they say what `label` says
+  std::vector<std::size_t> unused;        // other than those that the options pass over
   std::vector<Heading> headings;          // of all columns
   std::string description;
 
@@ -36,7 +38,8 @@ TableClues label_table_clues(const DataRequest& options, const Reader& reader);
 /// The first column whose first row names audio by its extension.
 Column column_of_audio(const Table& table, const Reader& reader);
 
-/// Throws if a column looks like a time or a division of the data and is not used, naming the option that settles it.
+/// Throws if a column looks like a time, an absence or a division of the data and is not used, naming the option
+/// that settles it.
 Columns choose_columns(const Table& table, const TableContext& context);
 
 }  // namespace sonoflow

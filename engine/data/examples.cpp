@@ -186,6 +186,19 @@ void note_unmarked_time(Dataset& dataset, const std::vector<Recording>& files) {
       "--set labels=several");
 }
 
+void doubt_constant_classes(Dataset& dataset) {
+  const Rows rows = dataset.development_rows();
+  std::vector<std::size_t> counts(dataset.labels.size());
+  for (const int row : rows) {
+    for (const int label : dataset.examples[row].labels) ++counts[label];
+  }
+  for (std::size_t label = 0; label < counts.size(); ++label) {
+    if (counts[label] != rows.size() || rows.empty()) continue;
+    dataset.findings.doubts.add("class(es) are on every example, so their absence cannot be learnt",
+                                dataset.labels[label]);
+  }
+}
+
 }  // namespace
 
 ProbedDataset probe_examples(Dataset dataset, const Reader& reader, double window) {
@@ -204,6 +217,8 @@ ProbedDataset probe_examples(Dataset dataset, const Reader& reader, double windo
   replace_rows(
       dataset, recordings,
       has_windows || dataset.several_labels() ? joined_rows(dataset, recordings, window) : single_rows(dataset));
+  if (dataset.several_labels() && !dataset.frame_targets && dataset.purpose == Purpose::training)
+    doubt_constant_classes(dataset);
   print_contents(dataset, window);
   if (dataset.development_rows().empty()) throw Error("{}: no example is left", dataset.findings.source);
   for (std::size_t row = 0; row < recordings.size(); ++row) {

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "engine/data/listing.hpp"
+
 namespace sonoflow {
 namespace {
 
@@ -11,8 +13,6 @@ Names folders_of(const fs::path& file) {
   const fs::path folder = file.parent_path();
   return {folder.begin(), folder.end()};
 }
-
-fs::path normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
 
 /// The names of all folders at one depth.
 struct Level {
@@ -44,11 +44,6 @@ std::vector<Level> levels_of(const std::vector<Names>& paths) {
     for (std::size_t depth = 0; depth < folders.size(); ++depth) levels[depth].names.insert(folders[depth]);
   }
   return levels;
-}
-
-bool is_wrapper(const std::string& name) {
-  static const Names wrappers = words_of("audio audios wav wavs data dataset clips sounds recordings files");
-  return contains(wrappers, lower_case(name));
 }
 
 /// Removes the folders that can be no class.
@@ -84,6 +79,18 @@ std::string doubt_about(const std::vector<Names>& paths) {
   return fmt::format("{} and {} both have a folder {}", *outer.begin(), *std::next(outer.begin()), inner);
 }
 
+/// Notes the folders inside the class folders, if every recording lies in one. `kept` is `all` after `keep_classes`.
+void find_inner_folders(const std::vector<Names>& all, const std::vector<Names>& kept, FolderClasses& classes) {
+  if (std::ranges::any_of(kept, [](const Names& folders) { return folders.size() == 1; })) return;
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    if (kept[i].empty()) continue;
+    classes.inner_names.insert(kept[i][1]);
+    const auto outer = std::ranges::find(all[i], kept[i][0], trimmed);
+    const auto inner = std::ranges::find(std::next(outer), all[i].end(), kept[i][1], trimmed);
+    classes.inner_level = inner - all[i].begin() + 1;
+  }
+}
+
 }  // namespace
 
 FolderClasses classes_of_folders(const fs::path& root, const std::vector<std::string>& audio, int level) {
@@ -91,7 +98,9 @@ FolderClasses classes_of_folders(const fs::path& root, const std::vector<std::st
   for (const std::string& path : audio) paths.push_back(folders_of(fs::path(path).lexically_relative(root)));
   FolderClasses classes;
   if (level == 0) {
+    const std::vector<Names> all = paths;
     keep_classes(paths);
+    find_inner_folders(all, paths, classes);
     classes.doubt = doubt_about(paths);
   }
   const std::size_t depth = std::max(level, 1) - 1;
@@ -103,13 +112,31 @@ FolderClasses classes_of_folders(const fs::path& root, const std::vector<std::st
   return classes;
 }
 
+void doubt_inner_folders(const FolderClasses& classes, const fs::path& root, const DataRequest& options,
+                         Findings& findings) {
+  constexpr std::size_t most_shown = 5;
+  if (classes.inner_names.size() < 2) return;
+  std::vector<std::string> shown(classes.inner_names.begin(), classes.inner_names.end());
+  if (shown.size() > most_shown) {
+    shown.resize(most_shown);
+    shown.emplace_back("and more");
+  }
+  const std::string inner = fmt::to_string(fmt::join(shown, ", "));
+  if (classes.count == 1 && options.purpose == Purpose::training && options.targets == TargetKind::one_label) {
+    throw Error("{}: has only one class, \"{}\"; if the folders inside it ({}) are the classes, pass --class-level {}",
+                root.string(), classes.by_path.begin()->second, inner, classes.inner_level);
+  }
+  findings.doubts.add("level of folders inside the class folders is passed over", inner,
+                      fmt::format("if those are the classes, pass --class-level {}", classes.inner_level));
+}
+
 void divide_by_folders(Annotations& data, const fs::path& root, const DataRequest& options) {
   std::vector<Names> paths;
-  for (const Annotation& row : data.rows) paths.push_back(folders_of(normal(row.example.path)));
+  for (const Annotation& row : data.rows) paths.push_back(folders_of(absolute_normal(row.example.path)));
   const std::vector<Level> levels = levels_of(paths);
   const bool has_folds = std::ranges::any_of(data.rows, [](const Annotation& row) { return !row.fold.empty(); });
   const bool has_parts = std::ranges::all_of(data.rows, [](const Annotation& row) { return row.part != Part::none; });
-  const std::size_t root_depth = folders_of(normal(root / "file")).size();
+  const std::size_t root_depth = folders_of(absolute_normal(root / "file")).size();
   for (std::size_t depth = 0; depth < levels.size(); ++depth) {
     const Level& level = levels[depth];
     if (level.names.size() < 2 || (options.class_level > 0 && depth + 1 == root_depth + options.class_level)) continue;

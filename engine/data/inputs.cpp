@@ -11,8 +11,6 @@
 namespace sonoflow {
 namespace {
 
-fs::path absolute_normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
-
 struct FoundFiles {
   std::vector<std::string> paths;  // sorted
   Index skipped = 0;               // hidden, or not audio

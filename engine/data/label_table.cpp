@@ -2,6 +2,7 @@
 
 #include <boost/regex.hpp>
 
+#include "engine/data/places.hpp"
 #include "engine/data/table_rows.hpp"
 
 namespace sonoflow {
@@ -93,8 +94,17 @@ AudioFinder::Paths LabelTableReader::matches(const fs::path& base, const std::st
     is_exact = is_file(path);
     if (is_exact) return {path.string()};
     AudioFinder::Paths found = finder->beside(path.parent_path(), path.filename().string());
-    if (found.empty()) found = finder->search(written);
     if (!found.empty()) return found;
+    found = finder->search(written);
+    const std::string namesake = found.empty() ? "" : found[0];
+    std::erase_if(found, [&](const std::string& each) { return finder->contradicts(written, each, base); });
+    if (!found.empty()) return found;
+    if (!namesake.empty() && !std::exchange(has_met_namesake_, true)) {
+      findings_->note(
+          fmt::format("{} is not taken for {}, as their folders differ; if they are one file, name its "
+                      "folder with --audio-folder",
+                      namesake, written));
+    }
   }
   return {};
 }
@@ -210,7 +220,13 @@ LabelTable LabelTableReader::read_rows(const Table& table, const Columns& column
   if (columns.label) check_other_labels(table, columns, *columns.label);
   findings_->note("columns: " + columns.description);
   if (table.rows_above() > 0) findings_->counted.add("table(s) have lines above them that are passed over", name);
+  if (columns.file) {
+    for (AudioFinder* finder : finders()) {
+      for (const TableRow& row : table.rows()) finder->expect(row.cells[*columns.file]);
+    }
+  }
   std::map<std::string, fs::path> bases;  // by fold
+  std::vector<PlacedRow> placed;
   for (const TableRow& row : table.rows()) {
     if (row.cells[0] == "\\") continue;  // Audacity's frequencies of the label above
     Annotation& annotation = result.rows.emplace_back(read_row(table, columns, row, *options_));
@@ -221,8 +237,11 @@ LabelTable LabelTableReader::read_rows(const Table& table, const Columns& column
       path = locate(table, row, table.cell(row, *columns.file), base->second, annotation.fold);
     }
     annotation.example.path = finder_.spelling_of(path);
+    placed.push_back({&row, annotation.example.path});
   }
   refuse_sequence(table, columns, result.rows);
+  refuse_other_places(table, columns, placed);
+  if (columns.presence) settle_absences(result.rows);
   return result;
 }
 

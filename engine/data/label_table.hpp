@@ -65,6 +65,7 @@ class LabelTableReader {
   Findings* findings_;
   AudioFinder finder_, other_finder_;  // below the root, and below the options' audio folder
   std::set<std::string> ignored_columns_;
+  bool has_met_namesake_ = false;  // a file of a row's name, in another folder than the row gives
   std::map<std::pair<std::string, std::string>, Pairing> pairings_;  // by the two headings
   std::unordered_map<std::string, std::string> searched_names_;      // as written, by the file that was found
 };

@@ -197,6 +197,7 @@ class FolderReader {
       throw Error("{}: {}, so either could be the classes; give their depth with --class-level, from 1",
                   folder_.string(), classes_.doubt);
     }
+    doubt_inner_folders(classes_, folder_, options_, data_.findings);
     data_.findings.layout = "class folders";
     const bool has_lists =
         std::ranges::any_of(unlabelled_, [](const FoundTable& found) { return divides(found.first, found.second); });
@@ -337,8 +338,14 @@ Annotations read_recordings(const fs::path& path, const Reader& reader, const Da
   return data;
 }
 
-void refuse_table_options(const fs::path& folder, const DataRequest& options) {
+/// For data in which no table was read.
+void refuse_table_options(const fs::path& folder, const DataRequest& options, Findings& findings) {
   if (options.purpose == Purpose::test_set || options.has_test_set) return;
+  if (!options.table_pattern.empty()) {
+    throw UsageError("--tables {} matches no table of labels in {}; --class-level 1 takes its folders as the classes",
+                     options.table_pattern, folder.string());
+  }
+  if (options.ignore_times) findings.doubts.add("option has no effect, since no table is read", "--ignore-times");
   for (const std::string* option :
        {&options.file_column, &options.label_column, &options.fold_column, &options.group_column, &options.start_column,
         &options.end_column, &options.duration_column, &options.split_column, &options.time_unit, &options.channel,
@@ -365,7 +372,7 @@ Annotations read_layout(const fs::path& path, const std::optional<PublishedSet>&
   } else {
     data = read_one_table(published ? published->table : path, published, reader, options);
   }
-  if (data.files_read.empty()) refuse_table_options(path, options);
+  if (data.files_read.empty()) refuse_table_options(path, options, data.findings);
   data.findings.source = path.string();
   divide_by_folders(data, path, options);
   return data;

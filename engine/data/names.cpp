@@ -1,6 +1,7 @@
 #include "engine/data/names.hpp"
 
 #include <boost/algorithm/string/join.hpp>
+#include <boost/regex.hpp>
 #include <cctype>
 #include <map>
 
@@ -50,18 +51,41 @@ const std::map<std::string, Heading>& known_headings() {
   return known;
 }
 
-Heading read_time_heading(Words words) {
+/// What a heading has in brackets, or else its words after the first that can only be a unit.
+std::string stated_unit(const std::string& text, const Words& words) {
+  static const boost::regex brackets(R"([(\[]\s*(?:in )?([^)\]]*)[)\]]\s*$)");
+  static const Words other_units = words_of(
+      "h hh hr hrs hour hours m mm min ss mmss hhmm hhmmss hms cs us ns microseconds nanoseconds frame frames ticks "
+      "beats percent");
+  if (boost::smatch match; boost::regex_search(text, match, brackets)) return trimmed(match[1].str());
+  const bool is_lower_bound = words.size() == 2 && words[1] == "min" && contains(words_of("t x time"), words[0]);
+  if (is_lower_bound) return "";
+  Words units;
+  std::copy_if(words.begin() + 1, words.end(), std::back_inserter(units),
+               [](const std::string& word) { return time_unit_named(word) || contains(other_units, word); });
+  return boost::join(units, " ");
+}
+
+Heading heading_with_unit(const std::string& unit) {
+  static const boost::regex clock("(h+ ?)?(m+|min) ?(s+|sec)( ms| mmm| fff| s+| 0+)?");
+  Heading heading{.unit = time_unit_named(lower_case(unit))};
+  if (heading.unit || unit.empty()) return heading;
+  heading.unknown_unit = unit;
+  heading.is_clock = boost::regex_match(boost::join(words_in(unit), " "), clock);
+  return heading;
+}
+
+Heading read_time_heading(const std::string& text, Words words) {
   static const Words fillers =
       words_of("time times t in at event call segment seg clip position pos timestamp mm ss hh");
   static const Words starts = words_of("start begin beg onset from starttime begintime tstart tmin xmin t0 st");
   static const Words ends = words_of("end stop offset to finish endtime stoptime tend tmax xmax et");
   static const Words durations = words_of("duration dur length delta");
   static const Words times = words_of("start begin onset end stop offset time timestamp seconds sec secs ms");
-  static const Words other_axes = words_of("freq frequency hz khz date clock day year utc");
-  if (has_any(words, other_axes)) return {};
-  Heading heading{.meaning = has_any(words, times) ? Meaning::other_time : Meaning::none};
-  if (words.size() > 1) heading.unit = time_unit_named(words.back());
-  if (heading.unit) words.pop_back();
+  Heading heading = heading_with_unit(stated_unit(text, words));
+  if (names_other_axis(text)) return heading;
+  if (has_any(words, times)) heading.meaning = Meaning::other_time;
+  if (heading.unit && words.size() > 1 && time_unit_named(words.back())) words.pop_back();
   const bool names_time = has_any(words, {"t", "time"});
   std::erase_if(words, [](const std::string& word) { return contains(fillers, word); });
   const std::string core = joined(words);
@@ -69,7 +93,8 @@ Heading read_time_heading(Words words) {
   if (contains(ends, core) || (names_time && core == "max")) heading.meaning = Meaning::end;
   if (contains(durations, core)) heading.meaning = Meaning::duration;
   if (core == "fileoffset") heading.meaning = Meaning::file_offset;
-  heading.rank = heading.unit.value_or(TimeUnit::seconds) == TimeUnit::seconds ? 0 : 1;
+  const bool is_in_seconds = heading.unit ? heading.unit == TimeUnit::seconds : heading.unknown_unit.empty();
+  heading.rank = is_in_seconds ? 0 : 1;
   return heading;
 }
 
@@ -99,7 +124,12 @@ Heading read_heading(const std::string& text) {
   if (is_plural || contains(label_words, words.back()))
     return {.meaning = Meaning::label, .rank = last_rank, .is_plural = is_plural};
   if (has_any(words, {"fold", "split"}) || !fold_of_name(text).empty()) return {.meaning = Meaning::other_division};
-  return read_time_heading(words);
+  return read_time_heading(text, words);
+}
+
+bool names_other_axis(const std::string& heading) {
+  static const Words other_axes = words_of("freq frequency fmin fmax hz khz date clock day year utc");
+  return has_any(words_in(heading), other_axes);
 }
 
 Part part_of_word(const std::string& word) {
@@ -110,7 +140,7 @@ Part part_of_word(const std::string& word) {
       {"val", validation},        {"valid", validation},  {"validate", validation},
       {"validation", validation}, {"eval", evaluation},   {"evaluate", evaluation},
       {"evaluation", evaluation}, {"test", test},         {"testing", test},
-      {"testset", test}};
+      {"testset", test},          {"holdout", test},      {"heldout", test}};
   const auto found = parts.find(lower_case(word));
   return found == parts.end() ? none : found->second;
 }
@@ -124,6 +154,18 @@ Part part_of_name(const std::string& name) {
     found = part;
   }
   return found;
+}
+
+Part part_of_flag_heading(const std::string& heading) {
+  static const Words fillers = words_of("is in for use used as set data split flag");
+  Words words = words_in(heading);
+  std::erase_if(words, [](const std::string& word) { return contains(fillers, word); });
+  return part_of_word(joined(words));
+}
+
+bool is_wrapper(const std::string& name) {
+  static const Words wrappers = words_of("audio audios wav wavs data dataset clips sound sounds recordings files");
+  return contains(wrappers, lower_case(name));
 }
 
 std::string fold_of_name(const std::string& name) {

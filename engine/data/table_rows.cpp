@@ -10,6 +10,16 @@ TimeUnit unit_of(const Columns& columns, std::size_t column, const DataRequest& 
   return columns.headings[column].unit.value_or(TimeUnit::seconds);
 }
 
+void refuse_unknown_unit(const Table& table, const Heading& heading, std::size_t column, const TableRow& row) {
+  const std::string& cell = row.cells[column];
+  const bool is_clock_time = heading.is_clock && cell.find(':') != std::string::npos;
+  if (heading.unknown_unit.empty() || is_clock_time || parse_number(cell) == 0.0) return;
+  throw Error(
+      "{}: \"{}\" in the column {} cannot be read in the unit \"{}\". Write the times as seconds or as mm:ss, under "
+      "a heading that says so, or give their unit with --time-unit",
+      table.origin(row), cell, table.heading(column), heading.unknown_unit);
+}
+
 std::optional<Span> read_span(const Table& table, const Columns& columns, const TableRow& row,
                               const DataRequest& options) {
   constexpr double latest = 1e12, earliest = -1;  // a selection may start a little before its file
@@ -20,6 +30,7 @@ std::optional<Span> read_span(const Table& table, const Columns& columns, const 
   const std::string origin = table.origin(row);
   const bool in_samples = unit_of(columns, start, options) == TimeUnit::samples;
   const auto time_in = [&](std::size_t column) {
+    if (options.time_unit.empty()) refuse_unknown_unit(table, columns.headings[column], column, row);
     const TimeUnit unit = unit_of(columns, column, options);
     if ((unit == TimeUnit::samples) != in_samples)
       throw Error("{}: mixes samples and seconds; choose with --start-column and --end-column", origin);
@@ -49,11 +60,30 @@ std::optional<Span> read_span(const Table& table, const Columns& columns, const 
   return span;
 }
 
-void read_labels(const Table& table, const Columns& columns, const TableRow& row, Annotation& annotation) {
+/// Nothing for NA and its like.
+std::optional<bool> read_flag(const Table& table, std::size_t column, const TableRow& row) {
+  const std::optional<bool> flag = parse_flag(row.cells[column]);
+  if (flag.has_value() || is_missing(row.cells[column])) return flag;
+  throw Error("{}: \"{}\" in the column {} is not 0, 1 or NA; correct it, or pass --ignore-column {}",
+              table.origin(row), row.cells[column], table.heading(column), shell_line({table.heading(column)}));
+}
+
+void read_class_columns(const Table& table, const Columns& columns, const TableRow& row, Annotation& annotation) {
   for (const std::size_t column : columns.one_hot) {
-    if (parse_flag(row.cells[column]) == true) annotation.labels.push_back(table.heading(column));
+    const std::optional<bool> flag = read_flag(table, column, row);
+    if (flag == true) annotation.labels.push_back(table.heading(column));
+    if (!flag.has_value()) annotation.example.is_unknown = true;
   }
-  if (!columns.one_hot.empty()) return;
+  if (annotation.example.is_unknown) annotation.labels.clear();
+}
+
+void read_labels(const Table& table, const Columns& columns, const TableRow& row, Annotation& annotation) {
+  if (!columns.one_hot.empty()) return read_class_columns(table, columns, row, annotation);
+  const std::optional<bool> is_present = columns.presence ? read_flag(table, *columns.presence, row) : true;
+  if (is_present != true) {
+    annotation.example.is_unknown = !is_present.has_value();
+    return;
+  }
   const std::string cell = columns.label ? row.cells[*columns.label] : "";
   if (is_missing(cell)) {
     // In a table of events, a row with neither times nor a label says that its file has none.
@@ -73,6 +103,11 @@ void read_labels(const Table& table, const Columns& columns, const TableRow& row
 }
 
 Part read_part(const Table& table, std::size_t column, const TableRow& row) {
+  const Part marked = part_of_flag_heading(table.heading(column));
+  if (const std::optional<bool> flag = parse_flag(row.cells[column]); flag.has_value() && marked != Part::none) {
+    const Part unmarked = marked == Part::training ? Part::test : Part::training;
+    return *flag ? marked : unmarked;
+  }
   const Part part = part_of_name(table.cell(row, column));
   if (part != Part::none) return part;
   throw Error("{}: \"{}\" is not train, validation or test; name the column {} with --fold-column or --ignore-column",

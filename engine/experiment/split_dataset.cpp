@@ -32,6 +32,16 @@ SplitDataset::SplitDataset(const SplitOptions& options, const Graph& graph) : op
   copies = find_copies(recordings, reader);
 }
 
+void SplitDataset::keep_whole() {
+  std::ranges::for_each(remarks_on_copies(dataset, copies), console::warn);
+  const std::vector<std::string> leaks = test ? find_leaks(dataset, *test, copies) : std::vector<std::string>();
+  if (!leaks.empty()) {
+    console::warn(fmt::format("{} test example(s) have a copy in training, which will flatter their scores: {}",
+                              leaks.size(), leaks[0]));
+  }
+  group_copies(dataset, copies);  // for validation sets
+}
+
 void SplitDataset::divide(std::size_t count) {
   constexpr int usual_folds = 5;
   if (options.folds == 0 && !dataset.folds.empty()) {
@@ -47,9 +57,7 @@ void SplitDataset::divide(std::size_t count) {
   folds.resize(std::min(count, folds.size()));
   fold_audit = {dataset, folds, copies, options.allow_copies};
   if (test) test_audit = {dataset, {*test}, copies, options.allow_copies};
-  if (!copies.empty())
-    fold_audit.remarks.push_back(fmt::format("{} sound(s) are in more than one file, such as {} and {}", copies.size(),
-                                             dataset.examples[copies[0][0]].path, dataset.examples[copies[0][1]].path));
+  std::ranges::copy(remarks_on_copies(dataset, copies), std::back_inserter(fold_audit.remarks));
   for (const Audit* audit : {&fold_audit, &test_audit}) std::ranges::for_each(audit->remarks, console::warn);
   // Windows that are partly unknown are only trained on.
   for (Split& fold : folds) std::erase_if(fold.held_out, [&](int row) { return dataset.examples[row].is_unknown; });

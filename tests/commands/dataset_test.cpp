@@ -119,5 +119,24 @@ TEST_CASE("the list from --hold-out can be scored and run, for class folders and
   }
 }
 
+TEST_CASE("train warns of copies, of a class on every example, and of settings that give way on small data") {
+  const Workspace space;
+  space.write_scene("d/train/owl/a.wav", brief, 0);
+  space.write_scene("d/train/wren/b.wav", brief, 1);
+  space.write("d/train/wren/a.wav", space.read("d/train/owl/a.wav"));
+  space.write("d/test/wren/b.wav", space.read("d/train/wren/b.wav"));
+  const std::string settings = " --set train.batch=4 --set train.repeats=2 --set train.min_clips=9";
+  const std::string said = space.succeed("train compact-cnn d -o m" + quick + settings).err;
+  CHECK_CONTAINS(said, "labels that conflict: d/train/owl/a.wav and d/train/wren/a.wav");
+  CHECK_CONTAINS(said, "1 test example(s) have a copy in training");
+  CHECK_CONTAINS(said, "train.repeats is 2, but each clip is used 3 times");
+  CHECK_CONTAINS(said, "train.batch is 4, but batches have at most 2 clips");
+
+  space.write("t.csv", "file,labels\nd/train/owl/a.wav,owl;bird\nd/train/wren/b.wav,wren;bird\n");
+  const std::string plain = space.succeed("train compact-cnn t.csv -o m" + quick).err;
+  CHECK_CONTAINS(plain, "1 class(es) are on every example, so their absence cannot be learnt: bird");
+  CHECK(plain.find("train.min_") == std::string::npos);
+}
+
 }  // namespace
 }  // namespace sonoflow::testing

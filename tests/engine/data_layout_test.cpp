@@ -110,7 +110,7 @@ TEST_CASE("times are read under their usual headings, in their units") {
     CHECK(data.rows("t.csv", {.ignore_times = true}) == "a.wav owl");
   }
   data.write("t.csv", "file,label,von,bis,channel\na.wav,owl,3000,4500,2\na.wav,bat,0,1000,1\n");
-  CHECK_FAILS(data.load("t.csv", {.ignored_columns = {"channel"}, .time_unit = "ms"}), "has no times");
+  CHECK_FAILS(data.load("t.csv", {.ignored_columns = {"channel", "von"}, .time_unit = "ms"}), "has no times");
   CHECK(data.rows("t.csv", {.start_column = "von", .end_column = "bis", .time_unit = "ms", .channel = "2"}) ==
         "a.wav 3-4.5 owl, a.wav 0-1 ?");
 }
@@ -163,6 +163,104 @@ TEST_CASE("metadata beside the audio gives the labels, and folders that could be
   const Data sites("d/north/owl/a.wav d/north/bat/b.wav d/south/owl/c.wav");
   CHECK_FAILS(sites.load("d"), "--class-level");
   CHECK(sites.load("d", {.class_level = 2}).labels == words_of("bat owl"));
+}
+
+TEST_CASE("an odd cell among columns of classes is unknown or refused, and never costs its class") {
+  const Data data("a.wav b.wav c.wav");
+  const auto write = [&](const std::string& cell) {
+    data.write("t.csv", "file,owl,frog,notes\na.wav,1,0,\nb.wav,0,1,faint\nc.wav,1," + cell + ",\n");
+  };
+  for (const char* cell : {"NA", "?"}) {
+    write(cell);
+    CHECK(data.rows("t.csv") == "a.wav owl, b.wav frog");
+    CHECK_CONTAINS(data.doubts("t.csv"), "1 file(s) have no label");
+  }
+  for (const std::string cell : {"x", "2", "maybe"}) {
+    write(cell);
+    CHECK_FAILS(data.load("t.csv"), "t.csv:4: \"" + cell + "\" in the column frog");
+  }
+}
+
+TEST_CASE("a path from another computer is not matched to another folder's file of the same name") {
+  const Data data("d/north/may/1.wav d/north/may/2.wav e/audio/1.wav");
+  const auto found_for = [&](const std::string& table, const std::string& rows) {
+    data.write(table, "file,label\n" + rows);
+    const std::string path = data.load(table).examples.back().path;
+    return fs::exists(path) ? fs::relative(path, data / "").string() : "missing";
+  };
+  CHECK(found_for("d/t.csv", "D:/field/north/may/1.wav,owl\n") == "d/north/may/1.wav");
+  CHECK(found_for("d/t.csv", "D:/field/south/1.wav,owl\n") == "missing");
+  CHECK(found_for("d/t.csv", "D:/north/may/1.wav,owl\nD:/south/may/2.wav,frog\n") == "missing");
+  CHECK(found_for("e/t.csv", "D:/field/south/1.wav,owl\n") == "e/audio/1.wav");
+  CHECK(found_for("d/north/may/t.csv", "D:/card/1.wav,owl\n") == "d/north/may/1.wav");
+}
+
+TEST_CASE("a column that names folders settles equal names, or stops the command") {
+  const Data data("d/north/1.wav d/north/2.wav flat/1.wav");
+  for (const char* table : {"site,file,label\nnorth,1.wav,owl\nsouth,1.wav,frog\n",
+                            "ort,file,label\nnorth,1.wav,owl\nsouth,2.wav,frog\n"}) {
+    data.write("d/t.csv", table);
+    CHECK_FAILS(data.load("d/t.csv", {}, TargetKind::several_labels), "is \"south\", but the only file found");
+  }
+  data.write("d/south/2.wav", "");
+  CHECK(data.rows("d/t.csv") == "d/north/1.wav owl, d/south/2.wav frog");
+  data.write("flat/t.csv", "site,file,label\nnorth,1.wav,owl\nsouth,1.wav,frog\n");
+  CHECK_FAILS(data.load("flat/t.csv", {}, TargetKind::several_labels), "--ignore-column site");
+}
+
+TEST_CASE("rows that say a label is absent do not give it") {
+  const Data data("a.wav b.wav c.wav d.wav");
+  const std::string rows =
+      "\na.wav,owl,1\na.wav,bat,0\nb.wav,owl,0\nb.wav,bat,1\nc.wav,owl,0\nc.wav,bat,0\n"
+      "d.wav,owl,1\nd.wav,bat,NA\n";
+  data.write("t.csv", "file,species,Present" + rows);
+  CHECK(data.rows("t.csv", {}, TargetKind::several_labels) == "a.wav owl, b.wav bat, c.wav ");
+  data.write("t.csv", "file,species,vorhanden" + rows);
+  CHECK_FAILS(data.load("t.csv", {}, TargetKind::several_labels), "--ignore-column vorhanden");
+  data.write("t.csv", "file,species,verified\na.wav,owl,1\nb.wav,bat,0\n");
+  CHECK(data.rows("t.csv") == "a.wav owl, b.wav bat");
+}
+
+TEST_CASE("times under unknown headings or in unknown units are converted or refused") {
+  const Data data("a.wav b.wav");
+  data.write("t.csv", "file,debut,fin,label\na.wav,1,2,owl\na.wav,3,4,bat\n");
+  CHECK_FAILS(data.load("t.csv"), "\"debut\" and \"fin\" may be starts and ends");
+  CHECK(data.rows("t.csv", {.start_column = "debut", .end_column = "fin"}) == "a.wav 1-2 owl, a.wav 3-4 bat");
+  data.write("t.csv", "file,lat,lon,low_hz,high_hz,label\na.wav,1,2,5,6,owl\na.wav,1,2,7,8,owl\nb.wav,3,4,5,6,bat\n");
+  CHECK(data.rows("t.csv") == "a.wav owl, b.wav bat");
+
+  const DataOptions named{.start_column = "3", .end_column = "4"};
+  for (const char* columns :
+       {"Start (mm.ss),End (mm.ss)\na.wav,owl,0.30,1.30", "start_h,end_h\na.wav,owl,1,2",
+        "Start (hh:mm),End (hh:mm)\na.wav,owl,0:30,1:30", "a [frames],b [frames]\na.wav,owl,1,2"}) {
+    data.write("t.csv", std::string("file,label,") + columns);
+    CHECK_FAILS(data.load("t.csv", named), "cannot be read in the unit");
+  }
+  for (const char* columns :
+       {"Start (mm:ss),End (mm:ss)\na.wav,owl,0:30,1:30", "start_min,end_min\na.wav,owl,0.5,1.5"}) {
+    data.write("t.csv", std::string("file,label,") + columns);
+    CHECK(data.rows("t.csv") == "a.wav 30-90 owl");
+  }
+}
+
+TEST_CASE("folders inside class folders are pointed out, with the level that makes them the classes") {
+  const Data data("d/audio/north/owl/a.wav d/audio/north/frog/b.wav d/audio/south/wren/c.wav");
+  CHECK_CONTAINS(data.doubts("d"), "frog, owl, wren; if those are the classes, pass --class-level 3");
+  const Data one("d/Set1/dog/a.wav d/Set1/cat/b.wav");
+  CHECK_FAILS(one.load("d"), "(cat, dog) are the classes, pass --class-level 2");
+  CHECK_FAILS(one.load("d/Set1", {.table_pattern = "typo"}), "--tables typo matches no table");
+  CHECK_CONTAINS(one.load("d/Set1", {.ignore_times = true}).findings.doubts.lines().at(0), "--ignore-times");
+}
+
+TEST_CASE("a column that marks held-out rows is never passed over") {
+  const Data data("a.wav b.wav");
+  for (const std::string heading : {"holdout", "validation", "is_held_out"}) {
+    data.write("t.csv", "file,label," + heading + "\na.wav,owl,1\nb.wav,owl,0\n");
+    CHECK_FAILS(data.load("t.csv"), "looks like a division");
+    CHECK(data.rows("t.csv", {.split_column = heading}) == "b.wav owl, test a.wav owl");
+  }
+  data.write("t.csv", "file,label,usage\na.wav,owl,test\nb.wav,owl,train\n");
+  CHECK(data.rows("t.csv") == "b.wav owl, test a.wav owl");
 }
 
 }  // namespace
