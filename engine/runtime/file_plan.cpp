@@ -24,6 +24,7 @@ Index checked_footprint(const CompiledModel& compiled, Index samples) {
 
 FilePlan::FilePlan(CompiledModels& compiled_models, Recording probed, bool allows_blocks)
     : recording(std::make_shared<Recording>(std::move(probed))) {
+  const ActivityScope planning(Activity::current().on_file(recording->path.c_str()));
   try {
     if (!recording->error.empty()) throw NodeError(compiled_models.model().graph.nodes[0].name, recording->error);
     compiled = compiled_models[recording->spec];

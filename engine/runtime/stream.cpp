@@ -12,7 +12,8 @@ namespace {
 
 // What may be in flight for each thread. One file, and one part of it, always may.
 constexpr Index files_per_thread = 8;
-constexpr Index parts_per_thread = 8;
+constexpr Index clips_per_thread = 8;
+constexpr Index blocks_per_thread = 3;  // they are large, and of even size
 constexpr Index bytes_per_thread = Index{256} << 20;
 
 constexpr Index files_probed_per_thread = 16;
@@ -162,6 +163,7 @@ class Stream {
     const NodeSet needed = nodes_needed(file);
     CarriedStates states(compiled.stateful_nodes.size());
 
+    const Index parts_per_thread = file.plan.in_blocks ? blocks_per_thread : clips_per_thread;
     const Index parts_at_once = std::min(part_count(file), count_that_fits(file.plan.part_bytes, parts_per_thread));
     AssemblyLine<PartJob> line(parts_at_once, Waiting::stays);
     add_stage(line, Order::any, [&](PartJob& job) { read(job, compiled, needed); });

@@ -33,7 +33,7 @@ def run(folder, name, design, *options):
     """The filtered samples, and the program's peak memory in MB."""
     settings = [f"--set=filtered.{key}={value}" for key, value in design.items()]
     output = folder / "out.npy"
-    command = [PROGRAM, "run", folder / "graph.toml", folder / name, "-o", output, "--overwrite", "-q"]
+    command = [PROGRAM, "run", folder / "graph.toml", folder / name, "-o", output, "--overwrite", "--threads=2", "-q"]
     # A child's peak starts at its parent's, so a small process stands between.
     measure = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
@@ -67,7 +67,7 @@ def test_an_hour_equals_sosfilt_in_flat_memory(folder, clip):
     error = relative_error(actual, expected)
     print(f"\nclip {clip}: error {error:.1e} of the peak; {short_peak:.0f} MB for 10 min, {long_peak:.0f} MB for 1 h")
     assert error < 1e-7
-    assert long_peak < short_peak + 100  # the hour's samples alone take 115 MB
+    assert long_peak < short_peak + 50  # the hour's samples alone take 115 MB
 
 
 @pytest.mark.parametrize(
