@@ -111,8 +111,14 @@ int check_sink(const NodeType& type) {
         Recording::of_audio("-a.wav", {8, 0, 8 * clips, example.whole_file ? any_length : 8}));
     for (Index clip = 0; clip < clips; ++clip) {
       const Batch value(example.spec, {make_copy(&values.at(clip * example.spec.size()), example.spec.size())});
-      const Piece piece = writer.write(
-          {0, recording, clip, 0, 0, 8 * clip, 8 * clip + 8, clip == 0, clip + 1 == clips, &example.spec, value});
+      const Piece piece = writer.write({.recording = recording,
+                                        .clip = clip,
+                                        .first_sample = 8 * clip,
+                                        .end_sample = 8 * clip + 8,
+                                        .starts_file = clip == 0,
+                                        .ends_file = clip + 1 == clips,
+                                        .spec = &example.spec,
+                                        .value = value});
       CHECK(!piece.error);
       written += piece.header.value_or("") + piece.bytes;
     }
