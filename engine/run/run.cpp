@@ -32,6 +32,15 @@ std::optional<double> threshold_of(GraphNode writer) {
   return threshold != nullptr && !threshold->text ? std::optional(threshold->number) : std::nullopt;
 }
 
+/// Opening an input's own file takes over the hidden one that a crash left, and dropping it removes that.
+void remove_partial_file(const RunOutput& output, const JournalEntry& entry) {
+  try {
+    output.open_file(entry);
+  } catch (const WriteError& error) {
+    console::warn(error.what());
+  }
+}
+
 class Run final : public CrashLog {
  public:
   Run(RunSetup& setup, std::vector<std::unique_ptr<RunOutput>> outputs) : setup_(&setup), outputs_(std::move(outputs)) {
@@ -179,6 +188,7 @@ class Run final : public CrashLog {
       console::error(fmt::format("{}: {}", entry.file, error.what()));
       note_failure(entry, error, nullptr);
       outputs_[output]->keep_crash(*crash);
+      if (writers_[output].has(SONO_FILE_PER_INPUT)) remove_partial_file(*outputs_[output], entry);
       outputs_[output]->end(entry, {});
       return true;
     }

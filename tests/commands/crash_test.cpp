@@ -45,9 +45,13 @@ TEST_CASE("a crash names its node and file, and the same command then lists that
 TEST_CASE("a file that crashed a node is left out until the plugin or the file has changed") {
   const Workspace space;
   write_inputs(space);
-  const std::string command = "run graph.toml in --plugins mine.so -o out";
+  std::vector<float> samples(8000, 0.25F);
+  samples[7920] = 0.75F;  // in the last clip, when its array has been begun
+  synthetic::write_audio(space / "in/b.wav", samples, 8000, 1, 0x10006);
+  const std::string command = "run graph.toml in --plugins mine.so --threads 1 -o out";
   CHECK(space.sonoflow(command).code == ended_by_signal);
   CHECK(space.sonoflow(command).code == 3);
+  CHECK(space.tree("out").size() == 4);  // two arrays, the journal and the failure list
   CHECK_CONTAINS(space.sonoflow(command).err, "2 done, 1 failed");
 
   space.write("mine.so", space.read("mine.so") + "rebuilt");
