@@ -153,10 +153,10 @@ TEST_CASE("graphs past the limits are refused") {
 TEST_CASE("a library that is no usable plugin is refused with the cause") {
   const Workspace space;
   Registry loaded;
-  CHECK_FAILS(loaded.load(test_plugin(WRONG_VERSION)), "was built for plugin interface 3");
+  CHECK_FAILS(loaded.load(test_plugin(WRONG_VERSION)), "was built for plugin interface 4");
   CHECK_FAILS(loaded.load(space.write("notes.so", "text")), "cannot load the plugin");
   fs::copy_file(loaded.find("stft")->library, space / "twin.so");
-  CHECK_FAILS(loaded.load(space / "twin.so"), "two plugins have a node cwt");
+  CHECK_FAILS(loaded.load(space / "twin.so"), "two plugins have a node biquad");
 }
 
 }  // namespace
