@@ -4,6 +4,7 @@
 
 #include "engine/api/command_text.hpp"
 #include "engine/cli/completion.hpp"
+#include "engine/support/text.hpp"
 #include "engine/support/version.hpp"
 
 namespace sonoflow::cli {
@@ -254,6 +255,7 @@ std::optional<ExitCode> CommandLine::parse(int argc, char** argv) {
     std::cerr << app.help();
     return wrong_usage;
   }
+  trains = contains(std::array<Command, 3>{train, crossval, in_context<slurm_crossval>}, command);
   collect_passed_on(app, options.slurm.passed_on);
   return std::nullopt;
 }

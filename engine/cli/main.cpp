@@ -28,6 +28,8 @@ int main(int argc, char** argv) {
   Options& options = line.options;
   Terminal terminal(options.quiet);
   options.call.observer = &terminal;
+  if (options.crossval.training.seed != 0 && !line.trains)
+    terminal.warn("--seed has no effect, as this command does not train");
   if (options.profile) profile::start(false);
   const ExitCode code = line.command(options);
   if (options.profile) profile::print();

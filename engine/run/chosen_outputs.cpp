@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "engine/runtime/compiled_model.hpp"
+#include "engine/support/console.hpp"
 
 namespace sonoflow {
 namespace {
@@ -43,7 +44,12 @@ std::string usual_format(const RunOptions& options, const Model& model, const Re
   if (!is_alone) return model.is_trained() && link == model.graph.decision() ? "csv" : "npy";
   if (std::string named = format_of_file(options.output, registry); !named.empty()) return named;
   const bool is_decision = model.is_trained() && options.taps.empty();
-  return is_decision || options.output.empty() ? "csv" : "npy";
+  const std::string format = is_decision || options.output.empty() ? "csv" : "npy";
+  const std::string extension = lower_case(fs::path(options.output).extension().string());
+  if (contains(words_of(".tsv .json .xls .xlsx .ods .parquet .h5 .npz .mat"), extension))
+    console::warn(
+        fmt::format("there is no writer for {}, so {} gets {}; see --format", extension, options.output, format));
+  return format;
 }
 
 GraphNode writer_of_format(const std::string& format, const Registry& registry) {

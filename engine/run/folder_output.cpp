@@ -134,10 +134,10 @@ void FolderOutput::decide(JournalEntry& input, Index position) {
   keep(input, objection);
 }
 
-/// A corrected result still counts as the input's; a stranger's file leaves it with none.
+/// A corrected result still counts as the input's. A stranger's file, or one about other audio, leaves it with none.
 void FolderOutput::keep(JournalEntry& input, const std::string& objection) {
   const auto found = stored_.find(input.output);
-  if (found == stored_.end()) {
+  if (found == stored_.end() || has_other_content(*found->second.entry, input)) {
     adopt_result(JournalEntry{.file = "", .task = input.task}, input);
   } else {
     adopt_result(*found->second.entry, input);
@@ -170,10 +170,36 @@ void FolderOutput::refuse_to_mix() const {
   }
   const auto is_blocked = [](const JournalEntry& input) { return !input.kept.empty() && !input.has_result(); };
   if (request_.resumes && request_.paths.shard.is_whole() && std::ranges::all_of(request_.entries, is_blocked))
-    guard_->require(path_of(request_.entries[0].output), Provenance::foreign());
+    guard_->require(path_of(request_.entries[0].output), provenance_now(request_.entries[0].output));
+}
+
+void FolderOutput::set_aside_superseded() const {
+  if (guard_->overwrites()) return;
+  std::vector<const JournalEntry*> entries;
+  fs::path first_copy;
+  for (const auto& [name, stored] : stored_) {
+    if (stored.condition != Condition::unchanged || stored.input == no_input || !has_own_format(name)) continue;
+    if (!has_other_content(*stored.entry, request_.entries[stored.input])) continue;
+    const fs::path copy = set_aside(path_of(name), {MappedFile(path_of(name)).bytes});
+    if (entries.empty()) first_copy = copy;
+    entries.push_back(stored.entry);
+  }
+  if (!entries.empty()) warn_of_superseded(entries, first_copy);
+}
+
+void FolderOutput::warn_of_stranded_corrections() const {
+  for (const auto& [name, stored] : stored_) {
+    if (stored.condition != Condition::changed || stored.input == no_input || !has_own_format(name)) continue;
+    const JournalEntry& input = request_.entries[stored.input];
+    if (input.output == name || !input.kept.empty()) continue;
+    console::warn(fmt::format("{} holds corrections for the recording that is now {}, but its result, {}, does not",
+                              path_of(name).string(), input.file, path_of(input.output).string()));
+  }
 }
 
 void FolderOutput::begin() {
+  set_aside_superseded();
+  warn_of_stranded_corrections();
   JournaledOutput::begin();
   const auto is_kept = [](const JournalEntry& input) { return !input.kept.empty(); };
   const auto first = std::ranges::find_if(request_.entries, is_kept);

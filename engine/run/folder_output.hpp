@@ -56,6 +56,8 @@ class FolderOutput final : public JournaledOutput {
   /// Whether the file is an unchanged result in this run's format, of another task, that is not made again.
   bool is_of_other_run(const std::string& name, const StoredFile& stored) const;
   void refuse_to_mix() const;
+  void set_aside_superseded() const;
+  void warn_of_stranded_corrections() const;
   bool has_own_format(const std::string& name) const;
 
   fs::path folder_;

@@ -59,6 +59,7 @@ class Newcomers {
       if (known.contains(i) || inputs[i].sample.empty()) continue;
       by_name_.emplace(name_key(inputs[i]), i);
       by_time_.emplace(time_key(inputs[i]), i);
+      by_last_name_.emplace(last_name_key(inputs[i]), i);
     }
   }
 
@@ -71,23 +72,34 @@ class Newcomers {
 
  private:
   static std::string name_key(const JournalEntry& entry) { return entry.sample + entry.file; }
+  static std::string last_name_key(const JournalEntry& entry) {
+    return entry.sample + fs::path(entry.path).filename().string();
+  }
   static std::string time_key(const JournalEntry& entry) { return entry.sample + std::to_string(entry.modified); }
 
   Index search(const JournalEntry& entry) {
     if (const auto named = by_name_.find(name_key(entry)); named != by_name_.end()) return named->second;
 
-    const auto twin = by_time_.lower_bound(time_key(entry));
-    if (twin == by_time_.end() || twin->first != time_key(entry)) return no_input;
-    // While the earlier file is still there, a copy of it is a recording of its own.
-    std::error_code error;
-    if (fs::exists(entry.path, error) && !fs::equivalent(entry.path, inputs_[twin->second].path, error))
-      return no_input;
-    return by_time_.extract(twin).mapped();
+    const Index twin = take_twin(by_time_, time_key(entry), entry);
+    return twin != no_input ? twin : take_twin(by_last_name_, last_name_key(entry), entry);
+  }
+
+  Index take_twin(std::multimap<std::string, Index>& candidates, const std::string& key, const JournalEntry& entry) {
+    for (auto twin = candidates.lower_bound(key); twin != candidates.end() && twin->first == key;) {
+      // While the earlier file is still there, a copy of it is a recording of its own.
+      std::error_code error;
+      if (fs::exists(entry.path, error) && !fs::equivalent(entry.path, inputs_[twin->second].path, error)) break;
+      const Index input = twin->second;
+      twin = candidates.erase(twin);
+      if (taken_.insert(input).second) return input;
+    }
+    return no_input;
   }
 
   std::span<JournalEntry> inputs_;
   std::unordered_map<std::string, Index> by_name_, answers_;
-  std::multimap<std::string, Index> by_time_;
+  std::multimap<std::string, Index> by_time_, by_last_name_;
+  std::unordered_set<Index> taken_;
 };
 
 }  // namespace
@@ -142,6 +154,12 @@ std::vector<Index> find_inputs(const std::vector<const JournalEntry*>& earlier, 
 
 bool is_unchanged(const JournalEntry& earlier, const JournalEntry& input) {
   return earlier.size == input.size && earlier.modified == input.modified && earlier.sample == input.sample;
+}
+
+bool has_other_content(const JournalEntry& earlier, const JournalEntry& input) {
+  if (input.size == JournalEntry::missing) return false;
+  const bool has_samples = !earlier.sample.empty() && !input.sample.empty();
+  return earlier.size != input.size || (has_samples && earlier.sample != input.sample);
 }
 
 }  // namespace sonoflow

@@ -18,10 +18,14 @@ inline constexpr Index no_input = -1;
 
 /// For each earlier entry, the position in `inputs` of the same recording, or `no_input`. A file at the same place is
 /// the same recording, changed or not. So is one with the same bytes that has been moved, linked, or copied along
-/// with its folder. It fills in the samples that this and `is_unchanged` need.
+/// with its folder, or copied under its own name and then removed. It fills in the samples that this and `is_unchanged`
+/// need.
 std::vector<Index> find_inputs(const std::vector<const JournalEntry*>& earlier, std::span<JournalEntry> inputs);
 
 /// Whether an input is as it was for its earlier entry.
 bool is_unchanged(const JournalEntry& earlier, const JournalEntry& input);
+
+/// Whether the input holds other bytes than it did for its earlier entry, whose result can thus not be made again.
+bool has_other_content(const JournalEntry& earlier, const JournalEntry& input);
 
 }  // namespace sonoflow

@@ -5,6 +5,7 @@
 #include "engine/run/input_identity.hpp"
 #include "engine/run/table_output.hpp"
 #include "engine/support/console.hpp"
+#include "engine/support/hash.hpp"
 
 namespace sonoflow {
 namespace {
@@ -147,6 +148,24 @@ void JournaledOutput::carry(const JournalEntry& earlier) {
 void JournaledOutput::carry_for_failed(const JournalEntry& earlier, JournalEntry& input) {
   carry(earlier);
   input.kept = "the output still has its result of an earlier run; pass --overwrite to give that up";
+}
+
+fs::path JournaledOutput::set_aside(const fs::path& file, const std::vector<std::string_view>& pieces) const {
+  RunningHash hash;
+  for (const std::string_view piece : pieces) hash.add(piece);
+  const fs::path copy = hidden_beside(file, fmt::format(".{:.8}.replaced", hash.digest()));
+  if (is_occupied(copy)) return copy;  // by a run that was killed
+  OutputFile saved(copy, request_.paths.journal());
+  for (const std::string_view piece : pieces) saved.write(piece);
+  saved.commit_durably();
+  return copy;
+}
+
+void JournaledOutput::warn_of_superseded(const std::vector<const JournalEntry*>& entries, const fs::path& first_copy) {
+  console::warn(
+      fmt::format("other audio has taken the place of recordings that were analysed earlier; the old {} are saved "
+                  "beside the new, as in {}",
+                  results_for(entries), first_copy.string()));
 }
 
 std::string JournaledOutput::results_for(const std::vector<const JournalEntry*>& entries) {

@@ -90,6 +90,10 @@ class JournaledOutput : public RunOutput {
   void carry(const JournalEntry& earlier);
   /// The same for an input that failed, with a line in the failure list.
   void carry_for_failed(const JournalEntry& earlier, JournalEntry& input);
+  /// Saves bytes of `file` in a hidden file beside it, and gives that one's path.
+  fs::path set_aside(const fs::path& file, const std::vector<std::string_view>& pieces) const;
+  /// Says where the results of recordings that others have replaced are now.
+  static void warn_of_superseded(const std::vector<const JournalEntry*>& entries, const fs::path& first_copy);
   /// Such as "results for a.wav and 3 other recordings".
   static std::string results_for(const std::vector<const JournalEntry*>& entries);
 

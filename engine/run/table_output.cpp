@@ -133,7 +133,23 @@ void TableOutput::reuse_pieces() {
   }
 }
 
+void TableOutput::set_aside_superseded() const {
+  if (guard_->overwrites() || !old_table_) return;
+  std::vector<const JournalEntry*> entries;
+  std::vector<std::string_view> pieces;
+  for (const StoredPiece& piece : stored_) {
+    if (!piece.in_table || piece.input == no_input) continue;
+    if (!has_other_content(*piece.entry, request_.entries[piece.input])) continue;
+    const std::optional<std::string>& header = piece.run->header;
+    if (entries.empty() && header) pieces.emplace_back(*header);
+    entries.push_back(piece.entry);
+    pieces.push_back(old_table_->bytes.substr(piece.entry->offset, piece.entry->length));
+  }
+  if (!entries.empty()) warn_of_superseded(entries, set_aside(path_, pieces));
+}
+
 void TableOutput::begin() {
+  set_aside_superseded();
   JournaledOutput::begin();
   const int number = ::open(spool_path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (number < 0 || ftruncate(spool_.emplace(number).number(), spool_size_) != 0) fail_to_write(path_);

@@ -35,6 +35,7 @@ class TableOutput final : public JournaledOutput {
   std::vector<const StoredPiece*> strays() const;
   void carry_strays();
   void carry_pieces_of_failed();
+  void set_aside_superseded() const;
   void append(std::string_view bytes);
 
   fs::path path_, spool_path_;

@@ -66,6 +66,63 @@ TEST_CASE("the daily routine: correct some tables, add recordings, run again") {
   CHECK(!fs::exists(space / "rec/sonoflow-failures.csv"));
 }
 
+/// The bytes of each hidden copy of a replaced result.
+std::vector<std::string> set_aside_in(const Workspace& space, const std::string& folder) {
+  std::vector<std::string> copies;
+  for (const auto& [name, bytes] : space.tree(folder)) {
+    if (name.ends_with(".replaced")) copies.push_back(bytes);
+  }
+  return copies;
+}
+
+TEST_CASE("a card that is used again does not cost the results of the recordings that it held") {
+  const Workspace space;
+  space.write_scene("card/1.wav", brief, 0);
+  space.write_scene("card/2.wav", brief, 1);
+  const std::string to_table = run + "card -o table/t.csv";
+  const std::string to_folder = run + "card -o tracks --format raven";
+  space.succeed(to_table);
+  space.succeed(to_folder);
+  const std::string old_table = space.read("table/t.csv");
+  const std::string old_track = space.read("tracks/1.selections.txt");
+  space.write("tracks/2.selections.txt", "corrected");
+
+  space.write_scene("card/1.wav", brief, 2);
+  space.write_scene("card/2.wav", brief, 3);
+  CHECK_CONTAINS(space.succeed(to_table).err, "other audio has taken the place");
+  CHECK(space.read("table/t.csv") == space.succeed(run + "card").out);
+  CHECK(set_aside_in(space, "table") == std::vector{old_table});
+  for (int time = 0; time < 2; ++time) {
+    CHECK(space.sonoflow(to_folder).code == 3);  // the corrections are not about the new recording
+    CHECK(set_aside_in(space, "tracks") == std::vector{old_track});
+    CHECK(space.read("tracks/2.selections.txt") == "corrected");
+  }
+}
+
+TEST_CASE("recordings that are copied and removed count once, and a rename does not hide corrections") {
+  const Workspace space;
+  space.write_scene("rec/a.wav", brief, 0);
+  space.succeed(run + "rec -o t.csv");
+  space.write("disk/a.wav", space.read("rec/a.wav"));
+  fs::remove_all(space / "rec");
+  space.succeed(run + "disk -o t.csv");
+  CHECK(space.read("t.csv") == space.succeed(run + "disk").out);
+
+  space.succeed(run + "disk -o tracks --format raven");
+  space.write("tracks/a.selections.txt", "corrected");
+  fs::rename(space / "disk/a.wav", space / "disk/b.wav");
+  CHECK_CONTAINS(space.succeed(run + "disk -o tracks --format raven").err,
+                 "tracks/a.selections.txt holds corrections for the recording that is now disk/b.wav");
+}
+
+TEST_CASE("run says when a seed, or the output's extension, makes no difference") {
+  const Workspace space;
+  space.write_scene("a.wav", brief, 0);
+  const Outcome outcome = space.succeed(run + "a.wav -o t.xlsx --seed 3");
+  CHECK_CONTAINS(outcome.err, "--seed has no effect");
+  CHECK_CONTAINS(outcome.err, "there is no writer for .xlsx, so t.xlsx gets csv");
+}
+
 TEST_CASE("a table keeps the rows of recordings that a later run of the same task leaves out") {
   const Workspace space;
   write_months(space);

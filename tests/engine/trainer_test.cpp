@@ -189,10 +189,11 @@ TEST_CASE("a node is bound to its weights wherever they are final, and nowhere e
   Fixture fixture;
   fixture.watches = true;
   // One is in the frozen front, one is frozen after a random node, and one learns.
-  const Tensors weights = fixture.train(
-      {"front={type='test_bound_offset', input='log'}", "scaled.input=front", "drop={type='dropout', input='flat'}",
-       "fixed={type='test_bound_offset', input='drop'}", "free={type='test_bound_offset', input='fixed'}",
-       "a.input=free", "train.frozen=['front', 'fixed']", "train.validation=0.2"});
+  const Tensors weights = fixture.train({"front={type='test_bound_offset', strict=true, input='log'}",
+                                         "scaled.input=front", "drop={type='dropout', input='flat'}",
+                                         "fixed={type='test_bound_offset', strict=true, input='drop'}",
+                                         "free={type='test_bound_offset', strict=true, input='fixed'}", "a.input=free",
+                                         "train.frozen=['front', 'fixed']", "train.validation=0.2"});
   CHECK(weights.at("fixed.offset") == Doubles{1});
   CHECK(weights.at("free.offset") != Doubles{1});
 }

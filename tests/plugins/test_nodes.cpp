@@ -57,8 +57,12 @@ struct Slow {
 struct BoundOffset {
   static constexpr Info info{
       .name = "test_bound_offset",
-      .summary = "Adds a learned number. It fails unless that is bound exactly when it is final.",
+      .summary = "Adds a learned number. If strict, it fails unless that is bound exactly when it is final.",
       .traits = SONO_WHOLE_BATCH};
+
+  bool strict = false;
+
+  void parameters(Parameters& p) { p.add("strict", strict, "Whether to check when it is bound."); }
 
   static void prepare(Setup& setup) {
     setup.add_weight("offset", {1});
@@ -68,10 +72,10 @@ struct BoundOffset {
   static void initialize(Weights weights, Random& /*random*/) { weights[0][0] = 1; }
   static float bind(Host /*host*/, Weights weights) { return weights[0][0]; }
 
-  static void forward(const Call& call) {
+  void forward(const Call& call) const {
     const auto* bound = call.bound<float>();
     const bool is_final = !call.training() && call.calibration_batch() == 0;
-    if (is_final != (bound != nullptr)) fail(is_final ? "is not bound" : "is bound too early");
+    if (strict && is_final != (bound != nullptr)) fail(is_final ? "is not bound" : "is bound too early");
     if (bound != nullptr && *bound != call.weight()[0]) fail("is bound to other weights");
     for (Index i = 0; i < call.input().size(); ++i) call.output()[i] = call.input()[i] + call.weight()[0];
   }
