@@ -1,6 +1,6 @@
 #include "engine/api/command_text.hpp"
 #include "engine/api/crossval.hpp"
-#include "engine/api/engine.hpp"
+#include "engine/api/loaded_model.hpp"
 #include "engine/data/examples.hpp"
 #include "engine/report/node_table.hpp"
 #include "engine/report/report.hpp"
@@ -12,10 +12,10 @@ namespace {
 
 EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& context) {
   if (options.output.empty()) throw UsageError("-o must name a folder");
-  Pipeline::Engine engine(options.model, {.settings = options.settings, .plugins = context.options.plugins});
-  const Model& model = engine.model;
+  LoadedModel loaded(options.model, options.settings, "", context.registry);
+  const Model& model = loaded.model();
   if (!model.is_trained()) throw UsageError("{} is a graph, not a model; `sonoflow train` makes one", options.model);
-  const Reader reader(model.graph.nodes[0]);
+  const Reader& reader = loaded.reader();
   DataRequest reading = options.reading;
   reading.purpose = Purpose::evaluation;
   reading.suit(model.graph);
@@ -38,15 +38,12 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   report.nodes = node_table(network);
   report.graph = model.graph.to_toml();
   report.command = command_text(options, context.options);
-  {
-    console::Progress progress("evaluate", std::ssize(dataset.examples), "files");
-    auto prediction = predictions.begin();
-    engine.classify(recordings, [&](const Decision& decision) {
-      for (const std::string& warning : decision.warnings) console::warn(prediction->example.path + ": " + warning);
-      prediction++->probabilities = decision.scores;
-      progress.advance();
-    });
-  }
+  auto prediction = predictions.begin();
+  loaded.classify(LoadedModel::Files::of(recordings), [&](const Decision& decision) {
+    for (const std::string& warning : decision.warnings) console::warn(prediction->example.path + ": " + warning);
+    prediction->probabilities = decision.scores;
+    ++prediction;
+  });
   for (const auto& [name, bytes] : report_files(report)) results.write(fs::path(options.output) / name, bytes);
   return {metrics_of(report), score_table(report)};
 }

@@ -85,7 +85,12 @@ void with_observer(Observer& observer, int threads, const std::function<void()>&
   const auto channel = std::make_shared<Channel>(observer);
   with_threads(threads, [&] {
     const ArenaChannel arena(channel);
-    work();
+    try {
+      work();
+    } catch (...) {
+      channel->throw_if_stopped();  // on its way through a plugin, that reason has become a mere text
+      throw;
+    }
   });
   channel->throw_if_stopped();
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <sonoflow/call_options.hpp>
 #include <sonoflow/spec.hpp>
 #include <span>
 #include <string>
@@ -37,10 +38,13 @@ struct PipelineOptions {
   std::vector<std::string> plugins{};   // besides those installed and in SONOFLOW_PLUGIN_PATH
   std::string tap{};                    // a node whose output is wanted in place of the graph's
   int threads = 0;                      // for each call; 0 shares all cores between the calls
+  Observer* observer = nullptr;  // it outlives the pipeline; calls that run at the same time use it at the same time
 };
 
-/// Any number of threads may call one at once. Everything throws std::runtime_error with the cause.
-class __attribute__((visibility("default"))) Pipeline {
+class LoadedModel;
+
+/// Any number of threads may call one at once. It throws as <sonoflow/error.hpp> describes.
+class SONOFLOW_API Pipeline {
  public:
   /// `name` is a model file, a graph file or a bundled graph's name. The first call that computes
   /// loads any pretrained weights.
@@ -56,12 +60,13 @@ class __attribute__((visibility("default"))) Pipeline {
   /// Works on many files at once, and passes on each one's decision in order.
   void classify(const std::vector<std::string>& files, const std::function<void(const Decision&)>& take) const;
 
-  /// For sonoflow's own commands, which add journals and writers.
-  struct Engine;
-  Engine& engine() const { return *engine_; }
-
  private:
-  std::shared_ptr<Engine> engine_;
+  /// Runs `work` with the options' threads and observer.
+  void call(const std::function<void()>& work) const;
+
+  int threads_;
+  Observer* observer_;
+  std::shared_ptr<LoadedModel> model_;
 };
 
 }  // namespace sonoflow

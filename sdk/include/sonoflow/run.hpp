@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <sonoflow/call_options.hpp>
+#include <sonoflow/error.hpp>
 #include <string>
 #include <vector>
 
@@ -38,7 +39,7 @@ struct RunResult {
 };
 
 /// Does the inputs that the outputs lack, and puts the outputs in place. An input that fails is counted and listed;
-/// anything else is thrown as std::runtime_error, and the same call then resumes.
-__attribute__((visibility("default"))) RunResult run(const RunOptions& options, const CallOptions& call = {});
+/// anything else is thrown, as <sonoflow/error.hpp> describes, and the same call then resumes.
+SONOFLOW_API RunResult run(const RunOptions& options, const CallOptions& call = {});
 
 }  // namespace sonoflow
