@@ -9,7 +9,8 @@
 namespace sonoflow {
 
 void with_context(const CallOptions& options, const std::function<void(CallContext&)>& work) {
-  if (options.threads < 0) throw UsageError("threads is {}, but must be 0, for all cores, or more", options.threads);
+  if (options.threads < 0)
+    throw UsageError(fmt::format("threads is {}, but must be 0, for all cores, or more", options.threads));
   Observer standard_error;
   Observer& observer = options.observer != nullptr ? *options.observer : standard_error;
   console::with_observer(observer, options.threads > 0 ? options.threads : available_threads(), [&] {

@@ -15,7 +15,7 @@ const CrossvalOptions& checked(const CrossvalOptions& options) {
   if (options.training.output.empty()) throw UsageError("-o must name a folder");
   if (!options.training.hold_out.empty()) throw UsageError("crossval holds out each fold in turn, and writes no list");
   if (options.folds < 0 || options.folds == 1)
-    throw UsageError("there must be two or more folds, not {}", options.folds);
+    throw UsageError(fmt::format("there must be two or more folds, not {}", options.folds));
   return options;
 }
 
@@ -79,10 +79,10 @@ class Crossval {
     for (const SweepPoint& point : sweep_.points) {
       graphs.push_back(inputs_.graph(point.graph, point.assignments));
       if (graphs.back().target_kind() == graphs[0].target_kind()) continue;
-      throw UsageError(
+      throw UsageError(fmt::format(
           "of {} and {}, one takes {}, and the other {}. Their scores cannot be compared; cross-validate each alone",
           sweep_.points[0].folder, point.folder, describe(graphs[0].target_kind()),
-          describe(graphs.back().target_kind()));
+          describe(graphs.back().target_kind())));
     }
     return graphs;
   }

@@ -14,7 +14,8 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   if (options.output.empty()) throw UsageError("-o must name a folder");
   LoadedModel loaded(options.model, options.settings, "", context.registry);
   const Model& model = loaded.model();
-  if (!model.is_trained()) throw UsageError("{} is a graph, not a model; `sonoflow train` makes one", options.model);
+  if (!model.is_trained())
+    throw UsageError(fmt::format("{} is a graph, not a model; `sonoflow train` makes one", options.model));
   const Reader& reader = loaded.reader();
   DataRequest reading = options.reading;
   reading.purpose = Purpose::evaluation;

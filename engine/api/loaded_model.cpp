@@ -33,7 +33,7 @@ void LoadedModel::for_each_clip(const Files& files, const char* task,
   CompiledModels& compiled = compiled_models(files);
   console::Progress progress(task, std::ssize(files.paths), "files");
   const auto deliver = [&](const ClipResult& result) {
-    if (result.error) throw Error("{}: {}", result.recording->path, result.error->what());
+    if (result.error) throw Error(fmt::format("{}: {}", result.recording->path, result.error->what()));
     take(result);
     progress.advance(result.ends_file ? 1 : 0);
   };
@@ -68,7 +68,7 @@ void LoadedModel::classify(const Files& files, const std::function<void(const De
     try {
       posterior.add(*result.spec, result.value.all());
     } catch (const Error& error) {
-      throw Error("{}: {}", result.recording->path, error.what());
+      throw Error(fmt::format("{}: {}", result.recording->path, error.what()));
     }
     if (!result.ends_file) return;
     decision.scores = std::exchange(posterior, {}).mean();

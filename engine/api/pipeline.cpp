@@ -9,8 +9,8 @@ LoadedModel::Files in_memory(const LoadedModel& model, const Samples& samples) {
   const bool has_format =
       samples.rate >= 1 && samples.rate <= INT32_MAX && samples.channels >= 1 && samples.channels <= most_channels;
   if (!has_format || std::ssize(samples.interleaved) % samples.channels != 0) {
-    throw UsageError("{} values are not whole frames of {} channel(s) at {} Hz", samples.interleaved.size(),
-                     samples.channels, samples.rate);
+    throw UsageError(fmt::format("{} values are not whole frames of {} channel(s) at {} Hz", samples.interleaved.size(),
+                                 samples.channels, samples.rate));
   }
   return LoadedModel::Files::of(
       {model.reader().probe("the samples", samples.interleaved, samples.rate, samples.channels)});

@@ -37,7 +37,7 @@ TrainingInputs::TrainingInputs(const TrainOptions& options, CallContext& context
       cache_(fitted_to_job(options.cache)) {
   if (options.init.empty()) return;
   start_ = load_model(options.init, {}, context.registry);
-  if (!start_->is_trained()) throw UsageError("--init: {} is a graph, not a model", options.init);
+  if (!start_->is_trained()) throw UsageError(fmt::format("--init: {} is a graph, not a model", options.init));
   context.guard.protect_paths(start_->files_read());
 }
 

@@ -39,7 +39,7 @@ std::string written_by(const Trial& trial) {
                                         .ends_file = clip == 1,
                                         .spec = &spec,
                                         .value = value});
-      if (piece.error) throw Error("{}", piece.error->cause);
+      if (piece.error) throw Error(fmt::format("{}", piece.error->cause));
       text += piece.header.value_or("") + piece.bytes;
     }
   }
@@ -66,20 +66,20 @@ void check_bad_files(const GraphNode& source) {
 
 void check_reading(const GraphNode& source, const std::string& sample) {
   const Recording recording = Reader(source).probe(sample);
-  if (!recording.error.empty()) throw Error("{}: {}", sample, recording.error);
+  if (!recording.error.empty()) throw Error(fmt::format("{}: {}", sample, recording.error));
   const NodeInstance instance(*source.type, source.settings);
   const Index clips = std::min<Index>(recording.clip_count(), 16);
   const auto nth = [&](Index i) { return i + 1 == clips ? recording.clip_count() - 1 : i; };
   std::vector<Doubles> in_order;
   for (Index i = 0; i < clips; ++i) {
     if (!std::isfinite(largest(in_order.emplace_back(read_clip(instance, recording, nth(i))))))
-      throw Violation("it leaves part of clip {} unwritten, or gives samples that are not finite", nth(i));
+      throw Violation(fmt::format("it leaves part of clip {} unwritten, or gives samples that are not finite", nth(i)));
   }
   with_threads(8, [&] {
     parallel_for(8 * clips, [&](Index turn) {
       const Index i = clips - 1 - turn % clips;
       if (read_clip(instance, recording, nth(i)) != in_order[i])
-        throw Violation("clip {} differs when threads read at once", nth(i));
+        throw Violation(fmt::format("clip {} differs when threads read at once", nth(i)));
     });
   });
 }

@@ -102,7 +102,7 @@ void check_outputs(const Trial& trial, bool training) {
     if (open->prepared.weights != tested.prepared.weights) continue;
     take_clip(*open, tested, 0);
     if (!is_close(to_doubles(open->infer().call.outputs), to_doubles(clip_of(outputs, 0)), bf16_tolerance))
-      throw Violation("its result differs if the {} axis has any length; see output_length", axis);
+      throw Violation(fmt::format("its result differs if the {} axis has any length; see output_length", axis));
   }
 }
 
@@ -119,9 +119,9 @@ void check_batches(const Trial& trial) {
       if (own == in_batch) continue;
       if (!is_close(own, in_batch, bf16_tolerance))
         throw Violation("outside training, a clip's result depends on the others in its batch");
-      throw Violation(
+      throw Violation(fmt::format(
           "outside training, a clip's last digits differ in a batch of {}; add up in the same order for any batch",
-          clips);
+          clips));
     }
   }
 }
@@ -158,7 +158,8 @@ void check_gradients(const Trial& trial, bool training, const Differences& diffe
   for (std::size_t which = 0; which < gradients.size(); ++which) {
     const Doubles& gradient = gradients[which];
     if (std::isnan(largest(gradient)))
-      throw Violation("it leaves part of the gradient of {} unwritten, or gives NaN", name_of(tested, which));
+      throw Violation(
+          fmt::format("it leaves part of the gradient of {} unwritten, or gives NaN", name_of(tested, which)));
     Doubles& values = which < given.inputs.size() ? given.inputs[which] : given.weights[which - given.inputs.size()];
     for (int attempt = 0; attempt < 12 && !gradient.empty(); ++attempt) {
       const Index last = std::ssize(values) - 1, at = attempt < 2 ? attempt * last : random.below(last + 1);
@@ -170,8 +171,8 @@ void check_gradients(const Trial& trial, bool training, const Differences& diffe
       if (std::abs(gradient[at] - nearest) <=
           differences.tolerance * largest(gradient) + std::fmax(below_noise, above_noise))
         continue;
-      throw Violation("the gradient of {} is {:.6g} at position {}, but finite differences give {:.6g}",
-                      name_of(tested, which), gradient[at], at, (below + above) / 2);
+      throw Violation(fmt::format("the gradient of {} is {:.6g} at position {}, but finite differences give {:.6g}",
+                                  name_of(tested, which), gradient[at], at, (below + above) / 2));
     }
   }
   if (!tested.prepared.learns()) return;
@@ -184,7 +185,7 @@ void check_gradients(const Trial& trial, bool training, const Differences& diffe
     Doubles expected = gradients[which];
     for (double& value : expected) value += sum_so_far;
     if (!is_close(tested.backward(run, directions, {.sum_so_far = sum_so_far})[which], expected, 1e-3))
-      throw Violation("it overwrites the gradient of {}, where it must add to it", name_of(tested, which));
+      throw Violation(fmt::format("it overwrites the gradient of {}, where it must add to it", name_of(tested, which)));
   }
 }
 
@@ -207,9 +208,9 @@ void check_edge_inputs(const Trial& trial, bool training, bool may_refuse) {
       }
       for (std::size_t i = 0; i < results.size(); ++i) {
         if (std::isfinite(largest(results[i]))) continue;
-        throw Violation("{} is not finite if every input is {}{}",
-                        i == 0 ? "the output" : "the gradient of " + name_of(tested, i - 1), value,
-                        short_clip ? ", in the shortest clip" : "");
+        throw Violation(fmt::format("{} is not finite if every input is {}{}",
+                                    i == 0 ? "the output" : "the gradient of " + name_of(tested, i - 1), value,
+                                    short_clip ? ", in the shortest clip" : ""));
       }
     }
   }

@@ -8,7 +8,7 @@ namespace sonoflow::check {
 namespace {
 
 void require_in_bounds(const Buffer& buffer, const std::string& name) {
-  if (was_overrun(buffer)) throw Violation("it writes before the start or past the end of {}", name);
+  if (was_overrun(buffer)) throw Violation(fmt::format("it writes before the start or past the end of {}", name));
 }
 
 /// Of all that a call has allocated itself.

@@ -55,10 +55,10 @@ class Stretches {
     for (std::size_t i = 0; i < whole_inputs_.size(); ++i)
       disturb_outside(tested_.inputs[i], input_axis(i), first_needed - start, stop - start);
     if (agrees(tested_.infer().call.outputs, start / hop, first, end)) return;
-    throw Violation(
+    throw Violation(fmt::format(
         "its output steps {} to {} differ in a block of a long file; it needs more of the {} axis than set_local "
         "declares (hop {}, before {}, after {})",
-        first, end - 1, axis_, hop, before, after);
+        first, end - 1, axis_, hop, before, after));
   }
 
   void check_state() {

@@ -17,7 +17,7 @@ ExitCode cache(const Options& options, CallContext& /*context*/) {
   for (const DiskCache::Entry& entry : entries) {
     std::error_code error;
     if (!fs::remove(entry.path, error) && error)
-      throw Error("cannot remove {}: {}", entry.path.string(), error.message());
+      throw Error(fmt::format("cannot remove {}: {}", entry.path.string(), error.message()));
   }
   fmt::print("{}: removed {} entries, {:.3f} GB\n", folder, entries.size(), gigabytes);
   return all_done;

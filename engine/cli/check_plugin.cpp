@@ -134,7 +134,7 @@ std::vector<Trial> trials_in(const Model& model) {
 }  // namespace
 
 ExitCode check_plugin(const Options& options, CallContext& context) {
-  if (!fs::is_regular_file(options.plugin)) throw UsageError("--plugin: {} is not a file", options.plugin);
+  if (!fs::is_regular_file(options.plugin)) throw UsageError(fmt::format("--plugin: {} is not a file", options.plugin));
   Registry& registry = context.registry;
   registry.load(options.plugin);
   const std::vector<Trial> trials = options.graph.empty()

@@ -63,8 +63,8 @@ ExitCode nodes(const Options& options, CallContext& context) {
     return all_done;
   }
   if (!options.graph.empty()) {
-    throw UsageError("there is no node type \"{}\"; there are {}", options.graph,
-                     fmt::join(std::views::keys(context.registry.types()), ", "));
+    throw UsageError(fmt::format("there is no node type \"{}\"; there are {}", options.graph,
+                                 fmt::join(std::views::keys(context.registry.types()), ", ")));
   }
   std::vector<std::vector<std::string>> rows;
   for (const auto& [name, type] : context.registry.types()) {

@@ -8,7 +8,7 @@ namespace sonoflow::cli {
 ExitCode new_plugin(const Options& options, CallContext& context) {
   const fs::path folder = options.output;
   if (folder.empty() || (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))))
-    throw UsageError("\"{}\" is not a new or empty folder", options.output);
+    throw UsageError(fmt::format("\"{}\" is not a new or empty folder", options.output));
   // The folder's name becomes the plugin's and the node's, as far as C++ and CMake allow.
   const std::string base = fs::weakly_canonical(fs::absolute(folder) / "x").parent_path().filename().string();
   std::string name = boost::trim_copy_if(boost::regex_replace(lower_case(base), boost::regex("[^a-z0-9]+"), "_"),

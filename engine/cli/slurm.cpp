@@ -59,7 +59,7 @@ class JobFolder {
     if (!fs::exists(*this / "jobs")) return {};
     const Words words = words_of(read_text(*this / "jobs", max_job_file_bytes).c_str());
     if (words.size() != 2)
-      throw Error("{} should hold two job numbers; remove it if nothing is queued", *this / "jobs");
+      throw Error(fmt::format("{} should hold two job numbers; remove it if nothing is queued", *this / "jobs"));
     return {JobId(words[0]), JobId(words[1])};
   }
 
@@ -76,7 +76,7 @@ class JobFolder {
                                array.cluster.empty() ? "--federation" : "--clusters=" + array.cluster});
     Process squeue(words);
     std::istringstream lines(squeue.output().read_rest());
-    if (!squeue.succeeded()) throw Error("squeue failed: {}", squeue.errors());
+    if (!squeue.succeeded()) throw Error(fmt::format("squeue failed: {}", squeue.errors()));
     for (std::string line; std::getline(lines, line);) {  // with --clusters, one line is "CLUSTER: NAME"
       std::string id, state;
       std::istringstream(line) >> id >> state;
@@ -89,8 +89,8 @@ class JobFolder {
   void require_idle() const {
     if (queued().empty()) return;
     const std::vector<JobId> ids = job_ids();
-    throw Error("Slurm still has the jobs {} and {} for this output; wait, or scancel them", ids[0].number,
-                ids[1].title());
+    throw Error(fmt::format("Slurm still has the jobs {} and {} for this output; wait, or scancel them", ids[0].number,
+                            ids[1].title()));
   }
 
  private:
@@ -125,7 +125,7 @@ ExitCode submit(const Options& options, CallContext& context, const JobFolder& j
     throw UsageError("--trace: all tasks would write the same file; trace one --shard instead");
   for (const std::string& option : options.slurm.sbatch) {
     if (option.starts_with("--array") || option.starts_with("-a"))
-      throw UsageError("--sbatch {}: sonoflow sets the array; see --tasks and --at-once", option);
+      throw UsageError(fmt::format("--sbatch {}: sonoflow sets the array; see --tasks and --at-once", option));
   }
   // Exit code 3 means that the command finished, though some inputs failed.
   constexpr const char* wrapper = "#!/bin/sh\n{} || {{ code=$?; [ $code = 3 ] || exit $code; }}\n{}";
@@ -166,7 +166,7 @@ echo "$array $merge" > {jobs}
   }
   Process shell({"/bin/sh", fs::absolute(job / "submit.sh")});
   shell.output().read_rest();
-  if (!shell.succeeded()) throw Error("submitting failed: {}", shell.errors());
+  if (!shell.succeeded()) throw Error(fmt::format("submitting failed: {}", shell.errors()));
   fmt::print("submitted {} tasks as job {}, and their merge as job {}\n", tasks, job.job_ids().at(0).number,
              job.job_ids().at(1).title());
   console::note(fmt::format("logs are in {}; `{}` shows how far they are", job / "",
@@ -222,7 +222,7 @@ ExitCode slurm_crossval(const Options& options, CallContext& context) {
 
 ExitCode slurm_status(const Options& options, CallContext& /*context*/) {
   const JobFolder job(options.output);
-  if (!fs::exists(job / "job.json")) throw Error("{} holds no job of `sonoflow slurm`", job / "");
+  if (!fs::exists(job / "job.json")) throw Error(fmt::format("{} holds no job of `sonoflow slurm`", job / ""));
   const json::object facts = json::parse(read_text(job / "job.json", max_job_file_bytes)).as_object();
   const std::map<std::string, Index> queued = job.queued();
   const Index tasks = facts.at("tasks").as_int64();

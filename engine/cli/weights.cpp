@@ -42,7 +42,8 @@ ExitCode weights(const Options& options, CallContext& /*context*/) {
   for (const std::string& name : options.inputs) {
     const auto hub = find_hub_file(name);
     if (!hub)
-      throw UsageError("\"{}\" is neither a listed network nor a model's name, such as timm/vgg16.tv_in1k", name);
+      throw UsageError(
+          fmt::format("\"{}\" is neither a listed network nor a model's name, such as timm/vgg16.tv_in1k", name));
     files.push_back(*hub);
   }
   if (files.empty() && options.action == "download")
@@ -60,7 +61,7 @@ ExitCode weights(const Options& options, CallContext& /*context*/) {
     } else if (copy) {
       all_intact = verify(hub, *copy) && all_intact;
     } else if (!options.inputs.empty()) {
-      throw Error("{} has not been downloaded", hub.name);
+      throw Error(fmt::format("{} has not been downloaded", hub.name));
     }
   }
   return all_intact ? all_done : failed;

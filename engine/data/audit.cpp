@@ -48,7 +48,7 @@ std::vector<Rows> alike(const std::vector<Recording>& recordings, const Reader& 
       try {
         digests[i] = sound_digest(recordings[rows[i]], reader, length);
       } catch (const Error& error) {
-        throw Error("{}: {}", recordings[rows[i]].path, error.what());
+        throw Error(fmt::format("{}: {}", recordings[rows[i]].path, error.what()));
       }
     }
   });
@@ -129,7 +129,7 @@ std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader) {
     for (const std::string& remark : recording.remarks) console::warn(recording.path + ": " + remark);
   }
   if (!failures.empty())
-    throw Error("{} of {} files cannot be read:{}", failures.size(), recordings.size(), listing(failures));
+    throw Error(fmt::format("{} of {} files cannot be read:{}", failures.size(), recordings.size(), listing(failures)));
   std::vector<Recording> by_row;
   for (const Example& example : dataset.examples) by_row.push_back(recordings[positions[example.path]]);
   return by_row;
@@ -218,8 +218,8 @@ Audit::Audit(const Dataset& dataset, const std::vector<Split>& splits, const std
   }
   if (!leaks.empty() && !allow_copies) {
     leaks.erase(std::ranges::unique(leaks).begin(), leaks.end());  // of a file's stretches
-    throw Error("the same audio is in both training and test; remove the copies, or pass --allow-copies:{}",
-                listing(leaks));
+    throw Error(fmt::format("the same audio is in both training and test; remove the copies, or pass --allow-copies:{}",
+                            listing(leaks)));
   }
   if (!leaks.empty()) remarks.push_back(fmt::format("{} test files have a copy in training", leaks.size()));
   shared_groups = std::ssize(shared);

@@ -93,10 +93,10 @@ void refuse_unread_times(const Table& table, const Columns& columns) {
     if (times.empty() || !varies_within(table, {columns.file}, column)) continue;
     for (const auto& [start, starts] : earlier) {
       if (!starts_before_ends(starts, times)) continue;
-      throw Error(
+      throw Error(fmt::format(
           "{}: the columns \"{}\" and \"{}\" may be starts and ends, since a file's rows differ in them. Name them "
           "with --start-column and --end-column, or pass --ignore-column if they are something else",
-          table.path().string(), table.heading(start), table.heading(column));
+          table.path().string(), table.heading(start), table.heading(column)));
     }
     earlier[column] = std::move(times);
   }
@@ -105,10 +105,10 @@ void refuse_unread_times(const Table& table, const Columns& columns) {
 void refuse_unread_absences(const Table& table, const Columns& columns) {
   for (const std::size_t column : unexplained_columns(table, columns)) {
     if (!may_deny_labels(table, columns, column)) continue;
-    throw Error(
+    throw Error(fmt::format(
         "{}: the column \"{}\" may say that some rows' labels are absent. If so, give it the heading \"present\", with "
         "1 and 0; if every row's label is there, pass --ignore-column {}",
-        table.path().string(), table.heading(column), shell_line({table.heading(column)}));
+        table.path().string(), table.heading(column), shell_line({table.heading(column)})));
   }
 }
 

@@ -32,7 +32,7 @@ class ColumnChooser {
     choose_times();
     chosen_.channel = take(best(Meaning::channel));
     if (!options_.channel.empty() && !chosen_.channel && !may_lack_columns())
-      throw UsageError("--channel: {} has no column of channels", table_.path().string());
+      throw UsageError(fmt::format("--channel: {} has no column of channels", table_.path().string()));
     chosen_.score = best(Meaning::score);
     choose_labels();
     choose_presence();
@@ -106,7 +106,8 @@ class ColumnChooser {
     if (name.empty()) return std::nullopt;
     const Column column = table_.find_named(name);
     if (!column && !may_lack_columns())
-      throw Error("{}: has no column {}; it has {}", table_.path().string(), name, fmt::join(table_.headings(), ", "));
+      throw Error(fmt::format("{}: has no column {}; it has {}", table_.path().string(), name,
+                              fmt::join(table_.headings(), ", ")));
     return take(column);
   }
 
@@ -239,17 +240,17 @@ class ColumnChooser {
       const auto differs = [&](const TableRow& row) { return row.cells[other] != row.cells[start]; };
       if (chosen_.headings[other].rank == chosen_.headings[start].rank && holds_only(other, is_number) &&
           std::ranges::any_of(table_.rows(), differs)) {
-        throw Error("{}: both {} and {} look like starts; choose with --start-column and --end-column",
-                    table_.path().string(), quoted(start), quoted(other));
+        throw Error(fmt::format("{}: both {} and {} look like starts; choose with --start-column and --end-column",
+                                table_.path().string(), quoted(start), quoted(other)));
       }
     }
   }
 
   [[noreturn]] void refuse_time(std::size_t column) const {
-    throw Error(
+    throw Error(fmt::format(
         "{}: the column {} looks like times, but no start and end are known. Name them with --start-column and "
         "--end-column or --duration-column, or pass --ignore-times if each label is for its whole file",
-        table_.path().string(), quoted(column));
+        table_.path().string(), quoted(column)));
   }
 
   void choose_labels() {
@@ -295,10 +296,10 @@ class ColumnChooser {
       const bool is_division = kind == Meaning::other_division || kind == Meaning::part;
       const bool is_settled = chosen_.part || (chosen_.fold && !marks_part(column));
       if (is_division && !is_settled && holds_values(column)) {
-        throw Error(
+        throw Error(fmt::format(
             "{}: the column {} looks like a division of the data; name it with --fold-column, --split-column or "
             "--ignore-column",
-            table_.path().string(), quoted(column));
+            table_.path().string(), quoted(column)));
       }
     }
     if (!chosen_.has_labels()) return;

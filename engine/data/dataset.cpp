@@ -20,7 +20,7 @@ bool has_times(const Annotations& data) {
 /// The first row whose name the pattern does not fit, in which case nothing has changed.
 std::optional<std::string> group_by_name(std::vector<Annotation>& rows, const std::string& pattern) {
   const boost::regex expression(pattern, boost::regex::no_except);
-  if (expression.status() != 0) throw UsageError("--group {} is not a regular expression", pattern);
+  if (expression.status() != 0) throw UsageError(fmt::format("--group {} is not a regular expression", pattern));
   const bool sees_whole_path = pattern.find('/') != std::string::npos;
   std::vector<std::string> groups;
   for (const Annotation& row : rows) {
@@ -44,7 +44,7 @@ bool has_files_that_share_a_group(const std::vector<Annotation>& rows) {
 void require_known_words(const DataRequest& options) {
   const auto require = [](const char* option, const std::string& value, const std::vector<std::string>& words) {
     if (!value.empty() && !contains(words, value))
-      throw UsageError("{} is {}, but must be one of {}", option, value, fmt::join(words, ", "));
+      throw UsageError(fmt::format("{} is {}, but must be one of {}", option, value, fmt::join(words, ", ")));
   };
   require("--time-unit", options.time_unit, {"s", "ms", "minutes", "samples"});
   require("--split", options.split, {"train", "validation", "test", "all"});
@@ -53,8 +53,8 @@ void require_known_words(const DataRequest& options) {
 void check_chosen_groups(Annotations& data, const DataRequest& options) {
   if (options.purpose != Purpose::training || has_files_that_share_a_group(data.rows)) return;
   if (!options.group_pattern.empty()) {
-    throw UsageError("--group {} groups nothing: no two files share a group, and the first one's is \"{}\"",
-                     options.group_pattern, data.rows[0].example.group);
+    throw UsageError(fmt::format("--group {} groups nothing: no two files share a group, and the first one's is \"{}\"",
+                                 options.group_pattern, data.rows[0].example.group));
   }
   if (!options.group_column.empty())
     data.findings.doubts.add("column of groups puts no two files together", options.group_column);
@@ -66,7 +66,7 @@ void settle_groups(Annotations& data, const DataRequest& options, bool is_dcase)
   if (!options.group_pattern.empty()) {
     const std::optional<std::string> misfit = group_by_name(data.rows, options.group_pattern);
     if (misfit && options.purpose != Purpose::test_set)
-      throw UsageError("--group {} finds nothing in {}", options.group_pattern, *misfit);
+      throw UsageError(fmt::format("--group {} finds nothing in {}", options.group_pattern, *misfit));
     if (misfit)
       data.findings.doubts.add("name of the test set does not fit --group, which is not applied to it", *misfit);
     data.has_groups = data.has_groups || !misfit;
@@ -108,14 +108,15 @@ std::vector<std::string> sorted_labels(const Annotations& data) {
   const std::string& source = data.findings.source;
   std::set<std::string> distinct;
   for (const Annotation& row : data.rows) distinct.insert(row.labels.begin(), row.labels.end());
-  if (distinct.empty()) throw Error("{}: has no labels; its tables are empty, or their labels are blank", source);
+  if (distinct.empty())
+    throw Error(fmt::format("{}: has no labels; its tables are empty, or their labels are blank", source));
   std::map<std::string, std::string> spellings;
   for (const std::string& label : distinct) {
-    if (!is_utf8(label)) throw Error("{}: the label \"{}\" is not UTF-8", source, label);
+    if (!is_utf8(label)) throw Error(fmt::format("{}: the label \"{}\" is not UTF-8", source, label));
     const std::string& first = spellings.try_emplace(folded(label), label).first->second;
     if (first != label)
-      throw Error(R"({}: the labels "{}" and "{}" differ only in case or width; spell them alike)", source, first,
-                  label);
+      throw Error(fmt::format(R"({}: the labels "{}" and "{}" differ only in case or width; spell them alike)", source,
+                              first, label));
   }
   return {distinct.begin(), distinct.end()};
 }
@@ -156,10 +157,10 @@ void doubt_numeric_classes(Annotations& data) {
   if (likeness == Likeness::names) return;
   const Annotation& first = *std::ranges::find_if_not(data.rows, &std::string::empty, &Annotation::label_cell);
   if (likeness == Likeness::quantities) {
-    throw Error(
+    throw Error(fmt::format(
         "{}: the labels are numbers such as {}, and most of them differ, but this graph is a classifier. {}, and so "
         "does any graph that ends in rescale and squared_error. If they are classes, put a letter before each",
-        first.origin, first.label_cell, advice);
+        first.origin, first.label_cell, advice));
   }
   if (likeness == Likeness::few_quantities) {
     data.findings.doubts.add("column of labels looks like a quantity, and is taken as classes", first.origin, advice);
@@ -182,8 +183,8 @@ Annotations interpreted(Annotations data, const fs::path& path, const std::optio
                         const DataRequest& options) {
   const bool is_only_set = options.purpose != Purpose::test_set && !options.has_test_set;
   if (!options.time_unit.empty() && is_only_set && !has_times(data))
-    throw UsageError("--time-unit: {} has no times; name their columns with --start-column and --end-column",
-                     path.string());
+    throw UsageError(fmt::format(
+        "--time-unit: {} has no times; name their columns with --start-column and --end-column", path.string()));
   if (options.targets == TargetKind::none) {
     forget_labels(data);
   } else if (options.targets == TargetKind::numbers) {
@@ -193,7 +194,7 @@ Annotations interpreted(Annotations data, const fs::path& path, const std::optio
   }
   drop_repeated_rows(data);
   drop_unlabelled_files(data, options);
-  if (data.rows.empty()) throw Error("{}: has no labels; they are all blank", path.string());
+  if (data.rows.empty()) throw Error(fmt::format("{}: has no labels; they are all blank", path.string()));
   settle_groups(data, options, published && published->is_dcase);
   select_parts(data, options);
   return data;
@@ -235,7 +236,7 @@ void DataRequest::suit(const Graph& graph) {
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataRequest& options) {
   require_known_words(options);
   if (options.targets == TargetKind::none && options.purpose != Purpose::training)
-    throw UsageError("{}", nothing_to_score);
+    throw UsageError(fmt::format("{}", nothing_to_score));
   const std::optional<PublishedSet> published = published_set(path, options);
   Annotations data = read_layout(path, published, reader, options);
   const bool takes_one = options.targets == TargetKind::one_label;
@@ -243,12 +244,12 @@ Dataset load_dataset(const fs::path& path, const Reader& reader, const DataReque
     doubt_numeric_classes(data);
   data = interpreted(std::move(data), path, published, options);
   const std::optional<std::string> place = find_several_labels(data.rows);
-  if (place && options.targets == TargetKind::numbers) throw Error("{}; keep one number for it", *place);
+  if (place && options.targets == TargetKind::numbers) throw Error(fmt::format("{}; keep one number for it", *place));
   if (place && takes_one) {
     throw Error(
-        "{}, but the graph takes one label; compact-cnn takes more with --set labels=several, and "
-        "--label-column reads one column alone",
-        *place);
+        fmt::format("{}, but the graph takes one label; compact-cnn takes more with --set labels=several, and "
+                    "--label-column reads one column alone",
+                    *place));
   }
   Dataset dataset = numbered(std::move(data), options);
   if (published && dataset.folds.empty()) published->add_folds(dataset, reader);
@@ -291,7 +292,7 @@ std::vector<int> label_positions(const std::vector<std::string>& labels, const s
   for (const std::string& label : labels) {
     const auto found = places.find(folded(label));
     if (found == places.end())
-      throw Error("{} does not know the label \"{}\"; it has {}", owner, label, fmt::join(known, ", "));
+      throw Error(fmt::format("{} does not know the label \"{}\"; it has {}", owner, label, fmt::join(known, ", ")));
     positions.push_back(found->second);
   }
   return positions;

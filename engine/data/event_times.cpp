@@ -21,10 +21,10 @@ void fit_times(Dataset& dataset, const std::vector<Recording>& files) {
     const double duration = files[row].file_seconds;
     const double overrun = (span.runs_on ? span.start : span.end) - duration;
     if (overrun > allowed_overrun(duration)) {
-      throw Error(
+      throw Error(fmt::format(
           "{}: ends at {} s, but {} has only {:.3f} s. If the times are not in seconds, give --time-unit; if they are "
           "not positions in the files, --ignore-times gives each label to its whole file",
-          span.origin, span.end, files[row].path, duration);
+          span.origin, span.end, files[row].path, duration));
     }
     if (span.start > duration || (span.start == duration && span.end > duration) || span.end < 0) {
       dataset.findings.doubts.add("stretch(es) lie just outside their file, and are passed over", span.origin);

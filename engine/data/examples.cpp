@@ -220,7 +220,7 @@ ProbedDataset probe_examples(Dataset dataset, const Reader& reader, double windo
   if (dataset.several_labels() && !dataset.frame_targets && dataset.purpose == Purpose::training)
     doubt_constant_classes(dataset);
   print_contents(dataset, window);
-  if (dataset.development_rows().empty()) throw Error("{}: no example is left", dataset.findings.source);
+  if (dataset.development_rows().empty()) throw Error(fmt::format("{}: no example is left", dataset.findings.source));
   for (std::size_t row = 0; row < recordings.size(); ++row) {
     const std::optional<Span>& span = dataset.examples[row].span;
     if (!span) continue;

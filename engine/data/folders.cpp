@@ -123,8 +123,9 @@ void doubt_inner_folders(const FolderClasses& classes, const fs::path& root, con
   }
   const std::string inner = fmt::to_string(fmt::join(shown, ", "));
   if (classes.count == 1 && options.purpose == Purpose::training && options.targets == TargetKind::one_label) {
-    throw Error("{}: has only one class, \"{}\"; if the folders inside it ({}) are the classes, pass --class-level {}",
-                root.string(), classes.by_path.begin()->second, inner, classes.inner_level);
+    throw Error(fmt::format(
+        "{}: has only one class, \"{}\"; if the folders inside it ({}) are the classes, pass --class-level {}",
+        root.string(), classes.by_path.begin()->second, inner, classes.inner_level));
   }
   findings.doubts.add("level of folders inside the class folders is passed over", inner,
                       fmt::format("if those are the classes, pass --class-level {}", classes.inner_level));
@@ -141,10 +142,10 @@ void divide_by_folders(Annotations& data, const fs::path& root, const DataReques
     const Level& level = levels[depth];
     if (level.names.size() < 2 || (options.class_level > 0 && depth + 1 == root_depth + options.class_level)) continue;
     if (!has_parts && options.split != "all" && level.mixes_parts_with_others()) {
-      throw Error(
+      throw Error(fmt::format(
           "{}: the folders {} are partly named as training and test data; move the others, or pass --split all "
           "if they do not divide the data",
-          root.string(), fmt::join(level.names, ", "));
+          root.string(), fmt::join(level.names, ", ")));
     }
     const bool gives_parts = level.is_of_parts(), gives_folds = !has_folds && level.is_of_folds();
     for (std::size_t i = 0; i < paths.size(); ++i) {

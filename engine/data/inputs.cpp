@@ -89,7 +89,8 @@ Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) 
       paths.push_back(std::move(found.paths[i]));
     }
   }
-  if (paths.empty()) throw Error("found no {} files in {}", reader.file_kind(), fmt::join(arguments, ", "));
+  if (paths.empty())
+    throw Error(fmt::format("found no {} files in {}", reader.file_kind(), fmt::join(arguments, ", ")));
 }
 
 std::vector<Index> Inputs::sizes() const {
@@ -118,7 +119,7 @@ void Inputs::thaw(const fs::path& file) {
   const auto next = [&](Index& number) { return in >> number && in.get() == ' ' && std::getline(in, path, '\0'); };
   if (next(skipped)) root_ = path;
   for (Index size = 0; next(size); frozen_sizes_.push_back(size)) paths.push_back(path);
-  if (paths.empty() || !in.eof()) throw Error("{} is missing or damaged", file.string());
+  if (paths.empty() || !in.eof()) throw Error(fmt::format("{} is missing or damaged", file.string()));
 }
 
 void Inputs::include_in_root(const fs::path& folder) {

@@ -14,8 +14,8 @@ bool is_file(const std::string& path) {
 }
 
 [[noreturn]] void refuse_choice(const std::string& origin, const std::string& name, const AudioFinder::Paths& paths) {
-  throw Error("{}: \"{}\" fits both {} and {}; give more of its path, or --audio-folder", origin, name, paths[0],
-              paths[1]);
+  throw Error(fmt::format("{}: \"{}\" fits both {} and {}; give more of its path, or --audio-folder", origin, name,
+                          paths[0], paths[1]));
 }
 
 /// Among these headings, the manual says which one wins.
@@ -31,7 +31,8 @@ void refuse_sequence(const Table& table, const Columns& columns, const std::vect
                         words_in(table.heading(*columns.file)) == words_of("begin path");
   const auto is_elsewhere = [&](const Annotation& row) { return row.example.path != rows[0].example.path; };
   if (is_raven && std::ranges::any_of(rows, is_elsewhere))
-    throw Error("{}: covers several files, so it needs Raven's measurement File Offset (s)", table.path().string());
+    throw Error(fmt::format("{}: covers several files, so it needs Raven's measurement File Offset (s)",
+                            table.path().string()));
 }
 
 }  // namespace
@@ -58,7 +59,7 @@ LabelTableReader::LabelTableReader(const fs::path& root, const Reader& reader, c
       finder_(root, reader),
       other_finder_(options.audio_folder, reader) {
   if (std::error_code error; !options.audio_folder.empty() && !fs::is_directory(options.audio_folder, error))
-    throw UsageError("--audio-folder {} is not a folder", options.audio_folder);
+    throw UsageError(fmt::format("--audio-folder {} is not a folder", options.audio_folder));
 }
 
 /// A test set shares the option with the training data, so what lies with the test set comes first.
@@ -133,8 +134,8 @@ std::string LabelTableReader::locate(const Table& table, const TableRow& row, co
   const auto folder_in = [](const std::string& path) { return folded(path.substr(0, path.find_last_of("/\\") + 1)); };
   const std::string own = folder_in(written), other = folder_in(earlier->second);
   if (!own.ends_with(other) && !other.ends_with(own)) {
-    throw Error("{}: both {} and {} would be {}; one of them is missing, or needs --audio-folder", table.origin(row),
-                written, earlier->second, found[0]);
+    throw Error(fmt::format("{}: both {} and {} would be {}; one of them is missing, or needs --audio-folder",
+                            table.origin(row), written, earlier->second, found[0]));
   }
   return found[0];
 }
@@ -147,11 +148,11 @@ std::optional<Table> LabelTableReader::open(const fs::path& path) {
   if (std::optional<Table> table = Table::read(path, clues)) return table;
   const std::string head = trimmed(head_of(path));
   if (head.empty() && !recording_of(path).empty()) return std::nullopt;
-  throw Error(
+  throw Error(fmt::format(
       "{}: found no header with a file column ({}), and no row with a recording's name or with a start, an end and a "
       "label; its first line is \"{}\". --file-column and --label-column name other headings",
       path.string(), fmt::join(file_column, ", "),
-      head.substr(0, std::min<std::size_t>(head.find_first_of("\r\n"), 200)));
+      head.substr(0, std::min<std::size_t>(head.find_first_of("\r\n"), 200))));
 }
 
 /// Two columns say the same if each value of one always goes with the same value of the other.
@@ -170,8 +171,9 @@ void LabelTableReader::check_other_labels(const Table& table, const Columns& col
                               "--label-column chooses");
         break;
       }
-      throw Error(R"({}: both "{}" and "{}" look like labels, and they differ; choose one with --label-column)",
-                  table.origin(row), table.heading(label), table.heading(other));
+      throw Error(
+          fmt::format(R"({}: both "{}" and "{}" look like labels, and they differ; choose one with --label-column)",
+                      table.origin(row), table.heading(label), table.heading(other)));
     }
   }
 }
@@ -211,10 +213,10 @@ LabelTable LabelTableReader::read_rows(const Table& table, const Columns& column
   }
   if (table.rows().empty()) return result;
   if (!columns.file && recording.empty()) {
-    throw Error(
+    throw Error(fmt::format(
         "{}: has no column of files, and no recording is named {}; name its folder with --audio-folder, or the "
         "column with --file-column. Its columns are {}",
-        name, recording_names(table.path()).back(), fmt::join(table.headings(), ", "));
+        name, recording_names(table.path()).back(), fmt::join(table.headings(), ", ")));
   }
   refuse_channels(table, columns, *options_);
   if (columns.label) check_other_labels(table, columns, *columns.label);
@@ -248,7 +250,8 @@ LabelTable LabelTableReader::read_rows(const Table& table, const Columns& column
 void LabelTableReader::refuse_unknown_columns() const {
   if (options_->has_test_set || options_->purpose == Purpose::test_set) return;
   for (const std::string& name : options_->ignored_columns) {
-    if (!ignored_columns_.contains(name)) throw UsageError("--ignore-column {}: no table has that column", name);
+    if (!ignored_columns_.contains(name))
+      throw UsageError(fmt::format("--ignore-column {}: no table has that column", name));
   }
 }
 

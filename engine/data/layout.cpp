@@ -39,12 +39,13 @@ Annotations read_one_table(const fs::path& path, const std::optional<PublishedSe
                            const DataRequest& options) {
   if (options.purpose != Purpose::test_set && !options.has_test_set &&
       (options.class_level > 0 || !options.table_pattern.empty()))
-    throw UsageError("--class-level and --tables are for a folder, but the data is the table {}", path.string());
+    throw UsageError(
+        fmt::format("--class-level and --tables are for a folder, but the data is the table {}", path.string()));
   if (OwnResults().holds_unchanged(path)) {
-    throw Error(
+    throw Error(fmt::format(
         "{}: holds sonoflow's own predictions, and nobody has corrected them. If they are all right, name a copy "
         "of the file",
-        path.string());
+        path.string()));
   }
   Annotations data;
   data.findings.layout = published ? "a published set, with the table " + path.string() : "a table";
@@ -53,7 +54,7 @@ Annotations read_one_table(const fs::path& path, const std::optional<PublishedSe
                           data.findings);
   LabelTable table = tables.read(path, true, published);
   const bool lacks_labels = !table.has_labels && options.targets != TargetKind::none;
-  if (lacks_labels || table.rows.empty()) throw Error("{}", why_unlabelled(path, table));
+  if (lacks_labels || table.rows.empty()) throw Error(fmt::format("{}", why_unlabelled(path, table)));
   tables.refuse_unknown_columns();
   add_table(data, path.string(), std::move(table));
   return data;
@@ -104,7 +105,7 @@ class FolderReader {
       throw;
     } catch (const Error& error) {
       if (!has_class_folders() || is_chosen()) throw;
-      throw Error("{}\n{}", error.what(), table_advice);
+      throw Error(fmt::format("{}\n{}", error.what(), table_advice));
     }
   }
 
@@ -114,7 +115,7 @@ class FolderReader {
       if (table.rows.empty()) {
         data_.findings.counted.add("table(s) have no rows", path);
       } else if (!table.has_labels && !table.names_files) {
-        throw Error("{}", why_unlabelled(path, table));
+        throw Error(fmt::format("{}", why_unlabelled(path, table)));
       } else {
         (table.has_labels ? labelled_ : unlabelled_).emplace_back(path, std::move(table));
       }
@@ -131,7 +132,8 @@ class FolderReader {
     for (const auto& [path, table] : labelled_) annotated.insert(table.rows[0].example.path);
     for (const std::string& path : survey_.other_texts) {
       if (!annotated.contains(tables_.recording_of(path)))
-        throw Error("{}: has a recording's name, but no row with a start, an end and a label. {}", path, table_advice);
+        throw Error(fmt::format("{}: has a recording's name, but no row with a start, an end and a label. {}", path,
+                                table_advice));
       data_.findings.doubts.add("text file(s) beside recordings are no tables, and are passed over", path);
     }
     for (const std::string& path : survey_.empty_tables) {
@@ -185,17 +187,17 @@ class FolderReader {
     for (const auto& [path, table] : unlabelled_) {
       const bool should_have_labels = !has_class_folders() || name_has(path, names_of_label_tables);
       if (should_have_labels && table.headings.size() > 1 && !divides(path, table))
-        throw Error("{}\n{}", why_unlabelled(path, table), table_advice);
+        throw Error(fmt::format("{}\n{}", why_unlabelled(path, table), table_advice));
     }
     if (classes_.by_path.empty()) {
-      throw Error(
+      throw Error(fmt::format(
           "{} has no folders of {} and no table of labels; make a folder for each class, or name a table and "
           "give --audio-folder{}",
-          folder_.string(), file_kind_, passed_over());
+          folder_.string(), file_kind_, passed_over()));
     }
     if (!classes_.doubt.empty()) {
-      throw Error("{}: {}, so either could be the classes; give their depth with --class-level, from 1",
-                  folder_.string(), classes_.doubt);
+      throw Error(fmt::format("{}: {}, so either could be the classes; give their depth with --class-level, from 1",
+                              folder_.string(), classes_.doubt));
     }
     doubt_inner_folders(classes_, folder_, options_, data_.findings);
     data_.findings.layout = "class folders";
@@ -239,10 +241,10 @@ class FolderReader {
     const bool is_in_doubt =
         may_be_predictions || (are_few && (first.names_files || classes_.by_path.contains(first.rows[0].example.path)));
     if (is_in_doubt && has_class_folders() && !is_chosen() && !is_metadata(first_path)) {
-      throw Error(
+      throw Error(fmt::format(
           "{}: the classes could be its folders, or the labels that {} table(s) such as {} give to {} of its {} "
           "recordings. Pass --class-level 1 for the folders, or --tables . for the tables",
-          folder_.string(), labelled_.size(), first_path, labelled.size(), survey_.audio.size());
+          folder_.string(), labelled_.size(), first_path, labelled.size(), survey_.audio.size()));
     }
     data_.findings.layout = labelled_.size() == 1 ? "the table " + first_path
                                                   : fmt::format("{} tables, such as {}", labelled_.size(), first_path);
@@ -276,10 +278,10 @@ class FolderReader {
         const FoundTable& first = *firsts.try_emplace(row.example.path, &found).first->second;
         if (&first == &found) continue;
         if (!is_chosen() && kind_of(first) != kind_of(found)) {
-          throw Error(
+          throw Error(fmt::format(
               "both {} and {} label {}, and one may be predictions or out of date. Name one as the data, or choose "
               "with --tables REGEX; --tables . joins them all",
-              first.first, found.first, row.example.path);
+              first.first, found.first, row.example.path));
         }
         if (merged.insert(row.example.path).second)
           data_.findings.doubts.add("recording(s) have several tables, which are joined", row.example.path);
@@ -333,7 +335,7 @@ Annotations read_recordings(const fs::path& path, const Reader& reader, const Da
   Annotations data;
   data.findings.layout = "recordings, which need no labels for this graph";
   for (const std::string& file : inputs.paths) data.rows.push_back({.example = {.path = file}, .origin = file});
-  if (data.rows.empty()) throw Error("{} holds no recordings", path.string());
+  if (data.rows.empty()) throw Error(fmt::format("{} holds no recordings", path.string()));
   if (inputs.skipped > 0) data.findings.note(fmt::format("{} other file(s) are passed over", inputs.skipped));
   return data;
 }
@@ -342,8 +344,9 @@ Annotations read_recordings(const fs::path& path, const Reader& reader, const Da
 void refuse_table_options(const fs::path& folder, const DataRequest& options, Findings& findings) {
   if (options.purpose == Purpose::test_set || options.has_test_set) return;
   if (!options.table_pattern.empty()) {
-    throw UsageError("--tables {} matches no table of labels in {}; --class-level 1 takes its folders as the classes",
-                     options.table_pattern, folder.string());
+    throw UsageError(
+        fmt::format("--tables {} matches no table of labels in {}; --class-level 1 takes its folders as the classes",
+                    options.table_pattern, folder.string()));
   }
   if (options.ignore_times) findings.doubts.add("option has no effect, since no table is read", "--ignore-times");
   for (const std::string* option :
@@ -351,8 +354,9 @@ void refuse_table_options(const fs::path& folder, const DataRequest& options, Fi
         &options.end_column, &options.duration_column, &options.split_column, &options.time_unit, &options.channel,
         &options.audio_folder}) {
     if (!option->empty())
-      throw UsageError("{} is a folder of {}, so it has no columns to name and no table for \"{}\"", folder.string(),
-                       options.targets == TargetKind::none ? "recordings" : "classes", *option);
+      throw UsageError(fmt::format("{} is a folder of {}, so it has no columns to name and no table for \"{}\"",
+                                   folder.string(), options.targets == TargetKind::none ? "recordings" : "classes",
+                                   *option));
   }
 }
 
@@ -362,7 +366,7 @@ Annotations read_layout(const fs::path& path, const std::optional<PublishedSet>&
                         const DataRequest& options) {
   std::error_code error;
   if (!fs::exists(path, error))
-    throw Error("{}: {}", path.string(), std::generic_category().message(error ? error.value() : ENOENT));
+    throw Error(fmt::format("{}: {}", path.string(), std::generic_category().message(error ? error.value() : ENOENT)));
   const bool is_folder = !published && fs::is_directory(path, error);
   Annotations data;
   if (options.targets == TargetKind::none && (is_folder || reader.knows_extension(path))) {

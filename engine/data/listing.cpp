@@ -12,7 +12,7 @@ namespace {
 void search(const fs::path& folder, std::set<fs::path>& seen, std::set<fs::path>& linked, Listing& found) {
   std::error_code error;
   const fs::directory_iterator entries(folder / ".", error);
-  if (error && seen.empty()) throw Error("{}: {}", folder.string(), error.message());
+  if (error && seen.empty()) throw Error(fmt::format("{}: {}", folder.string(), error.message()));
   if (error) return found.closed.push_back(folder.string());
   if (!seen.insert(fs::canonical(folder / ".")).second) return;
   for (const fs::directory_entry& entry : entries) {

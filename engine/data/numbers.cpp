@@ -88,14 +88,16 @@ class NumberColumn {
     const std::string place = fmt::format("{}: \"{}\"", origin, cell);
     const std::optional<Measurement> measured = parse_measurement(cell);
     if (!measured) {
-      throw Error(
+      throw Error(fmt::format(
           "{} is not a number. Write it without marks between thousands, or leave it blank if it is unknown; {}", place,
-          classes_advice);
+          classes_advice));
     }
-    if (std::abs(measured->value) > largest_number) throw Error("{} is beyond the limit of {}", place, largest_number);
+    if (std::abs(measured->value) > largest_number)
+      throw Error(fmt::format("{} is beyond the limit of {}", place, largest_number));
     if (unit_.empty()) unit_ = measured->unit;
     if (!measured->unit.empty() && measured->unit != unit_)
-      throw Error("{} is not in {}, as the rows before it are; give all numbers in one unit", place, unit_);
+      throw Error(
+          fmt::format("{} is not in {}, as the rows before it are; give all numbers in one unit", place, unit_));
     const bool is_ambiguous = could_group_thousands(measured->digits);
     if (measured->digits.find(',') != std::string::npos) {
       has_decimal_comma_ = has_decimal_comma_ || !is_ambiguous;
@@ -110,8 +112,8 @@ class NumberColumn {
   void finish(Findings& findings) const {
     const std::string& doubtful = has_decimal_comma_ ? ambiguous_point_ : ambiguous_comma_;
     if (!doubtful.empty()) {
-      throw Error("{} could be a fraction or thousands; write fractions with a point, and thousands with no mark",
-                  doubtful);
+      throw Error(fmt::format(
+          "{} could be a fraction or thousands; write fractions with a point, and thousands with no mark", doubtful));
     }
     if (has_decimal_comma_) findings.note("numbers: a comma is read as a decimal point");
     if (!unit_.empty()) findings.note("numbers: in " + unit_);

@@ -69,7 +69,7 @@ void select_parts(Annotations& data, const DataRequest& options) {
   const std::set<Part> parts = parts_in(data.rows);
   if (!chosen.empty()) {
     if (!has_parts || !parts.contains(part_of_word(chosen)))
-      throw UsageError("--split {}: {} has no such part", chosen, data.findings.source);
+      throw UsageError(fmt::format("--split {}: {} has no such part", chosen, data.findings.source));
     keep_only(data, part_of_word(chosen));
     return forget_parts(data);
   }
@@ -91,7 +91,8 @@ std::vector<Split> own_folds(const std::vector<Annotation>& rows) {
   if (blanks == std::ssize(names))
     return validation.held_out.empty() || validation.training.empty() ? std::vector<Split>() : std::vector{validation};
   if (blanks > 0)
-    throw Error("{}: has no fold, though other rows do", rows[std::ranges::find(names, "") - names.begin()].origin);
+    throw Error(fmt::format("{}: has no fold, though other rows do",
+                            rows[std::ranges::find(names, "") - names.begin()].origin));
   return folds_named(names);
 }
 

@@ -18,11 +18,11 @@ bool is_heading_of_places(const std::string& heading) {
 
 [[noreturn]] void refuse_place(const Table& table, std::size_t column, const PlacedRow& placed,
                                const std::string& rival) {
-  throw Error(
+  throw Error(fmt::format(
       "{}: its {} is \"{}\", but the only file found for it is {}, which belongs to \"{}\". Put the missing audio in a "
       "folder of that name, or pass --ignore-column {} if the column does not say where files lie",
       table.origin(*placed.row), table.heading(column), placed.row->cells[column], placed.path, rival,
-      shell_line({table.heading(column)}));
+      shell_line({table.heading(column)})));
 }
 
 /// One file cannot be in two places.

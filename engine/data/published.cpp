@@ -79,7 +79,7 @@ Rows rows_in(const std::set<fs::path>& lists, const std::unordered_map<std::stri
       }
     }
   }
-  if (rows.empty()) throw Error("{}: names no file of the data set", lists.begin()->string());
+  if (rows.empty()) throw Error(fmt::format("{}: names no file of the data set", lists.begin()->string()));
   return {rows.begin(), rows.end()};
 }
 
@@ -123,8 +123,8 @@ void PublishedSet::add_folds(Dataset& dataset, const Reader& reader) const {
     const std::set<fs::path>& training = lists["train"];
     const std::set<fs::path>& held_out = lists["evaluate"].empty() ? lists["test"] : lists["evaluate"];
     if (training.empty() || held_out.empty())
-      throw Error("{} lacks fold{}_{}", (root / setup_folder).string(), number,
-                  training.empty() ? "train" : "evaluate");
+      throw Error(fmt::format("{} lacks fold{}_{}", (root / setup_folder).string(), number,
+                              training.empty() ? "train" : "evaluate"));
     Split fold{
         .name = std::to_string(number), .training = rows_in(training, rows_by_file, reader, dataset), .held_out = {}};
     fold.held_out = rows_in(held_out, rows_by_file, reader, dataset);

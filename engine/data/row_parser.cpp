@@ -80,7 +80,7 @@ std::vector<TableRow> rows_of_json_lines(std::string_view text, const fs::path& 
     boost::system::error_code error;
     const boost::json::value value = boost::json::parse(line, error);
     if (!value.is_object() && skip_faults) continue;
-    if (!value.is_object()) throw Error("{}:{}: is not a JSON object", path.string(), number);
+    if (!value.is_object()) throw Error(fmt::format("{}:{}: is not a JSON object", path.string(), number));
     TableRow row{.line = number, .cells = {}};
     for (const auto& [key, item] : value.get_object()) {
       const auto [entry, is_new] = columns.try_emplace(key, columns.size());
@@ -92,7 +92,7 @@ std::vector<TableRow> rows_of_json_lines(std::string_view text, const fs::path& 
                                                     : boost::json::serialize(item);
     }
     if (columns.size() > max_keys && skip_faults) break;
-    if (columns.size() > max_keys) throw Error("{}: has more than {} keys", path.string(), max_keys);
+    if (columns.size() > max_keys) throw Error(fmt::format("{}: has more than {} keys", path.string(), max_keys));
     rows.push_back(std::move(row));
   }
   for (TableRow& row : rows) row.cells.resize(columns.size());

@@ -14,7 +14,8 @@ Shard Shard::parse(const std::string& text) {
   std::istringstream in(text);
   if (!(in >> shard.index >> slash >> shard.count) || !in.eof() || slash != '/' || shard.index < 0 ||
       shard.index >= shard.count || shard.count > max_count) {
-    throw UsageError("--shard is {}, but must be I/N, with I from 0 to N - 1 and N at most {}", text, max_count);
+    throw UsageError(
+        fmt::format("--shard is {}, but must be I/N, with I from 0 to N - 1 and N at most {}", text, max_count));
   }
   return shard;
 }

@@ -56,7 +56,8 @@ std::vector<Split> folds_named(const std::vector<std::string>& names) {
   std::map<std::pair<std::size_t, std::string>, Rows> members;  // by length first, so that 2 precedes 10
   for (int row = 0; row < std::ssize(names); ++row)
     members[{names[row].size(), names[row]}].push_back(rows.emplace_back(row));
-  if (members.size() > max_folds) throw Error("the data has {} folds; the limit is {}", members.size(), max_folds);
+  if (members.size() > max_folds)
+    throw Error(fmt::format("the data has {} folds; the limit is {}", members.size(), max_folds));
   std::vector<Split> folds;
   folds.reserve(members.size());
   for (const auto& [key, held_out] : members) folds.push_back(split_off(key.second, rows, held_out));

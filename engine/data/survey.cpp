@@ -104,8 +104,9 @@ void sort_text(const std::string& path, Sniffer& sniffer, LabelTableReader& tabl
   const bool has_recording = !tables.recording_of(path).empty();
   if (content == Content::unreadable &&
       (has_recording || !has_extension(path, ".txt") || path.ends_with(".selections.txt"))) {
-    throw Error("{}: looks like a table, but is not UTF-8 text with tabs, commas or semicolons; save it so. {}", path,
-                table_advice);
+    throw Error(
+        fmt::format("{}: looks like a table, but is not UTF-8 text with tabs, commas or semicolons; save it so. {}",
+                    path, table_advice));
   }
   if (has_recording) return (content == Content::empty ? survey.empty_tables : survey.other_texts).push_back(path);
   Occurrences& occurrences = has_extension(path, ".txt") ? findings.counted : findings.doubts;
@@ -118,10 +119,11 @@ Survey survey_folder(const fs::path& folder, const Reader& reader, const DataReq
                      Findings& findings) {
   const Listing listing = list_files(folder);
   if (!listing.closed.empty())
-    throw Error("{}: this folder cannot be read, so the data would be incomplete", listing.closed[0]);
+    throw Error(fmt::format("{}: this folder cannot be read, so the data would be incomplete", listing.closed[0]));
   for (const std::string& path : listing.hidden) findings.counted.add("hidden file(s) are passed over", path);
   const boost::regex wanted(options.table_pattern, boost::regex::no_except);
-  if (wanted.status() != 0) throw UsageError("--tables {} is not a regular expression", options.table_pattern);
+  if (wanted.status() != 0)
+    throw UsageError(fmt::format("--tables {} is not a regular expression", options.table_pattern));
   Survey survey;
   Sniffer sniffer(reader, options, tables);
   OwnResults own_results;
@@ -139,7 +141,8 @@ Survey survey_folder(const fs::path& folder, const Reader& reader, const DataReq
     } else if (options.class_level > 0 || !boost::regex_search(path.substr(folder.string().size()), wanted)) {
       findings.counted.add("table(s) are passed over, as the options ask", path);
     } else if (is_foreign || is_sheet_of_labels(path)) {
-      throw Error("{}: annotations in this format cannot be read; export them as CSV. {}", path, table_advice);
+      throw Error(
+          fmt::format("{}: annotations in this format cannot be read; export them as CSV. {}", path, table_advice));
     } else if (is_sheet) {
       findings.doubts.add("file(s) may hold labels, but are in a format that is not read", path, "save labels as CSV");
     } else if (own_results.holds_unchanged(path)) {

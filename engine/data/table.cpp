@@ -48,10 +48,11 @@ Table::Table(const fs::path& path, const std::vector<ColumnNames>& required, con
     std::vector<std::string> wanted;
     for (const ColumnNames& names : required)
       wanted.push_back(fmt::format("a {} column ({})", names[0], fmt::join(names, ", ")));
-    throw Error("{}: found no header with {}; its first line is \"{}\"", path.string(), fmt::join(wanted, " and "),
-                text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 200)));
+    throw Error(fmt::format("{}: found no header with {}; its first line is \"{}\"", path.string(),
+                            fmt::join(wanted, " and "),
+                            text.substr(0, std::min<std::size_t>(text.find_first_of("\r\n"), 200))));
   }
-  if (rows_.empty()) throw Error("{}: has no rows below its header", path_.string());
+  if (rows_.empty()) throw Error(fmt::format("{}: has no rows below its header", path_.string()));
 }
 
 std::optional<Table> Table::read(const fs::path& path, const TableClues& clues) {
@@ -148,12 +149,12 @@ void Table::read_rows(RowParser& parser) {
 }
 
 void Table::check_row(const TableRow& row, const RowParser& parser) const {
-  if (parser.unclosed()) throw Error("{}: a quote is never closed", origin(row));
+  if (parser.unclosed()) throw Error(fmt::format("{}: a quote is never closed", origin(row)));
   if (parser.swallowed_separators() >= std::max<std::size_t>(width() - 1, 1))
-    throw Error("{}: a quote runs on over the rows below; close it, or remove it", origin(row));
+    throw Error(fmt::format("{}: a quote runs on over the rows below; close it, or remove it", origin(row)));
   if (row.cells.size() > width()) {
-    throw Error("{}: has {} cells, but the {} has {}; put quotes round a cell that holds the separator", origin(row),
-                row.cells.size(), has_header() ? "header" : "first row", width());
+    throw Error(fmt::format("{}: has {} cells, but the {} has {}; put quotes round a cell that holds the separator",
+                            origin(row), row.cells.size(), has_header() ? "header" : "first row", width()));
   }
 }
 
@@ -162,7 +163,7 @@ std::optional<std::size_t> Table::find(const ColumnNames& names) const {
     const auto found = std::ranges::find(header_.cells, name, column_key);
     if (found == header_.cells.end()) continue;
     if (!is_sample_ && std::ranges::count(header_.cells, name, column_key) > 1)
-      throw Error("{}: two columns are named {}", origin(header_), name);
+      throw Error(fmt::format("{}: two columns are named {}", origin(header_), name));
     return found - header_.cells.begin();
   }
   return std::nullopt;
@@ -174,7 +175,7 @@ std::optional<std::size_t> Table::find_named(const std::string& name) const {
 }
 
 const std::string& Table::cell(const TableRow& row, std::size_t column) const {
-  if (row.cells[column].empty()) throw Error("{}: the column {} is empty", origin(row), heading(column));
+  if (row.cells[column].empty()) throw Error(fmt::format("{}: the column {} is empty", origin(row), heading(column)));
   return row.cells[column];
 }
 
@@ -182,7 +183,7 @@ std::string Table::origin(const TableRow& row) const { return fmt::format("{}:{}
 
 std::string head_of(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) throw Error("{}: {}", path.string(), std::generic_category().message(errno));
+  if (!file) throw Error(fmt::format("{}: {}", path.string(), std::generic_category().message(errno)));
   std::string head(head_bytes, '\0');
   file.read(head.data(), std::ssize(head));
   head.resize(file.gcount());

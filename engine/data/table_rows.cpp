@@ -14,10 +14,10 @@ void refuse_unknown_unit(const Table& table, const Heading& heading, std::size_t
   const std::string& cell = row.cells[column];
   const bool is_clock_time = heading.is_clock && cell.find(':') != std::string::npos;
   if (heading.unknown_unit.empty() || is_clock_time || parse_number(cell) == 0.0) return;
-  throw Error(
+  throw Error(fmt::format(
       "{}: \"{}\" in the column {} cannot be read in the unit \"{}\". Write the times as seconds or as mm:ss, under "
       "a heading that says so, or give their unit with --time-unit",
-      table.origin(row), cell, table.heading(column), heading.unknown_unit);
+      table.origin(row), cell, table.heading(column), heading.unknown_unit));
 }
 
 std::optional<Span> read_span(const Table& table, const Columns& columns, const TableRow& row,
@@ -33,19 +33,20 @@ std::optional<Span> read_span(const Table& table, const Columns& columns, const 
     if (options.time_unit.empty()) refuse_unknown_unit(table, columns.headings[column], column, row);
     const TimeUnit unit = unit_of(columns, column, options);
     if ((unit == TimeUnit::samples) != in_samples)
-      throw Error("{}: mixes samples and seconds; choose with --start-column and --end-column", origin);
+      throw Error(fmt::format("{}: mixes samples and seconds; choose with --start-column and --end-column", origin));
     const std::optional<double> time = parse_time(row.cells[column], unit);
     if (!time || *time < earliest || *time > latest) {
-      throw Error(
+      throw Error(fmt::format(
           "{}: \"{}\" in the column {} is not a time in its file; if that column is not for such times, pass "
           "--ignore-times",
-          origin, row.cells[column], table.heading(column));
+          origin, row.cells[column], table.heading(column)));
     }
     return *time;
   };
   Span span{.start = time_in(start), .end = time_in(last), .origin = origin, .in_samples = in_samples};
   if (!columns.end) span.end += span.start;
-  if (span.end < span.start) throw Error("{}: ends at {} s, before its start at {} s", origin, span.end, span.start);
+  if (span.end < span.start)
+    throw Error(fmt::format("{}: ends at {} s, before its start at {} s", origin, span.end, span.start));
   if (columns.file_offset) {
     const double length = span.end - span.start;
     span.start = time_in(*columns.file_offset);
@@ -64,8 +65,9 @@ std::optional<Span> read_span(const Table& table, const Columns& columns, const 
 std::optional<bool> read_flag(const Table& table, std::size_t column, const TableRow& row) {
   const std::optional<bool> flag = parse_flag(row.cells[column]);
   if (flag.has_value() || is_missing(row.cells[column])) return flag;
-  throw Error("{}: \"{}\" in the column {} is not 0, 1 or NA; correct it, or pass --ignore-column {}",
-              table.origin(row), row.cells[column], table.heading(column), shell_line({table.heading(column)}));
+  throw Error(fmt::format("{}: \"{}\" in the column {} is not 0, 1 or NA; correct it, or pass --ignore-column {}",
+                          table.origin(row), row.cells[column], table.heading(column),
+                          shell_line({table.heading(column)})));
 }
 
 void read_class_columns(const Table& table, const Columns& columns, const TableRow& row, Annotation& annotation) {
@@ -110,8 +112,9 @@ Part read_part(const Table& table, std::size_t column, const TableRow& row) {
   }
   const Part part = part_of_name(table.cell(row, column));
   if (part != Part::none) return part;
-  throw Error("{}: \"{}\" is not train, validation or test; name the column {} with --fold-column or --ignore-column",
-              table.origin(row), row.cells[column], table.heading(column));
+  throw Error(fmt::format(
+      "{}: \"{}\" is not train, validation or test; name the column {} with --fold-column or --ignore-column",
+      table.origin(row), row.cells[column], table.heading(column)));
 }
 
 }  // namespace
@@ -145,11 +148,11 @@ void refuse_channels(const Table& table, const Columns& columns, const DataReque
   const bool is_only_the_first = channels.size() == 1 && (channels.contains("0") || channels.contains("1"));
   if (channels.empty() || is_only_the_first) return;
   const std::string& heading = table.heading(*columns.channel);
-  throw Error(
+  throw Error(fmt::format(
       "{}: its rows are of the channel(s) {}, but a label counts for all channels that the graph reads. Pass "
       "--ignore-column {} to use every row, or --channel N for those of one channel, which the reader's pick can "
       "then select",
-      table.path().string(), fmt::join(channels, ", "), shell_line({heading}));
+      table.path().string(), fmt::join(channels, ", "), shell_line({heading})));
 }
 
 }  // namespace sonoflow

@@ -60,7 +60,7 @@ class Loader {
     try {
       text = read_text(path, max_graph_bytes);
     } catch (const Error& error) {
-      throw UsageError("{}", error.what());
+      throw UsageError(error.what());
     }
     Value document = parse_toml(text, path);
     bytes_read_ += text.size() + 1000;
@@ -137,7 +137,7 @@ fs::path bundled_graphs_folder() { return installation_folder() / "share/sonoflo
 
 FlatDocument load_document(const std::string& name, const std::vector<std::string>& assignments) {
   const auto path = find_graph_file(name, "");
-  if (!path) throw UsageError("{} is not a file or a bundled graph; `sonoflow graphs` lists those", name);
+  if (!path) throw UsageError(fmt::format("{} is not a file or a bundled graph; `sonoflow graphs` lists those", name));
   FlatDocument flat = Loader().load(*path, parse_assignments(assignments));
   flat.assignments = assignments;
   return flat;
@@ -146,7 +146,7 @@ FlatDocument load_document(const std::string& name, const std::vector<std::strin
 FlatDocument parse_flat_document(std::string_view text, const fs::path& origin,
                                  const std::vector<std::string>& assignments) {
   if (text.size() > max_graph_bytes)
-    throw UsageError("{}: its graph has more than {} bytes", origin.string(), max_graph_bytes);
+    throw UsageError(fmt::format("{}: its graph has more than {} bytes", origin.string(), max_graph_bytes));
   Value document = parse_toml(text, origin);
   check_top_level(document, {"output", "outputs", "nodes", "train"});
   if (document["nodes"].items.size() > max_nodes) document.reject("the graph has more than {} nodes", max_nodes);

@@ -105,12 +105,14 @@ Value parse_toml(std::string_view text, const fs::path& path) {
   // toml++ limits the nesting of brackets, but recurses without limit on a.b.c... keys.
   std::istringstream lines{std::string(text)};
   for (std::string line; std::getline(lines, line);) {
-    if (std::ranges::count(line, '.') > 1000) throw UsageError("{}: a line has more than 1000 dots", path.string());
+    if (std::ranges::count(line, '.') > 1000)
+      throw UsageError(fmt::format("{}: a line has more than 1000 dots", path.string()));
   }
   try {
     return convert(toml::parse(text), path, "", 0);
   } catch (const toml::parse_error& error) {
-    throw UsageError("{}:{}: not valid TOML: {}", path.string(), error.source().begin.line, error.description());
+    throw UsageError(
+        fmt::format("{}:{}: not valid TOML: {}", path.string(), error.source().begin.line, error.description()));
   }
 }
 
@@ -121,7 +123,7 @@ Value parse_assignment(const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
   std::string path = assigned_name(assignment);
   if (equals == std::string::npos || path.empty() || std::ranges::count(path, '.') > max_depth) {
-    throw UsageError("{}: expected NAME=VALUE, such as train.epochs=5", origin);
+    throw UsageError(fmt::format("{}: expected NAME=VALUE, such as train.epochs=5", origin));
   }
   Value value{.kind = Value::Kind::text, .text = trimmed(assignment.substr(equals + 1)), .origin = origin};
   try {

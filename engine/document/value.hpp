@@ -45,7 +45,7 @@ struct Value {
 
   template <class... Arguments>
   [[noreturn]] void reject(fmt::format_string<Arguments...> format, Arguments&&... arguments) const {
-    throw UsageError("{}: {}", origin, fmt::format(format, std::forward<Arguments>(arguments)...));
+    throw UsageError(fmt::format("{}: {}", origin, fmt::format(format, std::forward<Arguments>(arguments)...)));
   }
 };
 

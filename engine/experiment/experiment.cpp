@@ -9,7 +9,7 @@ namespace sonoflow {
 
 Experiment::Experiment(Graph graph, const SplitDataset& data)
     : written_nodes_(graph.size()), clip_set_(with_systems(std::move(graph)), data.dataset, data.recordings) {
-  if (data.dataset.targets == TargetKind::none) throw UsageError("{}", nothing_to_score);
+  if (data.dataset.targets == TargetKind::none) throw UsageError(fmt::format("{}", nothing_to_score));
   for (const System& system : systems_) {
     const Slot slot = outputs_.emplace_back(clip_set_.network.slot(system.output));
     require_answers(clip_set_.graph, slot.node, clip_set_.network.spec(slot), std::ssize(data.dataset.labels));

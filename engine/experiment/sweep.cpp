@@ -28,11 +28,11 @@ std::vector<std::string> split_values(const std::string& text, const std::string
     }
     c == ',' && depth == 0 && quote == 0 ? values.emplace_back() : values.back() += c;
   }
-  if (values.size() > max_points) throw UsageError("a sweep may have at most {} points", max_points);
+  if (values.size() > max_points) throw UsageError(fmt::format("a sweep may have at most {} points", max_points));
   std::ranges::transform(values, values.begin(), trimmed);
   for (const std::string& value : values) {
-    if (value.empty()) throw UsageError("{}: a value is empty", origin);
-    if (std::ranges::count(values, value) > 1) throw UsageError("{}: {} is there twice", origin, value);
+    if (value.empty()) throw UsageError(fmt::format("{}: a value is empty", origin));
+    if (std::ranges::count(values, value) > 1) throw UsageError(fmt::format("{}: {} is there twice", origin, value));
   }
   return values;
 }
@@ -41,7 +41,7 @@ std::uint64_t parse_seed(const std::string& text) {
   std::uint64_t seed = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
   if (error != std::errc() || end != text.data() + text.size())
-    throw UsageError("--sweep seed: {} is not a whole number from 0 up", text);
+    throw UsageError(fmt::format("--sweep seed: {} is not a whole number from 0 up", text));
   return seed;
 }
 
@@ -59,8 +59,9 @@ Sweep::Sweep(const std::string& graphs, const std::vector<std::string>& axes,
     : points{{graphs, assignments, seed}} {
   std::vector<std::string> used;
   const auto multiply = [&](const std::string& name, const std::vector<std::string>& values, const auto& apply) {
-    if (contains(used, name)) throw UsageError("--sweep: {} is swept twice", name);
-    if (points.size() * values.size() > max_points) throw UsageError("a sweep may have at most {} points", max_points);
+    if (contains(used, name)) throw UsageError(fmt::format("--sweep: {} is swept twice", name));
+    if (points.size() * values.size() > max_points)
+      throw UsageError(fmt::format("a sweep may have at most {} points", max_points));
     used.push_back(name);
     if (name != "seed") names.push_back(name);
     std::vector<SweepPoint> grid;
@@ -80,11 +81,12 @@ Sweep::Sweep(const std::string& graphs, const std::vector<std::string>& axes,
     const std::size_t equals = axis.find('=');
     const std::string name = assigned_name(axis);
     if (equals == std::string::npos || name.empty())
-      throw UsageError("--sweep {}: expected NAME=A,B,..., such as seed=0,1,2", axis);
-    if (name == "seed" && seed != 0) throw UsageError("--seed would have no effect: --sweep {} overrides it", axis);
+      throw UsageError(fmt::format("--sweep {}: expected NAME=A,B,..., such as seed=0,1,2", axis));
+    if (name == "seed" && seed != 0)
+      throw UsageError(fmt::format("--seed would have no effect: --sweep {} overrides it", axis));
     for (const std::string& assignment : assignments) {
       if (assigned_name(assignment) == name)
-        throw UsageError("--set {} would have no effect: --sweep {} overrides it", assignment, axis);
+        throw UsageError(fmt::format("--set {} would have no effect: --sweep {} overrides it", assignment, axis));
     }
     multiply(name, split_values(axis.substr(equals + 1), "--sweep " + axis), [&](SweepPoint& point, const auto& value) {
       if (name == "seed") {

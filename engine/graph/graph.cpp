@@ -19,8 +19,8 @@ Link find_link(const std::map<std::string, int>& positions, const std::map<std::
   const std::size_t colon = name.find(':');
   const auto found = positions.find(name.substr(0, colon));
   if (found == positions.end()) {
-    throw UsageError("{}: there is no node \"{}\"; there are {}", origin, name,
-                     fmt::join(std::views::keys(positions), ", "));
+    throw UsageError(fmt::format("{}: there is no node \"{}\"; there are {}", origin, name,
+                                 fmt::join(std::views::keys(positions), ", ")));
   }
   return {found->second, colon == std::string::npos ? "" : name.substr(colon + 1)};
 }
@@ -105,7 +105,7 @@ std::vector<std::size_t> running_order(const std::vector<GraphNode>& nodes) {
     for (std::size_t j = 0; j < nodes.size(); ++j) {
       if (component[j] == component[i]) names.push_back(nodes[j].name);
     }
-    throw UsageError("{}: the inputs of {} form a cycle", nodes[i].origin, fmt::join(names, ", "));
+    throw UsageError(fmt::format("{}: the inputs of {} form a cycle", nodes[i].origin, fmt::join(names, ", ")));
   }
   std::vector<std::size_t> order;
   boost::topological_sort(dependencies, std::back_inserter(order));
@@ -166,7 +166,8 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
     positions_[node.name] = static_cast<int>(twin - nodes.begin());
     if (twin != nodes.end()) continue;
     if (node.inputs.empty() && (!nodes.empty() || node.type->role != SONO_READER)) {
-      throw UsageError("{}: {} has no input, which only a graph's one reader may lack", node.origin, node.title());
+      throw UsageError(
+          fmt::format("{}: {} has no input, which only a graph's one reader may lack", node.origin, node.title()));
     }
     nodes.push_back(node);
   }
@@ -257,8 +258,9 @@ Link Graph::decision() const {
   if (candidates.size() == 1 || is_stored) return {candidates.back()};
   std::vector<std::string> names;
   for (const int node : candidates) names.push_back(nodes[node].name);
-  throw UsageError("{}: the decision could be any of {}; name it at the top of the graph file, as in output = {}",
-                   nodes[candidates.back()].origin, fmt::join(names, ", "), toml_string(names[0]));
+  throw UsageError(
+      fmt::format("{}: the decision could be any of {}; name it at the top of the graph file, as in output = {}",
+                  nodes[candidates.back()].origin, fmt::join(names, ", "), toml_string(names[0])));
 }
 
 std::vector<int> Graph::losses() const {

@@ -23,7 +23,8 @@ void convert(const fs::path& from, const fs::path& to) {
     const Index size = checked_size(shape);
     const std::string_view bytes =
         tensor.has_raw_data() ? tensor.raw_data() : bytes_of(tensor.float_data().data(), tensor.float_data_size());
-    if (bytes.size() != size * sizeof(float)) throw Error("the values of {} are not in the file", tensor.name());
+    if (bytes.size() != size * sizeof(float))
+      throw Error(fmt::format("the values of {} are not in the file", tensor.name()));
     const Buffer values = make_buffer(size);
     std::memcpy(values.get(), bytes.data(), bytes.size());
     content.tensors[std::string(tensor.name())] = {shape, values};

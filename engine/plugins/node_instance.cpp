@@ -55,7 +55,7 @@ std::string PreparedNode::file_digests() const {
 NodeInstance::NodeInstance(const NodeType& type, const Settings& settings, NodeFiles files)
     : type_(&type), files_(std::move(files)), node_(nullptr, type.destroy) {
   void* node = nullptr;
-  if (const sono_error error = type.create(raw_values(settings).data(), &node)) throw Error("{}", error);
+  if (const sono_error error = type.create(raw_values(settings).data(), &node)) throw Error(error);
   node_.reset(node);
 }
 
@@ -87,7 +87,8 @@ PreparedNode NodeInstance::prepare(const std::vector<Spec>& inputs, Index class_
     std::vector<Index> shape(spec.rank());
     std::ranges::transform(spec.axes, shape.begin(), &Axis::size);
     if (spec.rank() > SONO_MAX_AXES || std::ranges::count(shape, any_length) > 1) {
-      throw Error("gives {}, but a tensor has at most {} axes, one of any length", message(spec), SONO_MAX_AXES);
+      throw Error(
+          fmt::format("gives {}, but a tensor has at most {} axes, one of any length", message(spec), SONO_MAX_AXES));
     }
     checked_size(shape);
   }

@@ -91,7 +91,7 @@ class NodeInstance {
   void call(sono_error (*function)(Parameters...), Arguments... arguments) const {
     if (function == nullptr) return;
     const FlushDenormals flush;
-    if (const sono_error error = function(node_.get(), arguments...)) throw Error("{}", error);
+    if (const sono_error error = function(node_.get(), arguments...)) throw Error(error);
   }
 
  private:

@@ -39,16 +39,16 @@ EntryPoints open_plugin(const fs::path& path) {
   try {
     library.load(path, boost::dll::load_mode::rtld_now);
   } catch (const std::exception& error) {
-    throw UsageError("cannot load the plugin {}: {}", path.string(), error.what());
+    throw UsageError(fmt::format("cannot load the plugin {}: {}", path.string(), error.what()));
   }
   if (!library.has("sonoflow_plugin")) {
-    throw UsageError("{} is not a sonoflow plugin: it does not export sonoflow_plugin", path.string());
+    throw UsageError(fmt::format("{} is not a sonoflow plugin: it does not export sonoflow_plugin", path.string()));
   }
   const sono_plugin* plugin = library.get<const sono_plugin*()>("sonoflow_plugin")();
   if (plugin == nullptr || plugin->abi_version < 1 || plugin->abi_version > SONO_ABI_VERSION) {
     throw UsageError(
-        "{} was built for plugin interface {}, but this sonoflow has 1 to {}; build it again with this SDK",
-        path.string(), plugin == nullptr ? 0 : plugin->abi_version, SONO_ABI_VERSION);
+        fmt::format("{} was built for plugin interface {}, but this sonoflow has 1 to {}; build it again with this SDK",
+                    path.string(), plugin == nullptr ? 0 : plugin->abi_version, SONO_ABI_VERSION));
   }
   EntryPoints entry_points{.plugin = plugin};
   if (library.has("sonoflow_extension"))
@@ -91,7 +91,7 @@ Registry Registry::with(const std::vector<std::string>& plugins) {
 }
 
 void Registry::load(const fs::path& path) {
-  if (!fs::exists(path)) throw UsageError("{}: no such plugin or folder of plugins", path.string());
+  if (!fs::exists(path)) throw UsageError(fmt::format("{}: no such plugin or folder of plugins", path.string()));
   std::set<fs::path> libraries;
   if (fs::is_directory(path)) {
     for (const fs::path& entry : fs::directory_iterator(path)) {
@@ -109,15 +109,15 @@ void Registry::load_library(const fs::path& path) {
   const sono_plugin& plugin = *entry_points.plugin;
   for (const sono_node_type& type : std::span(plugin.node_types, plugin.node_type_count)) {
     if (!is_complete(type)) {
-      throw UsageError("{}: the node {} lacks a function or field that its role needs", path.string(),
-                       type.name != nullptr ? type.name : "with no name");
+      throw UsageError(fmt::format("{}: the node {} lacks a function or field that its role needs", path.string(),
+                                   type.name != nullptr ? type.name : "with no name"));
     }
     NodeType loaded{type, path, version};
     loaded.original = &type;
     loaded.finder = entry_points.find_extension;
     const fs::path& owner = types_.try_emplace(type.name, loaded).first->second.library;
     if (owner != path)
-      throw UsageError("two plugins have a node {}: {} and {}", type.name, owner.string(), path.string());
+      throw UsageError(fmt::format("two plugins have a node {}: {} and {}", type.name, owner.string(), path.string()));
   }
 }
 

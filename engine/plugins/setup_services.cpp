@@ -34,7 +34,7 @@ fs::path SetupServices::locate_file(const std::string& bundled_folder, const std
   if (const std::vector<fs::path> paths = files_->find(name); !paths.empty()) return paths[0];
   std::set<std::string> names;
   for (const fs::path& path : fs::directory_iterator(bundled, error)) names.insert(path.stem().string());
-  throw Error("\"{}\" is neither a file nor one of {}", name, fmt::join(names, ", "));
+  throw Error(fmt::format("\"{}\" is neither a file nor one of {}", name, fmt::join(names, ", ")));
 }
 
 std::string SetupServices::find_file(const std::string& bundled_folder, const std::string& name) {
@@ -46,7 +46,8 @@ std::string SetupServices::find_file(const std::string& bundled_folder, const st
   const fs::path path = locate_file(bundled_folder, name);
   const std::string text = read_file(path, max_graph_bytes);
   if (files_->is_pinned && !stored.empty() && !contains(std::views::values(stored), text))
-    throw Error("was trained with {}, which {} differs from", fmt::join(std::views::keys(stored), ", "), path.string());
+    throw Error(fmt::format("was trained with {}, which {} differs from", fmt::join(std::views::keys(stored), ", "),
+                            path.string()));
   prepared_->used.texts[name] = text;
   prepared_->files_read.push_back(path);
   return path.string();
@@ -68,8 +69,9 @@ PretrainedFile SetupServices::find_weights(const std::string& name) {
   if (files_->is_pinned && trained.weights_sha256.empty()) throw Error("was trained without pretrained weights");
   const std::vector<fs::path> paths = local_weights(name);
   if (paths.empty() && name == trained.weights_name && !trained.weights_places.empty()) {
-    throw Error("cannot find {}, which was at {} in training; put it beside the model, or name its place with --set",
-                name, trained.weights_places.back().string());
+    throw Error(fmt::format(
+        "cannot find {}, which was at {} in training; put it beside the model, or name its place with --set", name,
+        trained.weights_places.back().string()));
   }
   PretrainedFile file = find_pretrained(paths.empty() ? name : paths[0].string(), {});
   for (const fs::path& path : paths) {
@@ -78,8 +80,8 @@ PretrainedFile SetupServices::find_weights(const std::string& name) {
     if (other.matches_pin(trained.weights_sha256)) file = other;
   }
   if (files_->is_pinned && !file.matches_pin(trained.weights_sha256)) {
-    throw Error("was trained with pretrained weights of SHA-256 {}, but got others from {}", trained.weights_sha256,
-                file.path.string());
+    throw Error(fmt::format("was trained with pretrained weights of SHA-256 {}, but got others from {}",
+                            trained.weights_sha256, file.path.string()));
   }
   UsedFiles& used = prepared_->used;
   used.weights_name = name;

@@ -30,7 +30,7 @@ Network assumed_network(const Model& model) {
   try {
     recording = Reader(graph.nodes[0]).plan("", assumed_media);
   } catch (const Error& error) {
-    throw UsageError("{}: a stereo file, which check assumes, {}", graph.nodes[0].origin, error.what());
+    throw UsageError(fmt::format("{}: a stereo file, which check assumes, {}", graph.nodes[0].origin, error.what()));
   }
   Index classes = graph.target_kind() == TargetKind::numbers ? 1 : assumed_classes;
   if (model.is_trained()) classes = std::ssize(model.labels);

@@ -13,11 +13,13 @@ void require_answers(const Graph& graph, int node, const Spec& spec, Index class
   if (graph.target_kind() == TargetKind::none) throw UsageError("this model has no labels, so it cannot classify");
   if (graph.target_kind() == TargetKind::numbers) {
     if (holds_numbers(spec) && spec.axes.back().size == classes) return;
-    throw UsageError("a regression must end in numbers, as from a rescale, but {} gives {}", owner, message(spec));
+    throw UsageError(
+        fmt::format("a regression must end in numbers, as from a rescale, but {} gives {}", owner, message(spec)));
   }
   if (holds_probabilities(spec) && spec.axes.back().size == classes) return;
-  throw UsageError("a classifier must end in probabilities of [..., class {}], but {} gives {} values of {}", classes,
-                   owner, spec.quantity.empty() ? "plain" : spec.quantity, message(spec));
+  throw UsageError(
+      fmt::format("a classifier must end in probabilities of [..., class {}], but {} gives {} values of {}", classes,
+                  owner, spec.quantity.empty() ? "plain" : spec.quantity, message(spec)));
 }
 
 std::pair<double, double> wilson_interval(double share, double count) {

@@ -20,10 +20,11 @@ std::vector<std::string> names_to_write(const RunOptions& options, const Model& 
 
   std::ranges::sort(names);
   if (const auto twice = std::ranges::adjacent_find(names); twice != names.end())
-    throw UsageError("--tap names {} twice", *twice);
+    throw UsageError(fmt::format("--tap names {} twice", *twice));
   for (const std::string& name : names) {
     if (names.size() > 1 && (name.empty() || name.starts_with('.') || name.find('/') != std::string::npos))
-      throw UsageError("several outputs are written under their names, but \"{}\" cannot name a file", name);
+      throw UsageError(
+          fmt::format("several outputs are written under their names, but \"{}\" cannot name a file", name));
   }
   return names;
 }
@@ -58,7 +59,8 @@ GraphNode writer_of_format(const std::string& format, const Registry& registry) 
     if (!format_of(type).empty()) formats[format_of(type)] = &type;
   }
   if (!formats.contains(format))
-    throw UsageError("--format is {}, but must be one of {}", format, fmt::join(std::views::keys(formats), ", "));
+    throw UsageError(
+        fmt::format("--format is {}, but must be one of {}", format, fmt::join(std::views::keys(formats), ", ")));
   const NodeType* type = formats[format];
   return {.name = "output",
           .origin = "--format",
@@ -84,7 +86,7 @@ void change_writers(std::vector<ChosenOutput>& outputs, const std::string& assig
     }
   }
   if (without_key.size() == outputs.size())
-    throw UsageError("{} does not apply to the writer {}", change.origin, fmt::join(without_key, " or "));
+    throw UsageError(fmt::format("{} does not apply to the writer {}", change.origin, fmt::join(without_key, " or ")));
 }
 
 void require_writers_in_use(const RunOptions& options, const Graph& graph, const std::vector<ChosenOutput>& outputs) {
@@ -93,8 +95,9 @@ void require_writers_in_use(const RunOptions& options, const Graph& graph, const
       return output.is_graphs_writer && contains(assignment.writers, output.writer.name);
     };
     if (assignment.writers.empty() || !assignment.nodes.empty() || std::ranges::any_of(outputs, is_changed)) continue;
-    throw UsageError("--set {} would have no effect: {}", assignment.text,
-                     options.format.empty() ? "--tap leaves that writer out" : "--format replaces the graph's writer");
+    throw UsageError(
+        fmt::format("--set {} would have no effect: {}", assignment.text,
+                    options.format.empty() ? "--tap leaves that writer out" : "--format replaces the graph's writer"));
   }
 }
 

@@ -98,7 +98,8 @@ Estimate estimate_run(const RunOptions& options, const Registry& registry) {
     trial.run(std::span(order).subspan(sampled, count), round);
     sampled += count;
   }
-  if (trial.failed_files == sampled) throw Error("all {} sampled files failed; run one to see why", sampled);
+  if (trial.failed_files == sampled)
+    throw Error(fmt::format("all {} sampled files failed; run one to see why", sampled));
 
   const double scale = trial.all_input_bytes() / trial.input_bytes;
   return {.files = std::ssize(order),

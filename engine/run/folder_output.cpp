@@ -130,7 +130,7 @@ void FolderOutput::decide(JournalEntry& input, Index position) {
   }
   const std::string objection = guard_->objection(file, provenance_of(stored));
   if (objection.empty()) return pending_.push_back(&input);
-  if (!request_.paths.is_folder) throw UsageError("{}", objection);
+  if (!request_.paths.is_folder) throw UsageError(objection);
   keep(input, objection);
 }
 

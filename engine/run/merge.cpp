@@ -38,12 +38,13 @@ std::vector<Part> read_parts(const std::vector<std::string>& shards) {
     if (failure_lists.contains(shard)) continue;
     const std::vector<fs::path> journals = shard_journals(shard);
     if (journals.empty()) {
-      throw Error("{} is missing, or is not the output of `sonoflow run`: it has no journal{}", shard,
-                  fs::is_directory(shard) ? ". If it holds several outputs, merge each on its own" : "");
+      throw Error(fmt::format("{} is missing, or is not the output of `sonoflow run`: it has no journal{}", shard,
+                              fs::is_directory(shard) ? ". If it holds several outputs, merge each on its own" : ""));
     }
     for (const fs::path& path : journals) {
       Journal journal = Journal::read(path);
-      if (!journal.is_finished()) throw Error("{} is unfinished ({}); run its command again", shard, path.string());
+      if (!journal.is_finished())
+        throw Error(fmt::format("{} is unfinished ({}); run its command again", shard, path.string()));
       parts.push_back({shard, std::move(journal.runs.back())});
     }
   }
@@ -58,18 +59,21 @@ void check_parts(const std::vector<Part>& parts) {
     const JournalHead& own = part.run.head;
     const std::string both = fmt::format("{} and {}", first.output.string(), part.output.string());
     if (own.task != head.task || own.per_input != head.per_input)
-      throw Error("{} are from different models, graphs or writers", both);
+      throw Error(fmt::format("{} are from different models, graphs or writers", both));
     if (own.inputs != head.inputs || own.total != head.total)
-      throw Error("{} are from different lists of inputs", both);
-    if (own.shards != head.shards) throw Error("{} are shards of {} and of {}", both, head.shards, own.shards);
+      throw Error(fmt::format("{} are from different lists of inputs", both));
+    if (own.shards != head.shards)
+      throw Error(fmt::format("{} are shards of {} and of {}", both, head.shards, own.shards));
     if (const auto [earlier, is_new] = seen.try_emplace(own.shard, &part); !is_new)
-      throw Error("{} and {} are both shard {}", earlier->second->output.string(), part.output.string(), own.shard);
+      throw Error(fmt::format("{} and {} are both shard {}", earlier->second->output.string(), part.output.string(),
+                              own.shard));
   }
   std::vector<Index> missing;
   for (Index shard = 0; shard < head.shards && missing.size() < 20; ++shard) {
     if (!seen.contains(shard)) missing.push_back(shard);
   }
-  if (!missing.empty()) throw Error("of {} shards, these are missing: {}", head.shards, fmt::join(missing, ", "));
+  if (!missing.empty())
+    throw Error(fmt::format("of {} shards, these are missing: {}", head.shards, fmt::join(missing, ", ")));
 }
 
 /// Where an input's result is.
@@ -90,7 +94,7 @@ std::vector<Source> find_sources(const std::vector<Part>& parts) {
     }
     if (!part.run.header) continue;
     if (header != nullptr && *header != part.run.header)
-      throw Error("{} has other columns than the shards before it", part.output.string());
+      throw Error(fmt::format("{} has other columns than the shards before it", part.output.string()));
     header = &part.run.header;
   }
   std::ranges::sort(sources, {}, [](const Source& source) { return source.entry->position; });
@@ -109,8 +113,8 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 void check_tables(const std::vector<Part>& parts) {
   for (const Part& part : parts) {
     if (is_table_of(MappedFile(part.output).bytes, part.run)) continue;
-    throw Error("{} no longer holds its output and nothing else; run that shard again with --overwrite",
-                part.output.string());
+    throw Error(fmt::format("{} no longer holds its output and nothing else; run that shard again with --overwrite",
+                            part.output.string()));
   }
 }
 
@@ -122,7 +126,8 @@ void check_files(const std::vector<Source>& sources, const fs::path& output) {
     const Scrutiny scrutiny = is_same_file(part->output, output) ? Scrutiny::ends : Scrutiny::whole;
     // The shard may have found the file corrected, and kept it.
     if (entry->kept.empty() ? is_file_of(*entry, file, digests_of(file, scrutiny)) : fs::exists(file)) return;
-    throw Error("{} no longer holds its output for {}; run that shard again", part->output.string(), entry->file);
+    throw Error(
+        fmt::format("{} no longer holds its output for {}; run that shard again", part->output.string(), entry->file));
   });
 }
 
@@ -177,7 +182,8 @@ RunResult merge_shards(const std::vector<std::string>& shards, const fs::path& o
                                  .per_input = first.per_input},
                         .resumes = false};
   if (fs::exists(output) && !(first.per_input ? fs::is_directory(output) : fs::is_regular_file(output)))
-    throw UsageError("-o must name a {0}, as each shard is a {0}", first.per_input ? "folder" : "regular file");
+    throw UsageError(
+        fmt::format("-o must name a {0}, as each shard is a {0}", first.per_input ? "folder" : "regular file"));
   for (const Source& source : sources) {
     JournalEntry& entry = request.entries.emplace_back(*source.entry);
     if (!entry.has_result() && std::ranges::any_of(entry.notes, &Note::failed)) entry.kept.clear();  // the shard's

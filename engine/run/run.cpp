@@ -252,7 +252,7 @@ RunResult run_on_standard_input(const RunOptions& options, RunSetup& setup, cons
   const PcmFormat format = PcmFormat::parse(options.pcm);
   const NodeType& writer = *setup.outputs[0].writer.type;
   if (!writer.has(SONO_STREAMS) || writer.has(SONO_FILE_PER_INPUT))
-    throw UsageError("{} cannot write results as they arrive; csv and jsonl can", writer.name);
+    throw UsageError(fmt::format("{} cannot write results as they arrive; csv and jsonl can", writer.name));
 
   std::vector<std::unique_ptr<RunOutput>> outputs;
   outputs.push_back(RunOutput::open({.paths = {}, .entries = {{.file = "-"}}}, guard));

@@ -13,18 +13,21 @@ std::string extension_of(const NodeType& writer) { return '.' + words_of(writer.
 OutputPaths paths_for_writer(const GraphNode& writer, const Inputs& inputs, const fs::path& output, Shard shard) {
   const std::string extension = extension_of(*writer.type);
   if (writer.type->has(SONO_FILE_PER_INPUT)) {
-    if (output.empty()) throw UsageError("{} output is a file for each input; name a folder with -o", extension);
+    if (output.empty())
+      throw UsageError(fmt::format("{} output is a file for each input; name a folder with -o", extension));
     std::error_code error;
     const bool is_one_file = inputs.paths.size() == 1 && shard.is_whole() && !fs::is_directory(output, error) &&
                              output.extension() == fs::path("a" + extension).extension();
     if (!is_one_file && fs::exists(output, error) && !fs::is_directory(output, error))
-      throw UsageError("{} is not a folder, but {} output is a file for each input", output.string(), extension);
+      throw UsageError(
+          fmt::format("{} is not a folder, but {} output is a file for each input", output.string(), extension));
     return {output, !is_one_file, shard};
   }
   if (fs::is_directory(output) || (!output.empty() && !output.has_filename()))
-    throw UsageError("{} is a folder, but {} output is one file", output.string(), extension);
+    throw UsageError(fmt::format("{} is a folder, but {} output is one file", output.string(), extension));
   if (!shard.is_whole() && !writer.type->has(SONO_STREAMS))
-    throw UsageError("shards of {} could not be merged, since it does not declare SONO_STREAMS", writer.type->name);
+    throw UsageError(
+        fmt::format("shards of {} could not be merged, since it does not declare SONO_STREAMS", writer.type->name));
   return {output == "/dev/stdout" ? "" : output, false, shard};
 }
 
@@ -38,7 +41,7 @@ void try_writer(const GraphNode& writer, const Spec& spec, const Model& model) {
   WriterNode node(writer, model.labels);
   const Piece piece = InputWriter(node).write(
       {.recording = std::make_shared<Recording>(Recording::of_audio("trial", layout)), .spec = &spec, .value = value});
-  if (piece.error) throw UsageError("{}", piece.error->what());
+  if (piece.error) throw UsageError(piece.error->what());
 }
 
 /// `model_digest` is that of the output which the writer gets.
@@ -99,7 +102,8 @@ std::vector<OutputPaths> RunSetup::output_paths(const Inputs& inputs, Shard shar
   if (std::error_code error; folder.empty() || (fs::exists(folder, error) && !fs::is_directory(folder, error))) {
     std::vector<std::string> names;
     std::ranges::transform(outputs, std::back_inserter(names), &ChosenOutput::name);
-    throw UsageError("-o must name a folder for the outputs {}; or choose one with --tap", fmt::join(names, ", "));
+    throw UsageError(
+        fmt::format("-o must name a folder for the outputs {}; or choose one with --tap", fmt::join(names, ", ")));
   }
   std::vector<OutputPaths> paths;
   for (const ChosenOutput& output : outputs) {

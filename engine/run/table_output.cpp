@@ -201,8 +201,8 @@ void TableOutput::carry_pieces_of_failed() {
     }
   }
   if (lost.empty()) return;
-  throw Error("{}. The new results are saved, so that will be quick",
-              guard_->objection(request_.paths.output, Provenance::other_results(results_for(lost))));
+  throw Error(fmt::format("{}. The new results are saved, so that will be quick",
+                          guard_->objection(request_.paths.output, Provenance::other_results(results_for(lost)))));
 }
 
 OutputSummary TableOutput::finish() {
@@ -210,7 +210,7 @@ OutputSummary TableOutput::finish() {
   const bool has_results = std::ranges::any_of(request_.entries, &JournalEntry::has_result);
   const bool is_shard = !request_.paths.shard.is_whole();  // `merge` needs its file, even an empty one
   if (!has_results && !is_shard && old_table_)
-    throw Error("no input could be analysed, so {} is left as it was", request_.paths.output.string());
+    throw Error(fmt::format("no input could be analysed, so {} is left as it was", request_.paths.output.string()));
   if (file_status(request_.paths.output) != old_status_) {
     // Only its bytes count: a backup or a change of permissions also gives a file another status.
     const std::optional<MappedFile> now = mapped(path_);
@@ -218,7 +218,7 @@ OutputSummary TableOutput::finish() {
     const bool is_own = std::ranges::any_of(journal_.earlier().runs, wrote_it);
     guard_->require(request_.paths.output, is_own ? Provenance::own() : Provenance::changed());
     if (!is_own && now && std::ranges::count(in_table_, true) > 0)
-      throw Error("{} changed during the run; run the same command again", request_.paths.output.string());
+      throw Error(fmt::format("{} changed during the run; run the same command again", request_.paths.output.string()));
     if (!is_own && now) old_table_.reset();
   }
   if (!guard_->overwrites()) carry_pieces_of_failed();

@@ -68,7 +68,7 @@ void CompiledModels::prepare_first(std::span<const std::string> paths, std::span
     try {
       const Recording recording = probed.empty() ? reader_.probe(paths[i]) : probed[i];
       if (recording.error.empty()) return prepare(recording.spec);
-      if (!reads_usual_audio) throw Error("{}: {}", paths[i], recording.error);
+      if (!reads_usual_audio) throw Error(fmt::format("{}: {}", paths[i], recording.error));
     } catch (const Error&) {
       if (!real_error) real_error = std::current_exception();
     }
@@ -118,7 +118,7 @@ Link choose_output(const std::string& name, const std::string& tap, const Model&
   std::vector<std::string> names;
   for (const int node : graph.outputs()) names.push_back(graph.nodes[node].name);
   if (names.size() > 1 && !graph.output && !model.is_trained())
-    throw UsageError("{} has several outputs; choose one with --tap: {}", name, fmt::join(names, ", "));
+    throw UsageError(fmt::format("{} has several outputs; choose one with --tap: {}", name, fmt::join(names, ", ")));
   return graph.decision();
 }
 

@@ -10,11 +10,12 @@ Index checked_footprint(const CompiledModel& compiled, Index samples) {
     constexpr int gigabyte_bits = 30;
     const Index bytes = compiled.network.footprint(samples);
     if (bytes <= max_clip_bytes) return bytes;
-    throw Error("would take {} GB at once; the limit is {}", bytes >> gigabyte_bits, max_clip_bytes >> gigabyte_bits);
+    throw Error(fmt::format("would take {} GB at once; the limit is {}", bytes >> gigabyte_bits,
+                            max_clip_bytes >> gigabyte_bits));
   } catch (const Error& error) {
     const std::string advice = fmt::format("; set the reader's clip to a length ({})", error.what());
     const int blocker = compiled.blocks.blocker;
-    if (blocker < 0) throw Error("is too long for a writer that takes whole files{}", advice);
+    if (blocker < 0) throw Error(fmt::format("is too long for a writer that takes whole files{}", advice));
     const GraphNode& node = compiled.network.graph().nodes[blocker];
     throw NodeError(node.name, "is too long for " + node.title() + ", which needs the whole file at once" + advice);
   }

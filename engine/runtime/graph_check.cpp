@@ -26,7 +26,8 @@ std::string obstacle_to(const Assignment& assignment, const Graph& graph, Use us
 void require_effects(const Graph& graph, Use use, const NodeSet& acting) {
   for (const auto& [name, assignment] : graph.assignments) {
     const std::string obstacle = obstacle_to(assignment, graph, use, acting);
-    if (!obstacle.empty()) throw UsageError("--set {} would have no effect: {}", assignment.text, obstacle);
+    if (!obstacle.empty())
+      throw UsageError(fmt::format("--set {} would have no effect: {}", assignment.text, obstacle));
   }
 }
 
@@ -52,7 +53,7 @@ void check_frozen(const Network& network) {
   for (const auto& [name, assignment] : network.graph().assignments) {
     for (const std::string& frozen : assignment.frozen) {
       if (!can_freeze(network, frozen))
-        throw UsageError("--set {}: {} has no weights or randomness to freeze", assignment.text, frozen);
+        throw UsageError(fmt::format("--set {}: {} has no weights or randomness to freeze", assignment.text, frozen));
     }
   }
 }
@@ -61,13 +62,13 @@ void check_losses(const Graph& graph) {
   const auto first = std::ranges::find(graph.nodes, graph.target_kind(), &GraphNode::target_kind);
   for (const GraphNode& node : graph.nodes) {
     if (node.target_kind() == TargetKind::none || node.target_kind() == graph.target_kind()) continue;
-    throw UsageError("{}: of {} and {}, one takes {}, and the other {}", node.origin, first->title(), node.title(),
-                     describe(first->target_kind()), describe(node.target_kind()));
+    throw UsageError(fmt::format("{}: of {} and {}, one takes {}, and the other {}", node.origin, first->title(),
+                                 node.title(), describe(first->target_kind()), describe(node.target_kind())));
   }
   const auto counts = [&](int loss) { return graph.nodes[loss].loss_weight > 0; };
   if (std::ranges::none_of(graph.losses(), counts))
-    throw UsageError("{}: every loss has a weight of 0, so nothing would be learned",
-                     graph.nodes[graph.losses()[0]].origin);
+    throw UsageError(fmt::format("{}: every loss has a weight of 0, so nothing would be learned",
+                                 graph.nodes[graph.losses()[0]].origin));
 }
 
 void check_decision(const Network& network, Use use) {
@@ -87,7 +88,7 @@ void check_decision(const Network& network, Use use) {
       "{}: {} does not suit {}: a sigmoid goes with a loss for several labels, and a softmax with one for one",
       node.origin, node.title(), loss.title());
   // A model that was trained so is all that its owner has.
-  if (!graph.is_stored || use == Use::training || !graph.assignments.empty()) throw UsageError("{}", fault);
+  if (!graph.is_stored || use == Use::training || !graph.assignments.empty()) throw UsageError(fault);
   console::warn(fault);
 }
 

@@ -114,7 +114,7 @@ void stream_live(CompiledModels& compiled_models, int descriptor, const PcmForma
       result = clips.run(part, [&] {
         const std::vector<float> samples = format.decode(window.samples());
         const Recording held = reader.probe(recording->path, samples, format.rate, format.channels);
-        if (!held.error.empty()) throw Error("{}", held.error);
+        if (!held.error.empty()) throw Error(fmt::format("{}", held.error));
         for (const std::string& remark : held.remarks) FileRemarks::warn((held.path + ": " + remark).c_str());
         return reader.read(held, part.first - window.first_second() * rate, recording->clip_length());
       });

@@ -49,7 +49,7 @@ UsedFiles used_files(const json::object& entry, const fs::path& path) {
   used.weights_name = json::value_to<std::string>(entry.at("weights"));
   const auto places = json::value_to<std::vector<std::string>>(entry.at("places"));
   constexpr std::size_t most_places = 2;  // from the model's folder, and from the root
-  if (places.size() > most_places) throw Error("a file has more than {} places", most_places);
+  if (places.size() > most_places) throw Error(fmt::format("a file has more than {} places", most_places));
   const fs::path folder = real_folder_of(path);
   used.weights_places = {folder / fs::path(used.weights_name).filename()};
   for (const std::string& place : places) used.weights_places.push_back(folder / place);
@@ -67,7 +67,7 @@ void pin_files(Graph& graph, const std::string& files, const std::map<std::strin
       node.files.is_pinned = true;
     }
   } catch (const std::exception& error) {
-    throw Error("{} is damaged: its list of files cannot be read: {}", path, error.what());
+    throw Error(fmt::format("{} is damaged: its list of files cannot be read: {}", path, error.what()));
   }
 }
 
@@ -75,29 +75,30 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
   TensorFile content = read_tensor_file(path);
   content.copy_values();
   auto& metadata = content.metadata;
-  if (!metadata.contains("sonoflow_format")) throw Error("{} holds tensors, but is not a sonoflow model", path);
+  if (!metadata.contains("sonoflow_format"))
+    throw Error(fmt::format("{} holds tensors, but is not a sonoflow model", path));
   if (metadata["sonoflow_format"] != format_version) {
-    throw Error("{} has model format {}, but this sonoflow reads {}; use a newer one", path,
-                metadata["sonoflow_format"], format_version);
+    throw Error(fmt::format("{} has model format {}, but this sonoflow reads {}; use a newer one", path,
+                            metadata["sonoflow_format"], format_version));
   }
   boost::system::error_code error;
   const auto labels = json::try_value_to<std::vector<std::string>>(json::parse(metadata["labels"], error));
   const auto pretrained =
       json::try_value_to<std::map<std::string, std::string>>(json::parse(metadata["pretrained"], error));
   if (!pretrained || !labels || !metadata.contains("graph") || metadata["checksum"] != checksum(content)) {
-    throw Error("{} is damaged: its content does not match its checksum", path);
+    throw Error(fmt::format("{} is damaged: its content does not match its checksum", path));
   }
   const auto plugins = json::try_value_to<std::map<std::string, std::string>>(json::parse(metadata["plugins"], error));
   for (const auto& [type, plugin] : plugins ? *plugins : std::map<std::string, std::string>()) {
     if (registry.find(type) == nullptr) {
-      throw UsageError(
+      throw UsageError(fmt::format(
           "{} needs the node {} from the plugin {}; name its folder with --plugins or in SONOFLOW_PLUGIN_PATH", path,
-          type, plugin);
+          type, plugin));
     }
   }
   Graph graph(parse_flat_document(metadata["graph"], path, assignments), registry);
   pin_files(graph, metadata["files"], *pretrained, path);
-  if (!graph.writers.empty()) throw Error("{} holds a writer, which no model does", path);
+  if (!graph.writers.empty()) throw Error(fmt::format("{} holds a writer, which no model does", path));
   Model model{std::move(graph), *labels, std::move(content.tensors)};
   if (!assignments.empty()) model.as_trained.emplace(parse_flat_document(metadata["graph"], path, {}), registry);
   return model;
@@ -112,13 +113,15 @@ NetworkWeights Model::weights_for(const Network& network) const {
     for (const WeightInfo& weight : network[node].weights) {
       if (!is_trained()) {
         if (weight.kind == SONO_TUNED) continue;
-        throw UsageError("{}: {} must be trained first: make a model with `sonoflow train`, or --tap an earlier node",
-                         described.origin, described.title());
+        throw UsageError(
+            fmt::format("{}: {} must be trained first: make a model with `sonoflow train`, or --tap an earlier node",
+                        described.origin, described.title()));
       }
       const auto stored = tensors.find(described.name + '.' + weight.name);
       if (stored == tensors.end() || stored->second.shape != weight.shape) {
-        throw UsageError("{} needs {} of shape {}, but the model has {}", described.title(), weight.name, weight.shape,
-                         stored == tensors.end() ? "none" : fmt::to_string(stored->second.shape));
+        throw UsageError(fmt::format("{} needs {} of shape {}, but the model has {}", described.title(), weight.name,
+                                     weight.shape,
+                                     stored == tensors.end() ? "none" : fmt::to_string(stored->second.shape)));
       }
       weights[node].push_back(stored->second.values);
     }

@@ -27,7 +27,7 @@ void Network::prepare(int node, bool training) {
     prepared.instance = std::make_shared<NodeInstance>(*described.type, described.settings, described.files);
     static_cast<PreparedNode&>(prepared) = prepared.instance->prepare(inputs, class_count_, training);
   } catch (const Error& error) {
-    throw UsageError("{}: {}: {}", described.origin, described.title(), error.what());
+    throw UsageError(fmt::format("{}: {}: {}", described.origin, described.title(), error.what()));
   }
 }
 
@@ -41,9 +41,9 @@ Network Network::for_training(const NodeSet& frozen) const {
     if (same_inputs && !random) continue;
     training.prepare(i, random);
     if (training[i].weights != nodes_[i].weights) {
-      throw UsageError("{}: {} would need other weights in training, where its input is {} rather than {}",
-                       described.origin, described.title(), message(training.spec(nodes_[i].inputs[0])),
-                       message(spec(nodes_[i].inputs[0])));
+      throw UsageError(fmt::format("{}: {} would need other weights in training, where its input is {} rather than {}",
+                                   described.origin, described.title(), message(training.spec(nodes_[i].inputs[0])),
+                                   message(spec(nodes_[i].inputs[0]))));
     }
   }
   return training;
@@ -59,7 +59,8 @@ Slot Network::slot(const Link& link) const {
   const std::vector<std::string>& ports = nodes_[link.node].ports;
   const auto found = link.port.empty() ? ports.begin() : std::ranges::find(ports, link.port);
   if (found == ports.end()) {
-    throw UsageError("{} has no output \"{}\"; it has {}", graph_->nodes[link.node].title(), link.port, ports);
+    throw UsageError(
+        fmt::format("{} has no output \"{}\"; it has {}", graph_->nodes[link.node].title(), link.port, ports));
   }
   return {link.node, static_cast<int>(found - ports.begin())};
 }

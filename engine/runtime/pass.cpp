@@ -43,8 +43,8 @@ void ExecutionPlan::train(const NodeSet& learning, const NodeSet& frozen) {
     has_gradient[node] = has_gradient[node] && runs[node];
     const GraphNode& described = graph.nodes[node];
     if (has_gradient[node] && described.type->backward == nullptr) {
-      throw UsageError("{}: {} has no gradient, but lies between a loss and weights that learn", described.origin,
-                       described.title());
+      throw UsageError(fmt::format("{}: {} has no gradient, but lies between a loss and weights that learn",
+                                   described.origin, described.title()));
     }
   }
 }
@@ -99,7 +99,7 @@ Index Pass::input_length(int node) const {
     const auto axis = std::ranges::find(axes, any_length, &Axis::size);
     if (axis == axes.end()) continue;
     const Index own = value(input).all().shape[axis - axes.begin()];
-    if (length != 0 && own != length) throw Error("its inputs differ in length: {} and {}", length, own);
+    if (length != 0 && own != length) throw Error(fmt::format("its inputs differ in length: {} and {}", length, own));
     length = own;
   }
   return length;

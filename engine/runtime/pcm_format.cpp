@@ -11,10 +11,10 @@ namespace sonoflow {
 PcmFormat PcmFormat::parse(const std::string& text) {
   boost::smatch parts;
   if (!boost::regex_match(text, parts, boost::regex(R"((u8|s16le|s24le|s32le|f32le):([1-9]\d{0,5}):([1-9]\d{0,2}))"))) {
-    throw UsageError(
+    throw UsageError(fmt::format(
         "--pcm is \"{}\", but must be TYPE:RATE:CHANNELS, such as s16le:44100:2; the types are u8, s16le, s24le, s32le "
         "and f32le",
-        text);
+        text));
   }
   return {std::stoi(parts[2]), std::stoi(parts[3]), std::stoi(parts[1].str().substr(1)) / 8, text[0] == 'f'};
 }

@@ -58,8 +58,9 @@ PcmInput::PcmInput(int descriptor, const PcmFormat& format) : descriptor_(descri
   const std::string_view head = peek(signature_bytes);
   for (const Signature& other : other_formats) {
     if (head.size() > other.position && head.substr(other.position).starts_with(other.bytes)) {
-      throw UsageError("standard input holds {}, but --pcm takes raw samples or WAV; decode it first, or name the file",
-                       other.format);
+      throw UsageError(
+          fmt::format("standard input holds {}, but --pcm takes raw samples or WAV; decode it first, or name the file",
+                      other.format));
     }
   }
   if (is_wave(head)) pass_wave_header();
@@ -69,7 +70,7 @@ std::string_view PcmInput::peek(Index count) {
   while (std::ssize(ahead_) < count) {
     std::string block(count - std::ssize(ahead_), '\0');
     const ssize_t got = ::read(descriptor_, block.data(), block.size());
-    if (got < 0) throw Error("cannot read standard input: {}", std::generic_category().message(errno));
+    if (got < 0) throw Error(fmt::format("cannot read standard input: {}", std::generic_category().message(errno)));
     if (got == 0) break;
     ahead_.append(block, 0, got);
   }
@@ -114,8 +115,8 @@ void PcmInput::check_wave_format(std::string_view fields) const {
   if ((tag != integer_tag && tag != float_tag) || stated.sample_bytes < 1 || stated.sample_bytes > 4)
     throw UsageError("standard input is WAV of a type that --pcm does not take; decode it first, or name the file");
   if (option_text(stated) != option_text(format_)) {
-    throw UsageError("standard input starts with a WAV header that says {}, but --pcm is {}", option_text(stated),
-                     option_text(format_));
+    throw UsageError(fmt::format("standard input starts with a WAV header that says {}, but --pcm is {}",
+                                 option_text(stated), option_text(format_)));
   }
 }
 

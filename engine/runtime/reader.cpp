@@ -14,7 +14,7 @@ NodeInstance create_reader(const GraphNode& node) {
   try {
     return {*node.type, node.settings};
   } catch (const Error& error) {
-    throw UsageError("{}: {}: {}", node.origin, node.title(), error.what());
+    throw UsageError(fmt::format("{}: {}: {}", node.origin, node.title(), error.what()));
   }
 }
 
@@ -33,7 +33,7 @@ void check_description(const Recording& recording) {
   bool fits = spec.rank() <= SONO_MAX_AXES && (time >= 0 || recording.full_clip == 1);
   for (int i = 0; i < spec.rank(); ++i)
     fits = fits && (i == time ? spec.axes[i].size == recording.full_clip : spec.axes[i].size > 0);
-  if (!fits) throw Error("the reader describes clips of {}, which do not fit its layout", message(spec));
+  if (!fits) throw Error(fmt::format("the reader describes clips of {}, which do not fit its layout", message(spec)));
 }
 
 /// Gives the recording that `work` makes, with the reader's warnings about it, or else one with an `error`.
@@ -156,7 +156,7 @@ Recording Reader::probe(const std::string& path) const {
   const profile::Span span(probing_);
   const ActivityScope probing(node_.activity().on_file(path.c_str()));
   return with_remarks(path, [&] {
-    if (access(path.c_str(), R_OK) != 0) throw Error("{}", std::generic_category().message(errno));
+    if (access(path.c_str(), R_OK) != 0) throw Error(fmt::format("{}", std::generic_category().message(errno)));
     if (std::error_code error; !fs::is_regular_file(path, error)) throw Error("is not a regular file");
     sono_media media{};
     instance_.call(&sono_node_type::probe, host_services(), path.c_str(), &media);
@@ -172,8 +172,9 @@ std::vector<Recording> Reader::probe(std::span<const std::string> paths) const {
 
 void Reader::require_memory_input() const {
   if (extension_->read_memory != nullptr) return;
-  throw UsageError("{} reads only files; samples from memory or standard input need a reader such as read_audio",
-                   instance_.type().name);
+  throw UsageError(
+      fmt::format("{} reads only files; samples from memory or standard input need a reader such as read_audio",
+                  instance_.type().name));
 }
 
 Recording Reader::probe(const std::string& name, std::span<const float> samples, Index rate, Index channels) const {

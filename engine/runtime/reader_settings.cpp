@@ -49,7 +49,7 @@ void replan_each(const Reader& reader, std::vector<Recording>& recordings) {
     try {
       recording = reader.replan(recording);
     } catch (const Error& error) {
-      throw Error("{}: {}", recording.path, error.what());
+      throw Error(fmt::format("{}: {}", recording.path, error.what()));
     }
   }
 }
@@ -75,8 +75,9 @@ Spec replan_alike(const Reader& reader, std::vector<Recording>& recordings) {
   Index slower = 0;
   for (const Recording& recording : recordings) {
     if (recording.spec != first.spec) {
-      throw Error("{} gives {}, but {} gives {}{}", first.path, message(first.spec), recording.path,
-                  message(recording.spec), is_from_audio(first.spec) ? "; set the reader's channels to a number" : "");
+      throw Error(fmt::format("{} gives {}, but {} gives {}{}", first.path, message(first.spec), recording.path,
+                              message(recording.spec),
+                              is_from_audio(first.spec) ? "; set the reader's channels to a number" : ""));
     }
     if (static_cast<double>(recording.media.rate) < recording.spec.sample_rate) ++slower;
   }

@@ -25,10 +25,10 @@ StatefulNode::StatefulNode(const Network& network, int node)
     for (Spec& spec : *specs) {
       if (!follows_time(spec, time)) {
         const GraphNode& described = network.graph().nodes[node];
-        throw UsageError(
+        throw UsageError(fmt::format(
             "{}: {} carries state along time, so its inputs and outputs need the same even time axis and no "
             "segments, but one is {}",
-            described.origin, described.title(), message(spec));
+            described.origin, described.title(), message(spec)));
       }
       spec.axis("time").size = any_length;
     }
@@ -72,7 +72,7 @@ void StatefulNode::forward_steps(const Pass& pass, NodeCall& call, Index first, 
     const Batch& whole = pass.value((*network_)[node_].inputs[i]);
     const int time = inputs_[i].position("time");
     if (whole.all().dim(time) != steps)
-      throw Error("its inputs differ in length: {} and {}", steps, whole.all().dim(time));
+      throw Error(fmt::format("its inputs differ in length: {} and {}", steps, whole.all().dim(time)));
     call.inputs.push_back(count == steps ? whole : Batch(inputs_[i], count, 1));
     if (count < steps) copy_steps(time, whole.all(), first, call.inputs[i].all(), 0, count);
   }

@@ -127,7 +127,7 @@ Targets TargetExchange::outgoing(const NodeCall& call, const GraphNode& node) co
   Targets changed{.clip = changed_copy ? call.targets : call.output_targets, .rule = incoming_.rule};
   if (incoming_.frames) {
     changed.frames = [&node](const Axis& /*time*/) -> Batch {
-      throw Error("needs targets for each frame, but {} changes only those of whole clips", node.title());
+      throw Error(fmt::format("needs targets for each frame, but {} changes only those of whole clips", node.title()));
     };
   }
   return changed;

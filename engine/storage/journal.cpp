@@ -115,8 +115,9 @@ JournalEntry entry_from_format_1(json::object line, const JournalHead& head, Ind
 bool take_head(const json::value& line, Journal& journal) {
   const json::value& format = line.at("format");
   if (format != 1 && format != JournalHead().format) {
-    throw Error("a later sonoflow wrote the journal of this output, in format {}; use that one, or remove the journal",
-                json::serialize(format));
+    throw Error(fmt::format(
+        "a later sonoflow wrote the journal of this output, in format {}; use that one, or remove the journal",
+        json::serialize(format)));
   }
   RunRecord run{json::value_to<JournalHead>(line)};
   if (!is_sound(run.head)) return false;

@@ -19,7 +19,8 @@ std::string real_path(const fs::path& file) {
 
 void OutputGuard::claim(const fs::path& file) {
   if (std::error_code error; file.empty() || fs::is_other(file, error)) return;
-  if (!claimed_.insert(real_path(file)).second) throw UsageError("{} is named as two outputs", file.string());
+  if (!claimed_.insert(real_path(file)).second)
+    throw UsageError(fmt::format("{} is named as two outputs", file.string()));
 }
 
 void OutputGuard::protect_paths(const std::vector<fs::path>& files) {
@@ -58,7 +59,7 @@ std::string OutputGuard::objection(const fs::path& file, const Provenance& prove
 
 void OutputGuard::require(const fs::path& file, const Provenance& provenance) const {
   const std::string reason = objection(file, provenance);
-  if (!reason.empty()) throw UsageError("{}", reason);
+  if (!reason.empty()) throw UsageError(fmt::format("{}", reason));
 }
 
 }  // namespace sonoflow

@@ -37,7 +37,7 @@ TensorFile parse(const MappedFile& file) {
   if (bytes.size() < sizeof(header_size)) throw Error("it is cut off");
   std::memcpy(&header_size, bytes.data(), sizeof(header_size));
   bytes.remove_prefix(sizeof(header_size));
-  if (header_size > max_header_bytes) throw Error("its header has more than {} bytes", max_header_bytes);
+  if (header_size > max_header_bytes) throw Error(fmt::format("its header has more than {} bytes", max_header_bytes));
   if (header_size > bytes.size()) throw Error("it is cut off");
   const json::value header = json::parse(bytes.substr(0, header_size));
   bytes.remove_prefix(header_size);
@@ -58,7 +58,8 @@ TensorFile parse(const MappedFile& file) {
     const std::uint64_t stored = size * (type == "F32" ? 4 : 2);
     total += stored;
     if (end > bytes.size() || total > bytes.size()) throw Error("it is cut off");
-    if (first > end || end - first != stored) throw Error("the size of {} does not fit its shape", std::string(name));
+    if (first > end || end - first != stored)
+      throw Error(fmt::format("the size of {} does not fit its shape", std::string(name)));
     if (!is_empty) content.tensors[name] = {shape, to_floats(file, bytes.data() + first, size, type)};
   }
   return content;
@@ -88,9 +89,9 @@ TensorFile read_tensor_file(const fs::path& path) {
   try {
     return parse(file);
   } catch (const boost::system::system_error& error) {
-    throw Error("{} is damaged: its header is not valid ({})", path.string(), error.code().message());
+    throw Error(fmt::format("{} is damaged: its header is not valid ({})", path.string(), error.code().message()));
   } catch (const Error& error) {
-    throw Error("{} is damaged: {}", path.string(), error.what());
+    throw Error(fmt::format("{} is damaged: {}", path.string(), error.what()));
   }
 }
 

@@ -17,7 +17,8 @@ std::optional<State> SavedState::load() const {
     TensorFile content = read_tensor_file(path);
     auto& metadata = content.metadata;
     if (metadata["sonoflow_state"] != format_version || metadata["task"] != task) return std::nullopt;
-    if (metadata["checksum"] != content.checksum(metadata["facts"])) throw Error("{} is damaged", path.string());
+    if (metadata["checksum"] != content.checksum(metadata["facts"]))
+      throw Error(fmt::format("{} is damaged", path.string()));
     content.copy_values();
     json::parse_options exact;
     exact.numbers = json::number_precision::precise;

@@ -142,9 +142,9 @@ Index checked_size(std::span<const Index> shape) {
   Index size = 1;
   for (const Index each : shape) {
     if (each == any_length) continue;
-    if (each < 1) throw Error("would make an empty tensor of {}", shape);
+    if (each < 1) throw Error(fmt::format("would make an empty tensor of {}", shape));
     if (each > max_tensor_size / size)
-      throw Error("would make a tensor of {}; the limit is {} values", shape, max_tensor_size);
+      throw Error(fmt::format("would make a tensor of {}; the limit is {} values", shape, max_tensor_size));
     size *= each;
   }
   return size;

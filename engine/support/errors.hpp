@@ -1,28 +1,18 @@
+// The kinds of Error that only the engine tells apart.
 #pragma once
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <stdexcept>
+#include <sonoflow/error.hpp>
 #include <system_error>
 
 namespace sonoflow {
 
-/// Work that could not be done: exit code 1.
-struct Error : std::runtime_error {
-  template <class... Arguments>
-  explicit Error(fmt::format_string<Arguments...> format, Arguments&&... arguments)
-      : std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...)) {}
-};
-
-/// A wrong command line or graph: exit code 2.
-struct UsageError : Error {
-  using Error::Error;
-};
-
 /// A file that could not be written.
 struct WriteError : Error {
-  WriteError(const std::string& what, std::error_code cause) : Error("{}: {}", what, cause.message()), cause(cause) {}
+  WriteError(const std::string& what, std::error_code cause)
+      : Error(fmt::format("{}: {}", what, cause.message())), cause(cause) {}
   std::error_code cause;
 };
 
@@ -30,7 +20,9 @@ struct WriteError : Error {
 struct NodeError : Error {
   /// `title`, if any, goes before the cause in the message.
   NodeError(std::string node, std::string cause, const std::string& title = "")
-      : Error("{}{}{}", title, title.empty() ? "" : ": ", cause), node(std::move(node)), cause(std::move(cause)) {}
+      : Error(fmt::format("{}{}{}", title, title.empty() ? "" : ": ", cause)),
+        node(std::move(node)),
+        cause(std::move(cause)) {}
 
   /// Any other error gets no node.
   static NodeError from(const std::exception& error) {

@@ -26,12 +26,12 @@ fs::path installation_folder() {
 std::string read_file(const fs::path& path, std::uintmax_t max_bytes) {
   std::error_code error;
   const std::uintmax_t size = fs::file_size(path, error);
-  if (error) throw Error("{}: {}", path.string(), error.message());
+  if (error) throw Error(fmt::format("{}: {}", path.string(), error.message()));
   if (size > max_bytes)
-    throw Error("{}: has {} bytes; the limit for such a file is {}", path.string(), size, max_bytes);
+    throw Error(fmt::format("{}: has {} bytes; the limit for such a file is {}", path.string(), size, max_bytes));
   std::string bytes(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(bytes.data(), static_cast<std::streamsize>(size))) {
-    throw Error("{}: {}", path.string(), std::generic_category().message(errno));
+    throw Error(fmt::format("{}: {}", path.string(), std::generic_category().message(errno)));
   }
   return bytes;
 }
@@ -45,7 +45,7 @@ MappedFile::MappedFile(const fs::path& path) {
     mapping = region;
     bytes = {static_cast<const char*>(region->get_address()), region->get_size()};
   } catch (const std::exception& error) {
-    throw Error("{}: {}", path.string(), error.what());
+    throw Error(fmt::format("{}: {}", path.string(), error.what()));
   }
 }
 
@@ -57,7 +57,7 @@ std::optional<FileStatus> file_status(const fs::path& path) {
 
 std::string file_version(const fs::path& path) {
   const std::optional<FileStatus> status = file_status(path);
-  if (!status) throw Error("{}: {}", path.string(), std::generic_category().message(errno));
+  if (!status) throw Error(fmt::format("{}: {}", path.string(), std::generic_category().message(errno)));
   const auto [size, modified, changed] = status->stamp();
   return fmt::format("{}\n{}\n{}\n{}", fs::canonical(path).string(), size, modified, changed);
 }
@@ -77,7 +77,7 @@ bool is_utf8(std::string_view text) {
 
 std::string read_text(const fs::path& path, std::uintmax_t max_bytes) {
   std::string text = read_file(path, max_bytes);
-  if (!is_utf8(text)) throw Error("{}: is not UTF-8 text; save it with that encoding", path.string());
+  if (!is_utf8(text)) throw Error(fmt::format("{}: is not UTF-8 text; save it with that encoding", path.string()));
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   return text;
 }

@@ -70,7 +70,8 @@ FlushDenormals::~FlushDenormals() { platform::set_float_mode(saved_); }
 void limit_instruction_set() {
   const std::string limit = environment("SONOFLOW_MAX_ISA");
   if (limit.empty()) return;
-  if (lower_case(limit) != "avx2") throw UsageError("SONOFLOW_MAX_ISA is \"{}\"; the only limit is avx2", limit);
+  if (lower_case(limit) != "avx2")
+    throw UsageError(fmt::format("SONOFLOW_MAX_ISA is \"{}\"; the only limit is avx2", limit));
   platform::hold_to_avx2();
 }
 

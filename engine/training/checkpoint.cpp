@@ -56,7 +56,8 @@ void Learner::save() {
 void Learner::resume(const State& state) {
   const auto restore = [&](const std::string& name, const Buffer& values, Index count) {
     const StoredTensor& stored = state.tensors.at(name);
-    if (checked_size(stored.shape) != count) throw Error("{} does not fit this graph", task_.checkpoint.path.string());
+    if (checked_size(stored.shape) != count)
+      throw Error(fmt::format("{} does not fit this graph", task_.checkpoint.path.string()));
     std::copy_n(stored.values.get(), count, values.get());
   };
   const auto whole = [&](const char* key) { return state.facts.at(key).to_number<Index>(); };

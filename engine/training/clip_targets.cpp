@@ -65,22 +65,22 @@ bool asks_for_frames(const Network& network) {
 void ClipSet::check_targets() const {
   const bool balances = std::ranges::count(graph.stages, "balanced", &Stage::class_weights) > 0;
   if (dataset.targets != TargetKind::one_label && balances) {
-    throw UsageError("train.class_weights needs one label for each clip, but this graph takes {}",
-                     describe(dataset.targets));
+    throw UsageError(fmt::format("train.class_weights needs one label for each clip, but this graph takes {}",
+                                 describe(dataset.targets)));
   }
   if (dataset.targets == TargetKind::one_label && dataset.labels.size() < 2)
-    throw Error("the data has only one class, \"{}\"; training needs two or more", dataset.labels[0]);
+    throw Error(fmt::format("the data has only one class, \"{}\"; training needs two or more", dataset.labels[0]));
   const std::optional<double> first = dataset.examples[0].number;
   const auto has_first = [&](int row) { return dataset.examples[row].number == first; };
   if (first && std::ranges::all_of(dataset.development_rows(), has_first))
-    throw Error("all of the data's numbers are {}; training needs two or more that differ", *first);
+    throw Error(fmt::format("all of the data's numbers are {}; training needs two or more that differ", *first));
 
   if (std::ranges::none_of(dataset.examples, &Example::is_unknown)) return;
   for (const int loss : graph.losses()) {
     const GraphNode& node = graph.nodes[loss];
     if (node.target_kind() == TargetKind::none || (network[loss].target_use & SONO_SKIPS_UNKNOWN) != 0) continue;
-    throw UsageError("{}: {} cannot skip unknown targets, but the data has stretches with no label", node.origin,
-                     node.title());
+    throw UsageError(fmt::format("{}: {} cannot skip unknown targets, but the data has stretches with no label",
+                                 node.origin, node.title()));
   }
 }
 

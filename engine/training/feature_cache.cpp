@@ -58,10 +58,10 @@ FeatureCache::FeatureCache(const ClipSet& clip_set, const std::vector<const Exec
     for (const Slot slot : execution->supplied) {
       const GraphNode& node = clip_set.graph.nodes[slot.node];
       if (!network.spec(slot).has_fixed_size()) {
-        throw UsageError(
+        throw UsageError(fmt::format(
             "{}: training needs clips of one length, but {} gives {}; set the reader's clip to seconds or \"auto\", "
             "and its fill to \"repeat\" or \"zeros\"",
-            node.origin, node.title(), message(network.spec(slot)));
+            node.origin, node.title(), message(network.spec(slot))));
       }
       const Product product{fmt::format("{}:{}", keys[slot.node], slot.port), network.spec(slot).size(), {}};
       if (products_.emplace(slot, product).second) slots.push_back(slot);
@@ -129,7 +129,7 @@ FeatureCache::Values FeatureCache::fetch(int clip, const std::vector<Slot>& slot
     }
     pass.forward();
   } catch (const Error& error) {
-    throw Error("{}: {}", recording.path, error.what());
+    throw Error(fmt::format("{}: {}", recording.path, error.what()));
   }
   const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 
@@ -166,8 +166,8 @@ std::vector<Probabilities> FeatureCache::predict(const ExecutionPlan& execution,
       for (std::size_t i = 0; i < posteriors.size(); ++i)
         posteriors[i].add(clip_set_->network.spec(execution.outputs[i]),
                           pass.value(execution.outputs[i]).contiguous().all());
-    } catch (const std::runtime_error& error) {
-      throw Error("{}: {}", clip_set_->recordings[row].path, error.what());
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}", clip_set_->recordings[row].path, error.what()));
     }
   }
   std::vector<Probabilities> means(posteriors.size());

@@ -12,7 +12,8 @@ void require_same_texts(const GraphNode& node, const UsedFiles& trained) {
   for (const auto& [name, text] : trained.texts) {
     const std::vector<fs::path> paths = node.files.find(name);
     if (!paths.empty() && read_file(paths[0], max_graph_bytes) != text)
-      throw UsageError("--init: {} has changed since the model's {} was trained", paths[0].string(), node.title());
+      throw UsageError(
+          fmt::format("--init: {} has changed since the model's {} was trained", paths[0].string(), node.title()));
   }
 }
 
@@ -52,8 +53,8 @@ NodeSet adopt_weights(const Network& network, const std::vector<std::string>& la
     for (std::size_t i = 0; adopted[node] && i < infos.size(); ++i) {
       const StoredTensor& stored = model.tensors.at(name_of(infos[i]));
       if (stored.shape != infos[i].shape) {
-        throw UsageError("--init: {} needs {} of shape {}, but the model has {}", described.title(), infos[i].name,
-                         infos[i].shape, stored.shape);
+        throw UsageError(fmt::format("--init: {} needs {} of shape {}, but the model has {}", described.title(),
+                                     infos[i].name, infos[i].shape, stored.shape));
       }
       weights[node][i] = stored.values;
     }

@@ -111,7 +111,7 @@ void Learner::finish(std::exception_ptr error) {
       if (error) std::rethrow_exception(error);
       update();
     } catch (const Error& cause) {
-      throw Error("training stopped: {}, in {}", cause.what(), describe_batch());
+      throw Error(fmt::format("training stopped: {}, in {}", cause.what(), describe_batch()));
     }
     const Index clips = std::ssize(batch_clips(stage_->batch));
     show_position();
@@ -205,8 +205,8 @@ void Learner::validate() {
   });
   const double loss = std::accumulate(losses.begin(), losses.end(), 0.0) / static_cast<double>(losses.size());
   if (!std::isfinite(loss)) {
-    throw Error("training stopped: the validation loss is not finite after {}stage {}, epoch {}", task_.title,
-                settings.name, stage_->epoch);
+    throw Error(fmt::format("training stopped: the validation loss is not finite after {}stage {}, epoch {}",
+                            task_.title, settings.name, stage_->epoch));
   }
   if (stage_->epoch > 0) history_.back().validation_loss = loss;
   if (stage_->epoch >= settings.min_epochs && stage_->schedule.record(loss) && settings.keep == "best")

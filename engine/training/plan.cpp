@@ -19,11 +19,12 @@ std::vector<std::vector<Slot>> group_losses(const Network& network) {
     }
   }
   if (losses.empty())
-    throw UsageError("{}: the graph has no loss node, so it cannot be trained", graph.nodes.back().origin);
+    throw UsageError(fmt::format("{}: the graph has no loss node, so it cannot be trained", graph.nodes.back().origin));
   const NodeSet trained = graph.upstream(losses);
   for (int node = 0; node < graph.size(); ++node) {
     if (network[node].learns() && !trained[node]) {
-      throw UsageError("{}: {} has weights, but leads to no loss", graph.nodes[node].origin, graph.nodes[node].title());
+      throw UsageError(
+          fmt::format("{}: {} has weights, but leads to no loss", graph.nodes[node].origin, graph.nodes[node].title()));
     }
   }
 
@@ -94,7 +95,7 @@ TrainingPlan::TrainingPlan(const Network& network, const std::vector<Slot>& outp
   for (std::size_t i = 0; i < losses.size(); ++i) {
     const GraphNode& loss = graph.nodes[losses[i][0].node];
     if (branches[i].stages.empty())
-      throw UsageError("{}: no stage trains any weights before {}", loss.origin, loss.title());
+      throw UsageError(fmt::format("{}: no stage trains any weights before {}", loss.origin, loss.title()));
   }
 }
 

@@ -98,11 +98,12 @@ class Request {
     const std::string cause = cause_[0] != '\0' ? cause_.data() : curl_easy_strerror(code);
     const std::string failure = fmt::format("cannot download {}: {}", resource_.url, cause);
     if (code == CURLE_HTTP_RETURNED_ERROR && (status() == unauthorised || status() == forbidden))
-      throw Error("{}; {}", failure, resource_.advice_if_refused);
-    if (!may_pass(code)) throw Error("{}", failure);
-    if (retries_ == most_retries) throw Error("{}; gave up after {} attempts", failure, most_retries + 1);
+      throw Error(fmt::format("{}; {}", failure, resource_.advice_if_refused));
+    if (!may_pass(code)) throw Error(failure);
+    if (retries_ == most_retries) throw Error(fmt::format("{}; gave up after {} attempts", failure, most_retries + 1));
     const Seconds wait = wait_asked_for().value_or(first_wait * (1 << retries_));
-    if (wait > longest_wait) throw Error("{}; the server asks to try again in {:.0f} s", failure, wait.count());
+    if (wait > longest_wait)
+      throw Error(fmt::format("{}; the server asks to try again in {:.0f} s", failure, wait.count()));
     ++retries_;
     console::note(fmt::format("{}; trying again in {} s", failure, wait.count()));
     std::this_thread::sleep_for(wait);
@@ -169,7 +170,7 @@ void resume(const Resource& resource, const fs::path& partial, const std::string
   constexpr Index megabyte = 1'000'000;
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(partial.c_str(), "ab"), std::fclose);
   const auto write_error = [&] {
-    return Error("cannot write {}: {}", partial.string(), std::generic_category().message(errno));
+    return Error(fmt::format("cannot write {}: {}", partial.string(), std::generic_category().message(errno)));
   };
   if (!file) throw write_error();
   Request request(resource);

@@ -52,7 +52,8 @@ HubFile pinned(HubFile hub) {
   const std::string tag = headers[headers.contains("x-linked-etag") ? "x-linked-etag" : "etag"];
   hub.sha256 = boost::trim_copy_if(tag, [](char c) { return c == '"' || c == 'W' || c == '/'; });
   if (!is_sha256(hub.sha256) || !is_revision(headers["x-repo-commit"]))
-    throw Error("the server gives no SHA-256 and revision for {}, so the file could not be checked", resource.url);
+    throw Error(
+        fmt::format("the server gives no SHA-256 and revision for {}, so the file could not be checked", resource.url));
   hub.revision = headers["x-repo-commit"];
   return hub;
 }
@@ -74,7 +75,8 @@ void fetch(const HubFile& hub, const fs::path& partial, const fs::path& blob) {
   http::resume(resource_of(hub), partial, hub.name);
   if (const std::string found = sha256_of(partial); found != hub.sha256) {
     fs::remove(partial);
-    throw Error("the download of {} has SHA-256 {}, not {}, and was removed; try again", hub.name, found, hub.sha256);
+    throw Error(fmt::format("the download of {} has SHA-256 {}, not {}, and was removed; try again", hub.name, found,
+                            hub.sha256));
   }
   fs::rename(partial, blob);
 }
@@ -159,8 +161,8 @@ HubCopy HubFile::download() const {
   if (const std::optional<HubCopy> copy = find_copy(); copy && !copy->is_damaged()) return *copy;
   const HubCache cache(name, file);
   if (const std::string variable = offline_variable(); !variable.empty()) {
-    throw Error("{} has no intact copy of {}, and {} forbids downloading it", cache.folder().parent_path().string(),
-                name, variable);
+    throw Error(fmt::format("{} has no intact copy of {}, and {} forbids downloading it",
+                            cache.folder().parent_path().string(), name, variable));
   }
   if (!sha256.empty()) return store(*this, cache);
   const HubFile exact = pinned(*this);

@@ -14,14 +14,14 @@ namespace {
 void convert_onnx(const fs::path& from, const fs::path& to) {
   const fs::path program = installation_folder() / "bin/sonoflow-onnx-weights";
   if (!fs::exists(program)) {
-    throw Error(
+    throw Error(fmt::format(
         "{} is not a safetensors file, and this sonoflow cannot read ONNX weights: it was built without the ONNX and "
         "Protobuf libraries, so {} is missing",
-        from.string(), program.string());
+        from.string(), program.string()));
   }
   Process converter({program, from, to});
   if (!converter.succeeded())
-    throw Error("cannot read {} as safetensors or as ONNX weights: {}", from.string(), converter.errors());
+    throw Error(fmt::format("cannot read {} as safetensors or as ONNX weights: {}", from.string(), converter.errors()));
 }
 
 }  // namespace
@@ -31,17 +31,19 @@ PretrainedFile find_pretrained(const std::string& name, const fs::path& folder) 
     if (std::error_code error; fs::is_regular_file(path, error)) return {path, remembered_sha256(path)};
   }
   const std::optional<HubFile> hub = find_hub_file(name);
-  if (!hub) throw Error("the weights \"{}\" are neither a file nor a model's name, such as timm/vgg16.tv_in1k", name);
+  if (!hub)
+    throw Error(
+        fmt::format("the weights \"{}\" are neither a file nor a model's name, such as timm/vgg16.tv_in1k", name));
   std::optional<HubCopy> copy = hub->find_copy();
   if (!hub->listed && !copy) {
-    throw Error(
+    throw Error(fmt::format(
         "the weights \"{0}\" are not a file, nor among those downloaded unasked; run `sonoflow weights download {0}`",
-        name);
+        name));
   }
   if (!copy) copy = hub->download();
   if (copy->is_damaged()) {
-    throw Error("the weights in {} are damaged; `sonoflow weights download {}` replaces them", copy->path.string(),
-                hub->name);
+    throw Error(fmt::format("the weights in {} are damaged; `sonoflow weights download {}` replaces them",
+                            copy->path.string(), hub->name));
   }
   return {.path = copy->path,
           .sha256 = remembered_sha256(copy->path),

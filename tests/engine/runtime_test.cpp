@@ -17,7 +17,7 @@ struct CheckingJob final : Job {
       : before(&steps), runs(steps.size()), failing_step(failing) {}
 
   void run(int step) override {
-    if (step == failing_step) throw Error("step {}", step);
+    if (step == failing_step) throw Error(fmt::format("step {}", step));
     for (const int earlier : (*before)[step]) faults += runs[earlier] == 1 ? 0 : 1;
     ++runs[step];
   }
