@@ -1,8 +1,8 @@
 #include "engine/api/context.hpp"
 
 #include "engine/storage/own_files.hpp"
-#include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/profile.hpp"
 #include "engine/support/threads.hpp"
 
@@ -13,7 +13,7 @@ void with_context(const CallOptions& options, const std::function<void(CallConte
     throw UsageError(fmt::format("threads is {}, but must be 0, for all cores, or more", options.threads));
   Observer standard_error;
   Observer& observer = options.observer != nullptr ? *options.observer : standard_error;
-  console::with_observer(observer, options.threads > 0 ? options.threads : available_threads(), [&] {
+  notify::with_observer(observer, options.threads > 0 ? options.threads : available_threads(), [&] {
     CallContext context{options, Registry::with(options.plugins), OutputGuard(options.overwrite)};
     for (const auto& [name, type] : context.registry.types()) context.guard.protect({type.library});
     std::optional<OwnFiles> trace;

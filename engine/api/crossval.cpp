@@ -53,15 +53,15 @@ class Crossval {
         if (shard_.takes_piece(training++, trainings)) own.push_back(split);
       }
       if (own.empty()) continue;
-      if (!sweep_.is_single()) console::note(fmt::format("[{} of {}] {}", i + 1, graphs_.size(), point.folder));
+      if (!sweep_.is_single()) notify::note(fmt::format("[{} of {}] {}", i + 1, graphs_.size(), point.folder));
       Experiment experiment(graphs_[i], data);
-      console::note(experiment.clip_set().summary());
+      notify::note(experiment.clip_set().summary());
       experiment.load(inputs_.training(point.seed, folder_of(point) / ".progress"));
       experiment.complete(own);
       if (shard_.is_whole()) write_reports(point, data, experiment);
     }
     if (!shard_.is_whole()) {
-      console::note("this shard is done; when all are, the same command without --shard writes the reports");
+      notify::note("this shard is done; when all are, the same command without --shard writes the reports");
     } else if (!sweep_.is_single()) {
       write_files(comparison_.files(title(training_.graph, training_.data), command_text(options_, call_)),
                   training_.output);
@@ -100,7 +100,7 @@ class Crossval {
       if (data_by_reader_.contains(reader_of(graph))) continue;
       SplitDataset& data = data_by_reader_.emplace(reader_of(graph), inputs_.data(graph)).first->second;
       data.divide();
-      console::note("cross-validating on " + data.description);
+      notify::note("cross-validating on " + data.description);
     }
   }
 
@@ -156,7 +156,7 @@ class Crossval {
       result_.table = score_table(development) + (test ? score_table(*test, "test ") : "");
     } else {
       comparison_.add(point.values, point.folder, development, test);
-      console::note(headline(development));
+      notify::note(headline(development));
     }
   }
 

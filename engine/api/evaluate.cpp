@@ -5,7 +5,7 @@
 #include "engine/report/node_table.hpp"
 #include "engine/report/report.hpp"
 #include "engine/storage/own_files.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -41,7 +41,7 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   report.command = command_text(options, context.options);
   auto prediction = predictions.begin();
   loaded.classify(LoadedModel::Files::of(recordings), [&](const Decision& decision) {
-    for (const std::string& warning : decision.warnings) console::warn(prediction->example.path + ": " + warning);
+    for (const std::string& warning : decision.warnings) notify::warn(prediction->example.path + ": " + warning);
     prediction->probabilities = decision.scores;
     ++prediction;
   });

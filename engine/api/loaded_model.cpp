@@ -3,7 +3,7 @@
 #include "engine/report/scores.hpp"
 #include "engine/runtime/graph_check.hpp"
 #include "engine/runtime/stream.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 
@@ -31,7 +31,7 @@ CompiledModels& LoadedModel::compiled_models(const Files& files) {
 void LoadedModel::for_each_clip(const Files& files, const char* task,
                                 const std::function<void(const ClipResult&)>& take) {
   CompiledModels& compiled = compiled_models(files);
-  console::Progress progress(task, std::ssize(files.paths), "files");
+  notify::Progress progress(task, std::ssize(files.paths), "files");
   const auto deliver = [&](const ClipResult& result) {
     if (result.error) throw Error(fmt::format("{}: {}", result.recording->path, result.error->what()));
     take(result);
@@ -44,7 +44,7 @@ std::vector<Output> LoadedModel::outputs(const Files& files) {
   std::vector<Output> outputs;
   for_each_clip(files, "run", [&](const ClipResult& result) {
     const Recording& recording = *result.recording;
-    for (const std::string& remark : result.remarks) console::warn(recording.path + ": " + remark);
+    for (const std::string& remark : result.remarks) notify::warn(recording.path + ": " + remark);
     const Tensor values = result.value.all();
     Output output{.start = recording.seconds(result.first_sample),
                   .end = recording.seconds(result.end_sample),

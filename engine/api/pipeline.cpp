@@ -1,5 +1,5 @@
 #include "engine/api/loaded_model.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -27,7 +27,7 @@ Pipeline::Pipeline(const std::string& name, const PipelineOptions& options)
 
 void Pipeline::call(const std::function<void()>& work) const {
   if (observer_ != nullptr) {
-    console::with_observer(*observer_, threads_ > 0 ? threads_ : available_threads(), work);
+    notify::with_observer(*observer_, threads_ > 0 ? threads_ : available_threads(), work);
   } else if (threads_ > 0) {
     with_threads(threads_, work);
   } else {

@@ -26,11 +26,11 @@ TrainResult train_model(const TrainOptions& options, CallContext& context) {
     split.training = data.folds[0].training;
     const Rows& rows = data.folds[0].held_out;
     held_out->write(options.hold_out, example_table(data.dataset, rows, options.hold_out));
-    console::note(fmt::format("holding out {} examples, listed in {}", rows.size(), options.hold_out));
+    notify::note(fmt::format("holding out {} examples, listed in {}", rows.size(), options.hold_out));
   }
 
   ClipSet clip_set(graph, data.dataset, data.recordings);
-  console::note(clip_set.summary());
+  notify::note(clip_set.summary());
   Trainer trainer(clip_set, {},
                   inputs.training(options.seed, can_resume ? hidden_beside(options.output, ".progress") : ""));
   guard.protect_paths(clip_set.network.files_read());

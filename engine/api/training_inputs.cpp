@@ -19,8 +19,8 @@ CacheOptions fitted_to_job(CacheOptions cache) {
   if (!limit) return cache;
   const double gigabytes = limit->bytes / gigabyte;
   if (cache.memory_gigabytes <= gigabytes / 2) return cache;
-  console::note(fmt::format("lowering --memory from {} to {:.2f} GB, since {} allows {:.2f} GB in all",
-                            cache.memory_gigabytes, gigabytes / 2, limit->source, gigabytes));
+  notify::note(fmt::format("lowering --memory from {} to {:.2f} GB, since {} allows {:.2f} GB in all",
+                           cache.memory_gigabytes, gigabytes / 2, limit->source, gigabytes));
   cache.memory_gigabytes = gigabytes / 2;
   return cache;
 }
@@ -45,7 +45,7 @@ Graph TrainingInputs::graph(const std::string& name, const std::vector<std::stri
   Model model = load_model(name, assignments, context_->registry);
   context_->guard.protect_paths(model.files_read());
   if (model.is_trained() && !start_)
-    console::note(fmt::format("training the graph of {} afresh; --init would start from its weights", name));
+    notify::note(fmt::format("training the graph of {} afresh; --init would start from its weights", name));
   check_graph(model.graph, Use::training);
   if (!label_choice_)
     label_choice_.emplace(split_.data, split_.training_data(), start_ ? &*start_ : nullptr, context_->registry);

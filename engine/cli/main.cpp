@@ -4,9 +4,9 @@
 #include "engine/cli/command_line.hpp"
 #include "engine/cli/terminal.hpp"
 #include "engine/support/activity.hpp"
-#include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/files.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/profile.hpp"
 #include "engine/support/threads.hpp"
 
@@ -46,12 +46,12 @@ int main(int argc, char** argv) {
     cli::require_output_written();
     return code;
   } catch (const UsageError& error) {
-    console::error(error.what());
+    notify::error(error.what());
     return cli::wrong_usage;
   } catch (const std::bad_alloc&) {
-    console::error("out of memory");
+    notify::error("out of memory");
   } catch (const std::exception& error) {
-    console::error(error.what());
+    notify::error(error.what());
   }
   return cli::failed;
 }

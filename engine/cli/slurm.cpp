@@ -7,7 +7,7 @@
 #include "engine/cli/run.hpp"
 #include "engine/run/run_setup.hpp"
 #include "engine/storage/own_files.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/print_table.hpp"
 #include "engine/support/process.hpp"
 
@@ -169,8 +169,8 @@ echo "$array $merge" > {jobs}
   if (!shell.succeeded()) throw Error(fmt::format("submitting failed: {}", shell.errors()));
   fmt::print("submitted {} tasks as job {}, and their merge as job {}\n", tasks, job.job_ids().at(0).number,
              job.job_ids().at(1).title());
-  console::note(fmt::format("logs are in {}; `{}` shows how far they are", job / "",
-                            shell_line({"sonoflow", "slurm", "status", options.output})));
+  notify::note(fmt::format("logs are in {}; `{}` shows how far they are", job / "",
+                           shell_line({"sonoflow", "slurm", "status", options.output})));
   return all_done;
 }
 

@@ -1,6 +1,6 @@
 #include "engine/cli/commands.hpp"
-#include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/print_table.hpp"
 #include "engine/weights/hub.hpp"
 
@@ -22,7 +22,7 @@ void list(const std::vector<HubFile>& files) {
 
 bool verify(const HubFile& hub, const HubCopy& copy) {
   if (copy.expected_sha256.empty()) {
-    console::warn(
+    notify::warn(
         fmt::format("{} cannot be checked offline, since a cache without links does not keep its hash", hub.name));
     return true;
   }
@@ -30,7 +30,7 @@ bool verify(const HubFile& hub, const HubCopy& copy) {
   if (intact) {
     fmt::print("{}: intact\n", hub.name);
   } else {
-    console::error(fmt::format("{0} is damaged; `sonoflow weights download {0}` replaces it", hub.name));
+    notify::error(fmt::format("{0} is damaged; `sonoflow weights download {0}` replaces it", hub.name));
   }
   return intact;
 }

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -126,7 +126,7 @@ std::vector<Recording> probe_all(const Dataset& dataset, const Reader& reader) {
   std::vector<std::string> failures;
   for (const Recording& recording : recordings) {
     if (!recording.error.empty()) failures.push_back(recording.path + ": " + recording.error);
-    for (const std::string& remark : recording.remarks) console::warn(recording.path + ": " + remark);
+    for (const std::string& remark : recording.remarks) notify::warn(recording.path + ": " + remark);
   }
   if (!failures.empty())
     throw Error(fmt::format("{} of {} files cannot be read:{}", failures.size(), recordings.size(), listing(failures)));

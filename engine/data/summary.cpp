@@ -3,7 +3,7 @@
 #include <mutex>
 #include <set>
 
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -13,7 +13,7 @@ void note_once(const std::string& source, const std::string& line) {
   static std::mutex mutex;
   static std::set<std::pair<std::string, std::string>> said;
   const std::scoped_lock lock(mutex);
-  if (said.emplace(source, line).second) console::note(line);
+  if (said.emplace(source, line).second) notify::note(line);
 }
 
 std::string counts_of_classes(const Dataset& dataset, const Rows& rows) {
@@ -78,7 +78,7 @@ void print_contents(const Dataset& dataset, double window) {
   if (!split.held_out.empty())
     note_once(findings.source, "  held out for the test: " + targets_in(dataset, split.held_out));
   for (const std::string& line : findings.counted.lines()) note_once(findings.source, "  " + line);
-  std::ranges::for_each(findings.doubts.lines(), console::warn);
+  std::ranges::for_each(findings.doubts.lines(), notify::warn);
 }
 
 }  // namespace sonoflow

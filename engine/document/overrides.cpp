@@ -1,6 +1,6 @@
 #include "engine/document/overrides.hpp"
 
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
@@ -97,7 +97,7 @@ void check_added_stages(const Value& document, const Value& overrides) {
     if (scale != nullptr && scale->show() == "0")
       scale->reject("there is no stage \"{}\" to skip; the graph has {}", stage.key, names);
     if (!names.empty())
-      console::warn(fmt::format("{}: adds the stage {} after {}", stage.origin, stage.key, fmt::join(names, ", ")));
+      notify::warn(fmt::format("{}: adds the stage {} after {}", stage.origin, stage.key, fmt::join(names, ", ")));
   }
 }
 

@@ -43,11 +43,11 @@ void Experiment::complete(const std::vector<Split>& splits) {
     }
   }
   if (outdated > 0) {
-    console::note(fmt::format(
+    notify::note(fmt::format(
         "starting afresh: {} stored result(s) are of other data or settings, or of another version", outdated));
   }
   if (missing.size() < splits.size())
-    console::note(
+    notify::note(
         fmt::format("resuming: {} of {} trainings are already done", splits.size() - missing.size(), splits.size()));
   if (missing.empty()) return;
   const std::vector<TrainingResult> trained = trainer_->train(missing);

@@ -2,7 +2,7 @@
 
 #include "engine/data/examples.hpp"
 #include "engine/data/splits.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 
@@ -33,11 +33,11 @@ SplitDataset::SplitDataset(const SplitOptions& options, const Graph& graph) : op
 }
 
 void SplitDataset::keep_whole() {
-  std::ranges::for_each(remarks_on_copies(dataset, copies), console::warn);
+  std::ranges::for_each(remarks_on_copies(dataset, copies), notify::warn);
   const std::vector<std::string> leaks = test ? find_leaks(dataset, *test, copies) : std::vector<std::string>();
   if (!leaks.empty()) {
-    console::warn(fmt::format("{} test example(s) have a copy in training, which will flatter their scores: {}",
-                              leaks.size(), leaks[0]));
+    notify::warn(fmt::format("{} test example(s) have a copy in training, which will flatter their scores: {}",
+                             leaks.size(), leaks[0]));
   }
   group_copies(dataset, copies);  // for validation sets
 }
@@ -58,7 +58,7 @@ void SplitDataset::divide(std::size_t count) {
   fold_audit = {dataset, folds, copies, options.allow_copies};
   if (test) test_audit = {dataset, {*test}, copies, options.allow_copies};
   std::ranges::copy(remarks_on_copies(dataset, copies), std::back_inserter(fold_audit.remarks));
-  for (const Audit* audit : {&fold_audit, &test_audit}) std::ranges::for_each(audit->remarks, console::warn);
+  for (const Audit* audit : {&fold_audit, &test_audit}) std::ranges::for_each(audit->remarks, notify::warn);
   // Windows that are partly unknown are only trained on.
   for (Split& fold : folds) std::erase_if(fold.held_out, [&](int row) { return dataset.examples[row].is_unknown; });
   std::erase_if(folds, [](const Split& fold) { return fold.held_out.empty(); });

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
@@ -75,8 +75,8 @@ Value stage_table(const Value& train, const Value& stages, const Value& stage) {
     } else if (is_set_directly(own)) {
       entry = own;
     } else if (!all_list(stages, own.key)) {
-      console::warn(fmt::format("{0}: the stage {1} keeps its own {2}; train.stages.{1}.{2} changes that", entry.origin,
-                                stage.key, own.key));
+      notify::warn(fmt::format("{0}: the stage {1} keeps its own {2}; train.stages.{1}.{2} changes that", entry.origin,
+                               stage.key, own.key));
       entry = own;
     }
   }

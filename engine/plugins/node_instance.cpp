@@ -7,8 +7,8 @@
 
 #include "engine/plugins/setup_services.hpp"
 #include "engine/support/buffer.hpp"
-#include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
@@ -27,7 +27,7 @@ FileRemarks::~FileRemarks() { current_remarks = outer_; }
 
 void FileRemarks::warn(const char* message) {
   const std::string_view line = message;
-  if (current_remarks == nullptr || !line.starts_with(current_remarks->prefix_)) return console::warn(message);
+  if (current_remarks == nullptr || !line.starts_with(current_remarks->prefix_)) return notify::warn(message);
   const std::string remark(line.substr(current_remarks->prefix_.size()));
   if (!contains(*current_remarks->remarks_, remark)) current_remarks->remarks_->push_back(remark);
 }

@@ -29,7 +29,7 @@ struct Locality {
   Index hop = 0, before = 0, after = 0;
 };
 
-/// While it lasts, this thread's warnings about one file go into `remarks`, and not to the console.
+/// While it lasts, this thread's warnings about one file go into `remarks`, and not to the observer.
 class FileRemarks {
  public:
   FileRemarks(const std::string& path, std::vector<std::string>& remarks);

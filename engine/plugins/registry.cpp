@@ -6,10 +6,10 @@
 #include <sstream>
 #include <vector>
 
-#include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -83,7 +83,7 @@ Registry Registry::with(const std::vector<std::string>& plugins) {
     if (std::error_code error; fs::exists(entry, error)) {
       registry.load(entry);
     } else if (!entry.empty()) {
-      console::warn(fmt::format("SONOFLOW_PLUGIN_PATH names {}, which does not exist", entry));
+      notify::warn(fmt::format("SONOFLOW_PLUGIN_PATH names {}, which does not exist", entry));
     }
   }
   for (const std::string& plugin : plugins) registry.load(plugin);

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "engine/runtime/compiled_model.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -48,7 +48,7 @@ std::string usual_format(const RunOptions& options, const Model& model, const Re
   const std::string format = is_decision || options.output.empty() ? "csv" : "npy";
   const std::string extension = lower_case(fs::path(options.output).extension().string());
   if (contains(words_of(".tsv .json .xls .xlsx .ods .parquet .h5 .npz .mat"), extension))
-    console::warn(
+    notify::warn(
         fmt::format("there is no writer for {}, so {} gets {}; see --format", extension, options.output, format));
   return format;
 }

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "engine/run/input_identity.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -192,8 +192,8 @@ void FolderOutput::warn_of_stranded_corrections() const {
     if (stored.condition != Condition::changed || stored.input == no_input || !has_own_format(name)) continue;
     const JournalEntry& input = request_.entries[stored.input];
     if (input.output == name || !input.kept.empty()) continue;
-    console::warn(fmt::format("{} holds corrections for the recording that is now {}, but its result, {}, does not",
-                              path_of(name).string(), input.file, path_of(input.output).string()));
+    notify::warn(fmt::format("{} holds corrections for the recording that is now {}, but its result, {}, does not",
+                             path_of(name).string(), input.file, path_of(input.output).string()));
   }
 }
 
@@ -205,8 +205,8 @@ void FolderOutput::begin() {
   const auto first = std::ranges::find_if(request_.entries, is_kept);
   if (first == request_.entries.end()) return;
   const Index others = std::ranges::count_if(request_.entries, is_kept) - 1;
-  console::warn(fmt::format("in {}, {}{}", folder_.string(), first->kept,
-                            others > 0 ? fmt::format(" ({} other file(s) are kept too)", others) : ""));
+  notify::warn(fmt::format("in {}, {}{}", folder_.string(), first->kept,
+                           others > 0 ? fmt::format(" ({} other file(s) are kept too)", others) : ""));
 }
 
 std::shared_ptr<OutputFile> FolderOutput::open_file(const JournalEntry& entry) const {
@@ -225,7 +225,7 @@ void FolderOutput::inspect(const JournalEntry& entry, Piece& piece) const {
 
 void FolderOutput::end(JournalEntry& entry, const Piece& last) {
   if (!last.objection.empty()) {
-    console::warn(last.objection);
+    notify::warn(last.objection);
     keep(entry, last.objection);
   }
   if (!last.file || !last.objection.empty()) return journal_.add(entry);

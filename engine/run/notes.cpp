@@ -3,7 +3,7 @@
 #include <array>
 
 #include "engine/run/writer.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 
@@ -18,7 +18,7 @@ void note_warning(JournalEntry& entry, const std::string& node, const std::strin
   const auto is_same = [&](const Note& other) { return other.cause == note.cause && other.start == note.start; };
   if (std::ranges::any_of(entry.notes, is_same)) return;
   entry.notes.push_back(note);
-  console::warn(entry.file + ": " + remark);
+  notify::warn(entry.file + ": " + remark);
 }
 
 void note_failure(JournalEntry& entry, const NodeError& error, const ClipResult* clip) {

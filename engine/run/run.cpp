@@ -7,8 +7,8 @@
 #include "engine/run/notes.hpp"
 #include "engine/run/run_setup.hpp"
 #include "engine/runtime/live.hpp"
-#include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -37,7 +37,7 @@ void remove_partial_file(const RunOutput& output, const JournalEntry& entry) {
   try {
     output.open_file(entry);
   } catch (const WriteError& error) {
-    console::warn(error.what());
+    notify::warn(error.what());
   }
 }
 
@@ -56,10 +56,12 @@ class Run final : public CrashLog {
     std::vector<std::string> paths;
     std::ranges::transform(pending_, std::back_inserter(paths), &PendingInput::file);
     try {
-      console::Progress progress("run", std::ssize(paths), "files");
+      notify::Progress progress("run", std::ssize(paths), "files");
       const ActivityScope logging({.log = this});
-      const auto open_sink = [&](Index file) { return std::make_unique<Sink>(*this, pending_[file], &progress); };
-      stream_by_file(setup_->compiled_models(), paths, open_sink, {.in_blocks = setup_->writes_blocks()});
+      const auto open_receiver = [&](Index file) {
+        return std::make_unique<Receiver>(*this, pending_[file], &progress);
+      };
+      stream_by_file(setup_->compiled_models(), paths, open_receiver, {.in_blocks = setup_->writes_blocks()});
     } catch (const WriteError&) {
       throw;
     } catch (...) {
@@ -70,11 +72,11 @@ class Run final : public CrashLog {
   }
 
   RunResult run_live(int descriptor, const PcmFormat& format) {
-    Sink sink(*this, pending_[0], nullptr);
+    Receiver receiver(*this, pending_[0], nullptr);
     const ActivityScope reading({.file = "standard input"});
     stream_live(setup_->compiled_models(), descriptor, format, [&](ClipResult result) {
-      sink.take(std::move(result));
-      sink.deliver();
+      receiver.take(std::move(result));
+      receiver.deliver();
       flush();
     });
     return finish();
@@ -94,9 +96,9 @@ class Run final : public CrashLog {
 
  private:
   /// Takes one input's results to the outputs that lack it.
-  class Sink final : public FileSink {
+  class Receiver final : public FileReceiver {
    public:
-    Sink(Run& run, const PendingInput& input, console::Progress* progress)
+    Receiver(Run& run, const PendingInput& input, notify::Progress* progress)
         : run_(&run),
           input_(&input),
           progress_(progress),
@@ -139,12 +141,12 @@ class Run final : public CrashLog {
     /// Outputs that fail for the same cause show it once.
     void show(const NodeError& failure) {
       if (std::exchange(shown_failure_, failure.what()) == failure.what()) return;
-      console::error(fmt::format("{}: {}", input_->file(), failure.what()));
+      notify::error(fmt::format("{}: {}", input_->file(), failure.what()));
     }
 
     Run* run_;
     const PendingInput* input_;
-    console::Progress* progress_;
+    notify::Progress* progress_;
     std::vector<std::unique_ptr<InputResult>> results_;  // for each output
     std::size_t counted_output_;
     InputTally tally_;
@@ -185,7 +187,7 @@ class Run final : public CrashLog {
       const std::string cause = fmt::format("crashed in an earlier run ({}), and is tried again once {} has changed",
                                             crash_name(crash->signal), node->type->library.filename().string());
       const NodeError error(node->name, cause, node->title());
-      console::error(fmt::format("{}: {}", entry.file, error.what()));
+      notify::error(fmt::format("{}: {}", entry.file, error.what()));
       note_failure(entry, error, nullptr);
       outputs_[output]->keep_crash(*crash);
       if (writers_[output].has(SONO_FILE_PER_INPUT)) remove_partial_file(*outputs_[output], entry);
@@ -237,7 +239,7 @@ class Run final : public CrashLog {
   std::deque<WriterNode> writers_;
   std::vector<std::optional<double>> thresholds_;
 
-  // Only the sink whose turn it is uses these.
+  // Only the receiver whose turn it is uses these.
   RunResult analysed_;
   std::chrono::steady_clock::time_point flushed_{};
 };

@@ -4,8 +4,8 @@
 #include "engine/run/folder_output.hpp"
 #include "engine/run/input_identity.hpp"
 #include "engine/run/table_output.hpp"
-#include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -102,9 +102,9 @@ JournaledOutput::JournaledOutput(OutputRequest request, const OutputGuard& guard
 void JournaledOutput::begin() {
   const std::vector<RunRecord>& runs = journal_.earlier().runs;
   if (reused_ > 0) {
-    console::note(fmt::format("resuming: {} of {} files are already done", reused_, request_.entries.size()));
+    notify::note(fmt::format("resuming: {} of {} files are already done", reused_, request_.entries.size()));
   } else if (request_.resumes && !runs.empty() && runs.back().head.task != request_.head.task) {
-    console::note("the model, graph, writer or sonoflow's numerics has changed, so every input is done again");
+    notify::note("the model, graph, writer or sonoflow's numerics has changed, so every input is done again");
   }
   journal_.begin(request_.head);
 }
@@ -162,7 +162,7 @@ fs::path JournaledOutput::set_aside(const fs::path& file, const std::vector<std:
 }
 
 void JournaledOutput::warn_of_superseded(const std::vector<const JournalEntry*>& entries, const fs::path& first_copy) {
-  console::warn(
+  notify::warn(
       fmt::format("other audio has taken the place of recordings that were analysed earlier; the old {} are saved "
                   "beside the new, as in {}",
                   results_for(entries), first_copy.string()));
@@ -177,7 +177,7 @@ fs::path JournaledOutput::write_failure_list(const RunRecord& run) const {
   const fs::path list = request_.paths.failure_list();
   const std::string objection = guard_->objection(list, provenance_of_failure_list(list, journal_.earlier()));
   if (!objection.empty()) {
-    console::warn("this run's failures and warnings are not listed: " + objection);
+    notify::warn("this run's failures and warnings are not listed: " + objection);
     return {};
   }
   const std::string text = failure_list_of(run);

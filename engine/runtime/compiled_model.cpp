@@ -1,8 +1,8 @@
 #include "engine/runtime/compiled_model.hpp"
 
 #include "engine/runtime/graph_check.hpp"
-#include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -79,7 +79,7 @@ void CompiledModels::prepare_first(std::span<const std::string> paths, std::span
 std::shared_ptr<const CompiledModel> CompiledModels::operator[](const Spec& input) {
   const std::scoped_lock lock(mutex_);
   if (input == first_.input) {
-    for (const std::string& warning : std::exchange(first_warnings_, {})) console::warn(warning);
+    for (const std::string& warning : std::exchange(first_warnings_, {})) notify::warn(warning);
     return first_.compiled;
   }
   const auto found = std::ranges::find(recent_, input, &Entry::input);

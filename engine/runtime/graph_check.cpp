@@ -1,7 +1,7 @@
 #include "engine/runtime/graph_check.hpp"
 
 #include "common/posterior.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
@@ -78,8 +78,8 @@ void check_decision(const Network& network, Use use) {
   const Link decision = graph.decision();
   if (network[decision.node].outputs.empty()) return;
   if (!graph.output && graph.outputs().size() > 1) {
-    console::warn(fmt::format("the model has several decisions, and takes the last, {}; --tap chooses another",
-                              graph.nodes[decision.node].name));
+    notify::warn(fmt::format("the model has several decisions, and takes the last, {}; --tap chooses another",
+                             graph.nodes[decision.node].name));
   }
   const Spec& spec = network.spec(network.slot(decision));
   if (!holds_probabilities(spec) || (spec.quantity == presence) == graph.takes_several_labels()) return;
@@ -89,7 +89,7 @@ void check_decision(const Network& network, Use use) {
       node.origin, node.title(), loss.title());
   // A model that was trained so is all that its owner has.
   if (!graph.is_stored || use == Use::training || !graph.assignments.empty()) throw UsageError(fault);
-  console::warn(fault);
+  notify::warn(fault);
 }
 
 /// The nodes that have weights in the model, and all before them.
@@ -151,7 +151,7 @@ void warn_of_other_features(const Graph& graph, const Model& model) {
     const bool is_random = trained->type->has(SONO_RANDOM) || graph.nodes[node].type->has(SONO_RANDOM);
     if (is_random && !model.as_trained) continue;
     for (const std::string& setting : differences(*trained, graph.nodes[node]))
-      console::warn(fmt::format("the model was trained with {}; its weights may not suit another value", setting));
+      notify::warn(fmt::format("the model was trained with {}; its weights may not suit another value", setting));
   }
 }
 

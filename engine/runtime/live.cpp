@@ -4,7 +4,7 @@
 
 #include "engine/runtime/part_pass.hpp"
 #include "engine/runtime/pcm_input.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -82,8 +82,8 @@ Spec replan_alike(const Reader& reader, std::vector<Recording>& recordings) {
     if (static_cast<double>(recording.media.rate) < recording.spec.sample_rate) ++slower;
   }
   if (slower > 0) {
-    console::warn(fmt::format("{} files have a sample rate below the {} Hz of training, so they lack the highest bands",
-                              slower, first.spec.sample_rate));
+    notify::warn(fmt::format("{} files have a sample rate below the {} Hz of training, so they lack the highest bands",
+                             slower, first.spec.sample_rate));
   }
   return first.spec;
 }

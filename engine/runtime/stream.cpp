@@ -17,7 +17,7 @@ constexpr Index blocks_per_thread = 3;  // they are large, and of even size
 constexpr Index bytes_per_thread = Index{256} << 20;
 
 constexpr Index files_probed_per_thread = 16;
-/// A file whose sink would hold back more than this waits for its turn, and then holds back nothing.
+/// A file whose receiver would hold back more than this waits for its turn, and then holds back nothing.
 constexpr Index most_bytes_held_back = Index{16} << 20;
 
 /// How many items of this size fit the threads' memory, up to `per_thread` for each thread.
@@ -80,8 +80,8 @@ class FileQueue {
 struct FileJob {
   Index position;
   FilePlan plan;
-  std::unique_ptr<FileSink> sink{};
-  std::vector<std::size_t> outputs{};  // that the sink needs
+  std::unique_ptr<FileReceiver> receiver{};
+  std::vector<std::size_t> outputs{};  // that the receiver needs
   bool is_computed = false;
 };
 
@@ -94,10 +94,10 @@ struct PartJob {
 
 class Stream {
  public:
-  using SinkOpener = std::function<std::unique_ptr<FileSink>(Index)>;
+  using ReceiverOpener = std::function<std::unique_ptr<FileReceiver>(Index)>;
 
-  Stream(CompiledModels& compiled_models, const SinkOpener& open_sink, const StreamOptions& options)
-      : compiled_models_(&compiled_models), open_sink_(&open_sink), options_(&options) {}
+  Stream(CompiledModels& compiled_models, const ReceiverOpener& open_receiver, const StreamOptions& options)
+      : compiled_models_(&compiled_models), open_receiver_(&open_receiver), options_(&options) {}
 
   /// Does files from the queue for as long as they allow the same number in flight.
   void run_files(FileQueue& queue) {
@@ -127,10 +127,10 @@ class Stream {
   }
 
   void start(FileJob& file) const {
-    file.sink = (*open_sink_)(file.position);
+    file.receiver = (*open_receiver_)(file.position);
     Index bytes_held_back = 0;
     for (std::size_t output = 0; output < compiled_models_->outputs().size(); ++output) {
-      const Handling handling = file.sink->handling(output);
+      const Handling handling = file.receiver->handling(output);
       if (handling != Handling::skips) file.outputs.push_back(output);
       if (handling == Handling::holds_back && file.plan.part_count > 1)
         bytes_held_back += file.plan.result_bytes(output);
@@ -141,7 +141,7 @@ class Stream {
   void finish(FileJob& file) {
     if (!file.is_computed) compute(file);
     const profile::Detail serial("in order");
-    file.sink->deliver();
+    file.receiver->deliver();
     ++file_in_turn_;
   }
 
@@ -149,12 +149,12 @@ class Stream {
     file.is_computed = true;
     if (!file.plan.error) return run_parts(file);
     for (const std::size_t output : file.outputs) {
-      file.sink->take({.file = file.position,
-                       .output = output,
-                       .recording = file.plan.recording,
-                       .ends_file = true,
-                       .error = file.plan.error,
-                       .remarks = file.plan.recording->remarks});
+      file.receiver->take({.file = file.position,
+                           .output = output,
+                           .recording = file.plan.recording,
+                           .ends_file = true,
+                           .error = file.plan.error,
+                           .remarks = file.plan.recording->remarks});
     }
   }
 
@@ -173,7 +173,7 @@ class Stream {
                 [&, number](PartJob& job) { job.pass.value().run_stateful_node(number, states); });
     }
     add_stage(line, Order::any, [&](PartJob& job) { make_results(job, file); });
-    add_stage(line, Order::in_turn, [&](PartJob& job) { give_to_sink(job, file); });
+    add_stage(line, Order::in_turn, [&](PartJob& job) { give_to_receiver(job, file); });
 
     Index next = 0;
     line.run([&]() -> std::unique_ptr<PartJob> {
@@ -216,24 +216,24 @@ class Stream {
     job.pass.reset();
   }
 
-  void give_to_sink(PartJob& job, const FileJob& file) const {
-    for (ClipResult& result : job.results) file.sink->take(std::move(result));
+  void give_to_receiver(PartJob& job, const FileJob& file) const {
+    for (ClipResult& result : job.results) file.receiver->take(std::move(result));
     if (file_in_turn_ != file.position) return;
     const profile::Detail serial("in order");
-    file.sink->deliver();
+    file.receiver->deliver();
   }
 
   CompiledModels* compiled_models_;
-  const SinkOpener* open_sink_;
+  const ReceiverOpener* open_receiver_;
   const StreamOptions* options_;
   Activity callers_activity_ = Activity::current();
   std::atomic<Index> file_in_turn_ = 0;  // all files before it have been delivered
 };
 
 /// Passes results on as they are.
-class PlainSink final : public FileSink {
+class PlainReceiver final : public FileReceiver {
  public:
-  explicit PlainSink(const std::function<void(const ClipResult&)>& receiver) : receiver_(&receiver) {}
+  explicit PlainReceiver(const std::function<void(const ClipResult&)>& receiver) : receiver_(&receiver) {}
 
   Handling handling(std::size_t /*output*/) const override { return Handling::holds_back; }
   void take(ClipResult result) override { held_.push_back(std::move(result)); }
@@ -252,15 +252,15 @@ class PlainSink final : public FileSink {
 
 void stream(CompiledModels& compiled_models, const std::vector<std::string>& paths,
             const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options) {
-  const auto open_sink = [&](Index /*file*/) { return std::make_unique<PlainSink>(deliver); };
-  stream_by_file(compiled_models, paths, open_sink, options);
+  const auto open_receiver = [&](Index /*file*/) { return std::make_unique<PlainReceiver>(deliver); };
+  stream_by_file(compiled_models, paths, open_receiver, options);
 }
 
 void stream_by_file(CompiledModels& compiled_models, const std::vector<std::string>& paths,
-                    const std::function<std::unique_ptr<FileSink>(Index file)>& open_sink,
+                    const std::function<std::unique_ptr<FileReceiver>(Index file)>& open_receiver,
                     const StreamOptions& options) {
   FileQueue queue(compiled_models, paths, options);
-  Stream files(compiled_models, open_sink, options);
+  Stream files(compiled_models, open_receiver, options);
   while (!queue.is_empty()) files.run_files(queue);
 }
 

@@ -19,17 +19,17 @@ struct StreamOptions {
 void stream(CompiledModels& compiled_models, const std::vector<std::string>& paths,
             const std::function<void(const ClipResult&)>& deliver, const StreamOptions& options = {});
 
-/// What a file's sink does with the results of one output.
+/// What a file's receiver does with the results of one output.
 enum class Handling : std::uint8_t {
   skips,      // it needs none, so they are not computed
   disposes,   // it is done with each when `take` returns
   holds_back  // it keeps each until `deliver`, so a file with many of them is started only in its turn
 };
 
-/// Receives one file's results. Its calls come one at a time, but other files' sinks are called meanwhile.
-class FileSink {
+/// Receives one file's results. Its calls come one at a time, but other files' receivers are called meanwhile.
+class FileReceiver {
  public:
-  virtual ~FileSink() = default;
+  virtual ~FileReceiver() = default;
 
   virtual Handling handling(std::size_t output) const = 0;
   /// Gets the file's results in order.
@@ -39,9 +39,9 @@ class FileSink {
   virtual void deliver() = 0;
 };
 
-/// Like `stream`, for work on the results that need not wait for earlier files. Any thread may call `open_sink`.
+/// Like `stream`, for work on the results that need not wait for earlier files. Any thread may call `open_receiver`.
 void stream_by_file(CompiledModels& compiled_models, const std::vector<std::string>& paths,
-                    const std::function<std::unique_ptr<FileSink>(Index file)>& open_sink,
+                    const std::function<std::unique_ptr<FileReceiver>(Index file)>& open_receiver,
                     const StreamOptions& options = {});
 
 }  // namespace sonoflow

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <fstream>
 
-#include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -88,7 +88,7 @@ void DiskCache::store(const std::string& key, const float* values, Index count) 
     file.commit();
   } catch (const std::runtime_error& error) {
     const std::scoped_lock lock(mutex_);
-    if (!std::exchange(unwritable_, true)) console::warn(fmt::format("going on without the cache: {}", error.what()));
+    if (!std::exchange(unwritable_, true)) notify::warn(fmt::format("going on without the cache: {}", error.what()));
   }
 }
 

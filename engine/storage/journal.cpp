@@ -9,9 +9,9 @@
 #include <boost/json.hpp>
 #include <climits>
 
-#include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 
@@ -166,9 +166,9 @@ Descriptor open_locked(const fs::path& path) {
     if (number < 0) fail_to_write(path);
     Descriptor file(number);
     if (flock(number, LOCK_EX | LOCK_NB) != 0) {
-      if (errno == EWOULDBLOCK) console::warn("another sonoflow is writing this output; waiting for it to end");
+      if (errno == EWOULDBLOCK) notify::warn("another sonoflow is writing this output; waiting for it to end");
       if (flock(number, LOCK_EX) != 0)
-        console::warn(fmt::format("{} cannot be locked, so let only one process write there", path.string()));
+        notify::warn(fmt::format("{} cannot be locked, so let only one process write there", path.string()));
     }
     if (is_named(file, path)) return file;  // or else the process before this one has replaced it
   }

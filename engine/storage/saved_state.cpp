@@ -2,8 +2,8 @@
 
 #include <boost/json.hpp>
 
-#include "engine/support/console.hpp"
 #include "engine/support/errors.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 
@@ -24,7 +24,7 @@ std::optional<State> SavedState::load() const {
     exact.numbers = json::number_precision::precise;
     return State{json::parse(metadata["facts"], {}, exact), std::move(content.tensors)};
   } catch (const Error& error) {
-    console::warn(fmt::format("{}; doing that work again", error.what()));
+    notify::warn(fmt::format("{}; doing that work again", error.what()));
     return std::nullopt;
   }
 }
@@ -39,7 +39,7 @@ void SavedState::save(const State& state) const {
     write_tensor_file(content, file);
     file.commit_durably();
   } catch (const std::runtime_error& error) {
-    console::warn(fmt::format("going on without saving progress: {}", error.what()));
+    notify::warn(fmt::format("going on without saving progress: {}", error.what()));
   }
 }
 

@@ -67,7 +67,7 @@ void Learner::resume(const State& state) {
   history_ = history_from(state.facts.at("history"));
   stage_number_ = std::min<std::size_t>(whole("stage"), branch_->stages.size());
   has_saved_ = true;
-  console::note(fmt::format("{}resuming from a checkpoint after {} epochs", task_.title, history_.size()));
+  notify::note(fmt::format("{}resuming from a checkpoint after {} epochs", task_.title, history_.size()));
   const Branch finished{"", {branch_->stages.begin(), branch_->stages.begin() + static_cast<Index>(stage_number_)}, {}};
   context_->progress.cancel(work(finished, std::ssize(task_.training)));
   if (is_done()) return;

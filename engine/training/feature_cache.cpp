@@ -3,8 +3,8 @@
 #include <chrono>
 #include <numeric>
 
-#include "engine/support/console.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/platform.hpp"
 #include "engine/support/version.hpp"
 
@@ -75,7 +75,7 @@ FeatureCache::FeatureCache(const ClipSet& clip_set, const std::vector<const Exec
     memory_bytes -= bytes * std::ssize(products_[slot].resident);
   }
 
-  console::Progress progress("features", std::ssize(clip_set.clips), "clips");
+  notify::Progress progress("features", std::ssize(clip_set.clips), "clips");
   const std::vector<int> order = reading_order(clip_set);
   parallel_for(std::ssize(order), [&](Index i) {
     const int clip = order[i];

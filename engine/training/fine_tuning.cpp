@@ -1,7 +1,7 @@
 #include "engine/training/fine_tuning.hpp"
 
 #include "engine/runtime/graph_check.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow {
@@ -60,8 +60,8 @@ NodeSet adopt_weights(const Network& network, const std::vector<std::string>& la
     }
   }
   if (!contains(adopted, true)) throw UsageError("--init: the model has weights for none of this graph's nodes");
-  console::note(fmt::format("starting from the model's weights{}{}", fresh.empty() ? "" : ", but afresh in ",
-                            fmt::join(fresh, ", ")));
+  notify::note(fmt::format("starting from the model's weights{}{}", fresh.empty() ? "" : ", but afresh in ",
+                           fmt::join(fresh, ", ")));
   return adopted;
 }
 

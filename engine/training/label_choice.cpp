@@ -1,7 +1,7 @@
 #include "engine/training/label_choice.hpp"
 
 #include "engine/runtime/graph_check.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 namespace sonoflow {
 namespace {
@@ -49,8 +49,8 @@ Graph LabelChoice::settled(Graph graph, const std::string& name, const std::vect
     graph = std::move(variant);
   }
   if (!std::exchange(has_said_, true)) {
-    console::note(fmt::format("labels = {}, {}", word_for(kind),
-                              is_inherited() ? "as in the model of --init" : reason_for(kind)));
+    notify::note(fmt::format("labels = {}, {}", word_for(kind),
+                             is_inherited() ? "as in the model of --init" : reason_for(kind)));
   }
   return graph;
 }

@@ -24,14 +24,14 @@ double total_loss(const Pass& pass, const ExecutionPlan& execution) {
 void warn_of_overruled_settings(const Stage& stage, Index clips) {
   const Index repeats = stage.repeats_of(clips);
   if (stage.has_set_repeats && repeats > stage.repeats) {
-    console::warn(
+    notify::warn(
         fmt::format("train.repeats is {}, but each clip is used {} times in an epoch, to reach "
                     "train.min_clips = {}; --set train.min_clips=1 prevents that",
                     stage.repeats, repeats, stage.min_clips));
   }
   const Index batches = stage.batch_count(repeats * clips);
   if (stage.has_set_batch && batches > ceil_div(repeats * clips, stage.batch)) {
-    console::warn(
+    notify::warn(
         fmt::format("train.batch is {}, but batches have at most {} clips, to reach "
                     "train.min_batches = {}; --set train.min_batches=1 prevents that",
                     stage.batch, ceil_div(repeats * clips, batches), stage.min_batches));
@@ -51,7 +51,7 @@ Learner::Learner(TrainingContext& context, const Branch& branch, LearnerTask tas
     return;
   }
   if (std::error_code error; fs::exists(task_.checkpoint.path, error))
-    console::note(task_.title + "starting afresh: the checkpoint is of other data or settings, or of another version");
+    notify::note(task_.title + "starting afresh: the checkpoint is of other data or settings, or of another version");
   begin_stage();
 }
 

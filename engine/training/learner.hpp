@@ -4,7 +4,7 @@
 
 #include "engine/runtime/flow.hpp"
 #include "engine/storage/saved_state.hpp"
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/training/feature_cache.hpp"
 #include "engine/training/history.hpp"
 #include "engine/training/optimizer.hpp"
@@ -18,7 +18,7 @@ struct TrainingContext {
   const ClipSet& clip_set;
   const FeatureCache& features;
   Flow& flow;
-  console::Progress& progress;
+  notify::Progress& progress;
   std::uint64_t seed;
   Index learner_count;
   std::atomic<bool> failed = false;

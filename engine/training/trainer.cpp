@@ -88,7 +88,7 @@ std::vector<TrainingResult> Trainer::train(const std::vector<Split>& splits) {
     for (const Branch& branch : plan_.branches) work += Learner::work(branch, std::ssize(clips));
   }
 
-  console::Progress progress("training", work, "clips");
+  notify::Progress progress("training", work, "clips");
   Flow flow(flow_steps(clip_set_->graph, true));
   TrainingContext context{*clip_set_, *features_,    flow,
                           progress,   options_.seed, std::ssize(splits) * std::ssize(plan_.branches)};

@@ -9,9 +9,9 @@
 #include <optional>
 #include <thread>
 
-#include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
 #include "engine/support/errors.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/text.hpp"
 
 namespace sonoflow::http {
@@ -105,7 +105,7 @@ class Request {
     if (wait > longest_wait)
       throw Error(fmt::format("{}; the server asks to try again in {:.0f} s", failure, wait.count()));
     ++retries_;
-    console::note(fmt::format("{}; trying again in {} s", failure, wait.count()));
+    notify::note(fmt::format("{}; trying again in {} s", failure, wait.count()));
     std::this_thread::sleep_for(wait);
   }
 
@@ -174,7 +174,7 @@ void resume(const Resource& resource, const fs::path& partial, const std::string
   };
   if (!file) throw write_error();
   Request request(resource);
-  std::optional<console::Progress> progress;
+  std::optional<notify::Progress> progress;
   Index received = 0;
   std::exception_ptr reason_to_stop;
   auto take = [&](std::string_view bytes) {

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "engine/document/document.hpp"
-#include "engine/support/console.hpp"
 #include "engine/support/environment.hpp"
+#include "engine/support/notify.hpp"
 #include "engine/support/text.hpp"
 #include "engine/weights/http.hpp"
 #include "engine/weights/hub_cache.hpp"
@@ -106,7 +106,7 @@ HubCopy store(const HubFile& hub, const HubCache& cache) {
   const auto lock = take_lock(blob.path.string() + ".sonoflow-lock");
   if (is_intact(snapshot)) return snapshot;
   if (!is_intact(blob)) {
-    console::note(fmt::format("downloading {} into {}", hub.name, cache.folder().string()));
+    notify::note(fmt::format("downloading {} into {}", hub.name, cache.folder().string()));
     if (lock) {
       fetch(hub, blob.path.string() + ".sonoflow-partial", blob.path);
     } else {
@@ -152,7 +152,7 @@ std::optional<HubCopy> HubFile::examine_copy() const {
   try {
     cache.note_sha256(cached.revision, copy->expected_sha256);
   } catch (const Error& error) {  // a cache that others share may be read-only
-    console::warn(fmt::format("the hash of {} cannot be kept for later checks: {}", name, error.what()));
+    notify::warn(fmt::format("the hash of {} cannot be kept for later checks: {}", name, error.what()));
   }
   return copy;
 }

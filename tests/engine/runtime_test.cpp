@@ -110,8 +110,8 @@ joined = { type = "concat", input = ["checked", "signs:negative"], axis = "chann
 }
 
 /// Calls `on_take` with each result, and adds each one's number among all files' to `delivered`.
-struct NumberingSink final : FileSink {
-  NumberingSink(std::vector<Index>& numbers, std::function<void(const ClipResult&)> work)
+struct NumberingReceiver final : FileReceiver {
+  NumberingReceiver(std::vector<Index>& numbers, std::function<void(const ClipResult&)> work)
       : delivered(&numbers), on_take(std::move(work)) {}
 
   Handling handling(std::size_t /*output*/) const override { return Handling::holds_back; }
@@ -131,8 +131,8 @@ struct NumberingSink final : FileSink {
 std::vector<Index> numbers_delivered(CompiledModels& compiled_models, const std::vector<std::string>& paths,
                                      int threads, const std::function<void(const ClipResult&)>& on_take) {
   std::vector<Index> delivered;
-  const auto open_sink = [&](Index /*file*/) { return std::make_unique<NumberingSink>(delivered, on_take); };
-  with_threads(threads, [&] { stream_by_file(compiled_models, paths, open_sink); });
+  const auto open_receiver = [&](Index /*file*/) { return std::make_unique<NumberingReceiver>(delivered, on_take); };
+  with_threads(threads, [&] { stream_by_file(compiled_models, paths, open_receiver); });
   return delivered;
 }
 

@@ -5,8 +5,8 @@
 
 namespace sonoflow::testing {
 
-int check_source(const NodeType& type);
+int check_reader(const NodeType& type);
 int check_npy_reader();
-int check_sink(const NodeType& type);
+int check_writer(const NodeType& type);
 
 }  // namespace sonoflow::testing

@@ -58,8 +58,8 @@ TEST_CASE("every node passes the harness") {
     SUBCASE(name.c_str()) {
       CHECK(std::string(type.summary).ends_with('.'));
       for (const sono_parameter& parameter : type.declared()) CHECK(std::string(parameter.description).ends_with('.'));
-      const int cases = type.role == SONO_READER   ? check_source(type)
-                        : type.role == SONO_WRITER ? check_sink(type)
+      const int cases = type.role == SONO_READER   ? check_reader(type)
+                        : type.role == SONO_WRITER ? check_writer(type)
                                                    : check_computing_node(type);
       CHECK_MESSAGE(cases > 0, "it has no test case");
     }

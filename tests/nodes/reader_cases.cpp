@@ -129,7 +129,7 @@ void check_bad_files(const Reader& reader) {
 
 }  // namespace
 
-int check_source(const NodeType& type) {
+int check_reader(const NodeType& type) {
   if (std::string(type.name) == "read_npy") return check_npy_reader();
   if (std::string(type.name) != "read_audio") return 0;
   const Workspace space;

@@ -10,7 +10,7 @@ namespace sonoflow::testing {
 namespace {
 
 /// Two clips of one second, with the values below; or one, if it is the whole file.
-struct SinkCase {
+struct WriterCase {
   std::string type;
   Spec spec;
   bool whole_file;
@@ -40,10 +40,10 @@ std::string decode_png(const std::string& bytes) {
 
 }  // namespace
 
-int check_sink(const NodeType& type) {
+int check_writer(const NodeType& type) {
   const Spec map{{{"frequency", 2}, {"time", 2, 0.5}}}, classes{{{"class", 2}}, "probability", 8000};
   const std::string say = R"("'=say ""a, b""")", header = "file,start,end,label,score";
-  const std::vector<SinkCase> cases{
+  const std::vector<WriterCase> cases{
       {"write_csv",
        {{{"class", 2}}, "probability"},
        false,
@@ -99,7 +99,7 @@ int check_sink(const NodeType& type) {
   };
   const std::vector<std::string> labels{"dog", "=say \"a, b\""};
   int count = 0;
-  for (const SinkCase& example : cases) {
+  for (const WriterCase& example : cases) {
     if (example.type != type.name) continue;
     ++count;
     const GraphNode node = make_node(type.name, example.settings);

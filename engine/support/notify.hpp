@@ -9,7 +9,7 @@
 #include <sonoflow/spec.hpp>
 #include <string>
 
-namespace sonoflow::console {
+namespace sonoflow::notify {
 
 /// Runs `work` on at most `threads` threads, all of which report to `observer`.
 void with_observer(Observer& observer, int threads, const std::function<void()>& work);
@@ -47,4 +47,4 @@ class Progress {
   Clock::time_point start_ = Clock::now();
 };
 
-}  // namespace sonoflow::console
+}  // namespace sonoflow::notify

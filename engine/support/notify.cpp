@@ -1,4 +1,4 @@
-#include "engine/support/console.hpp"
+#include "engine/support/notify.hpp"
 
 #include <oneapi/tbb/task_scheduler_observer.h>
 
@@ -8,7 +8,7 @@
 
 #include "engine/support/threads.hpp"
 
-namespace sonoflow::console {
+namespace sonoflow::notify {
 
 /// The way to one observer.
 class Channel {
@@ -141,4 +141,4 @@ void Progress::advance(Index count) {
   channel_->throw_if_stopped();
 }
 
-}  // namespace sonoflow::console
+}  // namespace sonoflow::notify
