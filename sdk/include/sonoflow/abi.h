@@ -106,7 +106,9 @@ typedef enum sono_weight_kind {
 typedef enum sono_target_use {
   /* It takes NaN for a target that is not known. Other nodes are not trained on data that has any. */
   SONO_SKIPS_UNKNOWN = 1,
-  /* If its first input has a "time" axis, it takes targets of [time, class], with a row for each step. */
+  /* If its first input has a "time" axis, it takes targets of [time, class], with a row for each step. A node that
+   * changes targets gets such rows only if a loss after it asks for them. It must treat all their columns alike, since
+   * the host appends the clip's targets to each row. */
   SONO_FRAME_TARGETS = 2,
   /* It moves or blends its input in training, and writes `output_targets` to match. */
   SONO_CHANGES_TARGETS = 4
@@ -198,7 +200,8 @@ typedef struct sono_call {
   /* What the node's `bind` made of `weights`. NULL while the weights may still change, or if `backward` follows. */
   const void* bound;
   /* The `state_bytes` that the node asked for, aligned to 64. They are zero at the start of a file, and otherwise as
-   * `forward` left them after the steps just before this call's. In training, each clip starts from zero. */
+   * `forward` left them after the steps just before this call's. In training, each clip starts from zero. A call of
+   * such a node may have any number of steps, even if the axis was prepared with a fixed size. */
   void* state;
 } sono_call;
 
