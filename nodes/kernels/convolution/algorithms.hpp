@@ -5,6 +5,9 @@
 
 namespace sonoflow::kernels {
 
+/// The output channels that Winograd's method computes together, where their number is a multiple of this.
+inline constexpr Index wide_panel = 64;
+
 /// Holds a layer's weights in its own layout. The methods are those of Convolution.
 class ConvolutionAlgorithm {
  public:

@@ -13,6 +13,8 @@ bool is_plain_square(const ConvolutionShape& shape, Index taps) {
 }
 
 bool suits_winograd(const ConvolutionShape& shape, ConvolutionUse use) {
+  // Without whole panels, oneDNN is often the faster one on a frozen layer.
+  if (use == ConvolutionUse::frozen && shape.outputs % wide_panel != 0) return false;
   const bool has_transforms = is_plain_square(shape, 3) || (use == ConvolutionUse::frozen && is_plain_square(shape, 5));
   return has_transforms && shape.rows.stride == 1 && shape.columns.stride == 1 && shape.channels_last &&
          shape.inputs % widest_vector == 0;

@@ -23,7 +23,6 @@ namespace sonoflow::kernels::HWY_NAMESPACE {
 namespace {
 
 // These were measured on VGG16, ResNet-50 and compact-cnn.
-constexpr Index wide_panel = 64;                // outputs that the wide product computes together
 constexpr Index least_side_for_tile_6 = 48;     // on smaller images, large tiles hang over the edge
 constexpr Index most_cached_weights = 1 << 20;  // after the transform
 constexpr Index cached_block = 24;              // tiles, so that their values stay in cache beside the weights
