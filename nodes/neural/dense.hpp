@@ -4,6 +4,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/product/linear.hpp"
+#include "nodes/neural/separate_clips.hpp"
 
 namespace sonoflow::nodes {
 
@@ -45,10 +46,7 @@ struct Dense {
     random.fill(weights[1], layer_.outputs, limit);
   }
 
-  void forward(const Call& call) const {
-    layer_.forward(call, call.input().around(-1).outer, call.input().data, call.weight(0), call.weight(1),
-                   call.output().data);
-  }
+  void forward(const Call& call) const { apply_linear(call, layer_, call.output().data); }
 
   void backward(const Call& call) const {
     layer_.backward(call, call.input().around(-1).outer, call.input().data, call.weight(0), call.output_gradient().data,

@@ -9,6 +9,7 @@
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/transpose.hpp"
 #include "nodes/neural/gru_cell.hpp"
+#include "nodes/neural/separate_clips.hpp"
 
 namespace sonoflow::nodes {
 
@@ -69,7 +70,7 @@ struct Gru {
 
   void forward(const Call& call) const {
     const Trace trace(*this, call);
-    project(call, trace);
+    apply_linear(call, projection_, trace.gates);
     for_each_piece(call, trace, [&](Index cell, Index first, Index count) {
       const float* recurrent = call.weight(2) + cell * units * 3 * units;
       const auto state = call.zeros(count * units);
@@ -164,20 +165,6 @@ struct Gru {
   Index output_place(const Trace& trace, Index sequence, Index cell, Index turn) const {
     if (output == "sequence") return trace.place(sequence, cell, turn);
     return turn + 1 == turns(trace, cell) ? (sequence * cells_ + cell) * units : -1;
-  }
-
-  /// The products' last digits depend on their number of rows. So outside training each clip has products of its own,
-  /// and gives the same bits in any batch.
-  static Index separate_parts(const Call& call) { return call.training() ? 1 : call.input().clips; }
-
-  /// Fills the gates with the input's part of their sums.
-  void project(const Call& call, const Trace& trace) const {
-    const Index rows = trace.rows / separate_parts(call);
-    call.parallel_for(separate_parts(call), [&](Index part) {
-      const float* input = &call.input()[part * rows * projection_.inputs];
-      float* gates = trace.gates + part * rows * projection_.outputs;
-      projection_.forward(call, rows, input, call.weight(0), call.weight(1), gates);
-    });
   }
 
   /// Calls body(cell, first sequence, count) in parallel.

@@ -4,6 +4,7 @@
 
 #include "nodes/kernels/product/linear.hpp"
 #include "nodes/neural/gru_cell.hpp"
+#include "nodes/neural/separate_clips.hpp"
 
 namespace sonoflow::nodes {
 
@@ -32,7 +33,7 @@ struct Highway {
   void forward(const Call& call) const {
     const Tensor x = call.input(), y = call.output();
     float* sums = call.keep(2 * x.size());
-    layer_.forward(call, x.size() / width_, x.data, call.weight(0), call.weight(1), sums);
+    apply_linear(call, layer_, sums);
     for (Index row = 0; row < x.size(); row += width_) {
       float* gate = sums + 2 * row;
       kernels::sigmoid(gate, gate, width_);
