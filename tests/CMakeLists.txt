@@ -1,10 +1,11 @@
 find_package(doctest CONFIG REQUIRED)
-find_package(Protobuf CONFIG REQUIRED)
-find_package(ONNX CONFIG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_program(FFMPEG ffmpeg REQUIRED)
+if(NOT ONNX_FOUND)
+  message(FATAL_ERROR "The tests need the ONNX and Protobuf libraries; SONOFLOW_BUILD_TESTS=OFF does without")
+endif()
 
 sonoflow_add_plugin(test_nodes plugins/test_nodes.cpp)
 sonoflow_add_plugin(wrong_version plugins/wrong_version.c)

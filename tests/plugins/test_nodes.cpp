@@ -98,8 +98,9 @@ struct RollClips {
 
   static void forward(const Call& call) {
     const Tensor in = call.input(), targets = call.targets();
-    std::rotate_copy(in.data, in.data + in.clip_size(), in.data + in.size(), call.output().data);
-    std::rotate(targets.data, targets.data + targets.clip_size(), targets.data + targets.size());
+    const Index shift = call.training() ? 1 : 0;
+    std::rotate_copy(in.data, in.data + shift * in.clip_size(), in.data + in.size(), call.output().data);
+    std::rotate(targets.data, targets.data + shift * targets.clip_size(), targets.data + targets.size());
   }
 };
 
