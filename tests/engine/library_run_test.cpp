@@ -61,7 +61,7 @@ arrays = { type = "write_npy", input = "filtered" }
     options.output = space / std::to_string(threads);
     Impatient observer;
     observer.most_questions = 22;
-    CHECK_THROWS_AS(run(options, {.threads = threads, .observer = &observer}), Stopped);
+    CHECK_THROWS_AS(run(options, {.observer = &observer, .threads = threads}), Stopped);
     CHECK(!fs::exists(options.output + "/table.csv"));
     const RunResult resumed = run(options);
     if (threads == 1) CHECK(resumed.audio_hours * 3600 == doctest::Approx(3));

@@ -14,10 +14,10 @@
 namespace sonoflow {
 
 /// FFmpeg's module is linked in rather than loaded, so that the fuzzer sees which of its branches are taken.
-nodes::Sections nodes::open_with_ffmpeg(const InputFile& file, const FfmpegHints& hints) {
-  Sections sections;
-  sonoflow_ffmpeg_open(file, hints, sections);
-  return sections;
+nodes::SoundTrack nodes::open_with_ffmpeg(const InputFile& file, const FfmpegHints& hints) {
+  SoundTrack sound;
+  sonoflow_ffmpeg_open(file, hints, sound);
+  return sound;
 }
 
 namespace {
