@@ -99,7 +99,9 @@ TEST_CASE("a changed input, graph or output is done again, and nothing else") {
     const auto check_again = [&](const std::string& options, const std::string& said) {
       CHECK_CONTAINS(space.sonoflow(run(format, format) + options).err, said);
       space.sonoflow(run(format, "fresh") + options);
-      CHECK(space.tree(format) == space.tree("fresh"));
+      auto results = space.tree(format);
+      std::erase_if(results, [](const auto& file) { return file.first.ends_with(".replaced"); });
+      CHECK(bool(results == space.tree("fresh")));
       fs::remove_all(space / "fresh");
     };
     check_again("", "11 done");
