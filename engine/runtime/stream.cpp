@@ -3,6 +3,7 @@
 #include "engine/runtime/stream.hpp"
 
 #include <deque>
+#include <set>
 
 #include "engine/runtime/assembly_line.hpp"
 #include "engine/runtime/file_plan.hpp"
@@ -17,6 +18,9 @@ constexpr Index blocks_per_thread = 3;  // they are large, and of even size
 constexpr Index bytes_per_thread = Index{256} << 20;
 
 constexpr Index files_probed_per_thread = 16;
+/// Each kind of audio has a compiled model of its own, which may be large and lasts while a file of that kind is in
+/// hand.
+constexpr std::size_t most_models_in_group = 8;
 /// A file whose receiver would hold back more than this waits for its turn, and then holds back nothing.
 constexpr Index most_bytes_held_back = Index{16} << 20;
 
@@ -51,28 +55,36 @@ class FileQueue {
   }
 
  private:
+  void probe_group() {
+    const Index count = std::min(files_probed_per_thread * current_threads(), std::ssize(paths_) - taken_);
+    if (options_->probed.empty()) {
+      std::ranges::move(compiled_models_->reader().probe(paths_.subspan(taken_, count)), std::back_inserter(probed_));
+    } else {
+      std::ranges::copy(options_->probed.subspan(taken_, count), std::back_inserter(probed_));
+    }
+  }
+
   void plan_group() {
     const profile::Detail serial("letting in");
-    const Index count = std::min(files_probed_per_thread * current_threads(), std::ssize(paths_) - taken_);
-    std::vector<Recording> recordings;
-    if (options_->probed.empty()) {
-      recordings = compiled_models_->reader().probe(paths_.subspan(taken_, count));
-    } else {
-      std::ranges::copy(options_->probed.subspan(taken_, count), std::back_inserter(recordings));
-    }
+    if (probed_.empty()) probe_group();
     files_at_once_ = std::ssize(paths_);
-    for (Recording& recording : recordings) {
-      const FilePlan& plan = group_.emplace_back(*compiled_models_, std::move(recording), options_->in_blocks);
+    std::set<const CompiledModel*> models;
+    while (!probed_.empty() && models.size() < most_models_in_group) {
+      const FilePlan& plan = group_.emplace_back(*compiled_models_, std::move(probed_.front()), options_->in_blocks);
+      probed_.pop_front();
+      models.insert(plan.compiled.get());
       const bool fills_memory_alone = plan.part_count > 1 && plan.part_bytes > bytes_per_thread;
       const Index allowed = fills_memory_alone ? 1 : count_that_fits(plan.part_bytes, files_per_thread);
       files_at_once_ = std::min(files_at_once_, allowed);
     }
+    if (models.size() == most_models_in_group) files_at_once_ = std::min<Index>(files_at_once_, current_threads());
   }
 
   CompiledModels* compiled_models_;
   std::span<const std::string> paths_;
   const StreamOptions* options_;
   Index taken_ = 0;
+  std::deque<Recording> probed_;  // after the group
   std::deque<FilePlan> group_;
   Index files_at_once_ = 1;
 };
