@@ -216,8 +216,11 @@ std::shared_ptr<OutputFile> FolderOutput::open_file(const JournalEntry& entry) c
 void FolderOutput::inspect(const JournalEntry& entry, Piece& piece) const {
   const bool is_regular = piece.file->is_regular();
   const fs::path& written = piece.file->close();
-  if (!is_regular) return;
-  piece.digests = digests_of(written, Scrutiny::whole);
+  if (!is_regular) {
+    piece.digests = {};
+    return;
+  }
+  if (piece.digests.ends.empty()) piece.digests = digests_of(written, Scrutiny::whole);
   if (piece.digests.ends.empty()) fail_to_write(path_of(entry.output));
   // Someone may have saved a file under this name since the run began.
   piece.objection = guard_->objection(path_of(entry.output), provenance_now(entry.output));

@@ -46,7 +46,7 @@ void take_samples(const std::vector<const JournalEntry*>& earlier, const std::ve
     }
   }
   parallel_for(std::ssize(inputs), [&](Index i) {
-    if (inputs[i].sample.empty() && sizes.contains(inputs[i].size)) inputs[i].sample = sample_of(inputs[i].path);
+    if (inputs[i].sample.empty() && sizes.contains(inputs[i].size)) inputs[i].sample = sample_of(inputs[i]);
   });
 }
 
@@ -125,18 +125,26 @@ void stamp_inputs(std::span<JournalEntry> entries) {
   });
 }
 
-std::string sample_of(const std::string& file) {
+std::string sample_of(const JournalEntry& input) {
   constexpr Index stretches = 3, stretch_bytes = 1024;  // at the start, the middle and the end
-  const int number = open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  constexpr Index most_bytes_read_whole = 16384;        // one read of this many is quicker than three small ones
+  const int number = open(input.file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (number < 0) return "";
   const Descriptor opened(number);
-  const Index size = lseek(number, 0, SEEK_END);
+  const bool reads_whole = input.size <= most_bytes_read_whole;
+  std::string whole(reads_whole ? std::max(input.size, stretch_bytes) : 0, '\0');
+  if (reads_whole && pread(number, whole.data(), whole.size(), 0) < 0) return "";
+
   std::string bytes(stretches * stretch_bytes, '\0');
   for (Index i = 0; i < stretches; ++i) {
-    const Index offset = std::max<Index>(size - stretch_bytes, 0) / (stretches - 1) * i;
-    if (pread(number, &bytes[i * stretch_bytes], stretch_bytes, offset) < 0) return "";
+    const Index offset = std::max<Index>(input.size - stretch_bytes, 0) / (stretches - 1) * i;
+    if (reads_whole) {
+      whole.copy(&bytes[i * stretch_bytes], stretch_bytes, offset);
+    } else if (pread(number, &bytes[i * stretch_bytes], stretch_bytes, offset) < 0) {
+      return "";
+    }
   }
-  return digest(bytes + std::to_string(size));
+  return digest(bytes + std::to_string(input.size));
 }
 
 std::vector<Index> find_inputs(const std::vector<const JournalEntry*>& earlier, std::span<JournalEntry> inputs) {

@@ -11,8 +11,8 @@ namespace sonoflow {
 /// shows in the next.
 void stamp_inputs(std::span<JournalEntry> entries);
 
-/// What JournalEntry::sample holds; empty if the file cannot be read.
-std::string sample_of(const std::string& file);
+/// What the `sample` of a stamped input should hold; empty if the file cannot be read.
+std::string sample_of(const JournalEntry& input);
 
 inline constexpr Index no_input = -1;
 

@@ -21,7 +21,7 @@ InputResult::InputResult(WriterNode& writer, RunOutput& output, JournalEntry& en
 
 void InputResult::take(ClipResult result) {
   // The sample is taken now, while the file is in the page cache.
-  if (result.ends_file && !entry_->path.empty()) sample_ = sample_of(entry_->file);
+  if (result.ends_file && !entry_->path.empty()) sample_ = sample_of(*entry_);
   Held& held = held_.emplace_back(std::move(result));
   if (writer_->needs_order()) return;
 

@@ -43,13 +43,17 @@ Piece InputWriter::write(const ClipResult& result) {
   if (result.ends_file && is_complete_ && open_file_) {
     file();
     piece_.file = std::move(file_);
+    if (digests_) piece_.digests = digests_->digests();
   }
   if (node_->needs_order() && !per_input) node_->has_opened_table_ = !opens_output_;
   return std::exchange(piece_, {});
 }
 
 OutputFile& InputWriter::file() {
-  if (!file_) file_ = open_file_();
+  if (!file_) {
+    file_ = open_file_();
+    digests_.emplace();
+  }
   return *file_;
 }
 
@@ -58,6 +62,7 @@ void InputWriter::take_bytes(std::string_view bytes) {
   bytes_written_ += std::ssize(bytes);
   if (open_file_) {
     file().write(bytes);
+    if (digests_) digests_->add(bytes);
   } else {
     piece_.bytes += bytes;
   }
@@ -71,7 +76,10 @@ void InputWriter::take_header(std::string_view bytes) {
 
 void InputWriter::seek(Index offset) {
   if (!open_file_) throw Error("only a writer of a file for each input may seek");
-  file().seek(offset);
+  OutputFile& written = file();
+  if (digests_ && digests_->length() == offset) return;
+  digests_.reset();
+  written.seek(offset);
 }
 
 template <class Work>

@@ -15,7 +15,7 @@ struct Piece {
 
   // With an input's last result, if none failed: its own file, which does not have its name yet.
   std::shared_ptr<OutputFile> file{};
-  FileDigests digests{};
+  FileDigests digests{};    // empty if the writer did not write it from start to end
   std::string objection{};  // to replacing the file that has the name now
 };
 
@@ -66,6 +66,7 @@ class InputWriter {
   std::shared_ptr<NodeInstance> instance_;
   FileOpener open_file_;
   std::shared_ptr<OutputFile> file_;
+  std::optional<RunningDigests> digests_;  // of that file, until the writer seeks
   Piece piece_;
   bool opens_output_;
   bool is_complete_ = true;  // no result has failed

@@ -17,7 +17,8 @@ Batch::Batch(const Spec& spec, Index length, Index clips)
     : shape_(shape_of(spec, length, clips)), buffers_{make_buffer(size())} {}
 
 Batch::Batch(const Spec& spec, std::vector<Buffer> clips)
-    : shape_(shape_of(spec, 0, std::ssize(clips))), buffers_(std::move(clips)) {}
+    : shape_(shape_of(spec, 0, std::ssize(clips))),
+      buffers_(std::make_move_iterator(clips.begin()), std::make_move_iterator(clips.end())) {}
 
 Batch Batch::similar() const {
   Batch batch;

@@ -1,6 +1,7 @@
 // The tensors of one or more clips at one output of a node.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <sonoflow/tensor.hpp>
 #include <vector>
 
@@ -35,7 +36,7 @@ class Batch {
 
  private:
   sono_tensor shape_{};
-  std::vector<Buffer> buffers_;  // one for all clips, or one for each
+  boost::container::small_vector<Buffer, 1> buffers_;  // one for all clips, or one for each
 };
 
 /// With no data.

@@ -23,7 +23,7 @@ struct NodeCall {
   const sono_host* host = host_services();  // all memory that the node may write comes from its `allocate`
 
   std::vector<Batch> outputs{};
-  std::vector<Buffer> kept{};  // for each clip, or one for the whole batch
+  boost::container::small_vector<Buffer, 1> kept{};  // for each clip, or one for the whole batch
   /// For each clip, what a node with state carries along time. `forward` starts from zeros if there are none.
   std::vector<Buffer> states{};
   Batch output_targets{};  // the caller makes it if it wants them

@@ -156,10 +156,15 @@ Recording Reader::probe(const std::string& path) const {
   const profile::Span span(probing_);
   const ActivityScope probing(node_.activity().on_file(path.c_str()));
   return with_remarks(path, [&] {
-    if (access(path.c_str(), R_OK) != 0) throw Error(fmt::format("{}", std::generic_category().message(errno)));
-    if (std::error_code error; !fs::is_regular_file(path, error)) throw Error("is not a regular file");
+    std::error_code error;
+    if (!fs::is_regular_file(path, error)) throw Error(error ? error.message() : "is not a regular file");
     sono_media media{};
-    instance_.call(&sono_node_type::probe, host_services(), path.c_str(), &media);
+    try {
+      instance_.call(&sono_node_type::probe, host_services(), path.c_str(), &media);
+    } catch (const Error&) {
+      if (access(path.c_str(), R_OK) != 0) throw Error(std::generic_category().message(errno));
+      throw;
+    }
     return describe(path, media, true);
   });
 }

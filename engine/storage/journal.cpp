@@ -12,6 +12,7 @@
 #include "engine/support/errors.hpp"
 #include "engine/support/hash.hpp"
 #include "engine/support/notify.hpp"
+#include "engine/support/threads.hpp"
 
 namespace sonoflow {
 
@@ -42,6 +43,14 @@ std::string seal_of(std::string_view text) {
 std::string line_of(const json::value& value) {
   const std::string text = json::serialize(value);
   return text + seal_of(text);
+}
+
+/// It builds the JSON on the stack, as a run writes two such lines for each input, one input at a time.
+std::string entry_line(const JournalEntry& entry) {
+  constexpr std::size_t usual_bytes = 4096;
+  std::array<unsigned char, usual_bytes> stack;
+  json::monotonic_resource memory(stack.data(), stack.size());
+  return line_of(json::value_from(entry, &memory));
 }
 
 std::string header_line(const std::string& header) { return line_of({{"header", boost::algorithm::hex(header)}}); }
@@ -242,7 +251,7 @@ void OpenJournal::begin(const JournalHead& head) {
   flush();
 }
 
-void OpenJournal::add(const JournalEntry& entry) { unwritten_ += line_of(json::value_from(entry)); }
+void OpenJournal::add(const JournalEntry& entry) { unwritten_ += entry_line(entry); }
 
 void OpenJournal::add_header(const std::string& header) { unwritten_ += header_line(header); }
 
@@ -263,7 +272,9 @@ void OpenJournal::announce(const RunRecord& run) {
   flush();
   announced_ = line_of(json::value_from(run.head));
   if (run.header) announced_ += header_line(*run.header);
-  for (const JournalEntry& entry : run.entries) announced_ += line_of(json::value_from(entry));
+  std::vector<std::string> lines(run.entries.size());
+  parallel_for(std::ssize(lines), [&](Index i) { lines[i] = entry_line(run.entries[i]); });
+  for (const std::string& line : lines) announced_ += line;
   for (const auto& [path, size, modified, node, plugin, signal] : run.crashes)
     announced_ += CrashLine({path, size, modified, node, plugin, signal}).text();
   announced_ += line_of({{"finished", true}});

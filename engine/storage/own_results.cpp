@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "engine/support/hash.hpp"
-
 namespace sonoflow {
 namespace {
 
@@ -38,6 +36,21 @@ FileDigests digests_of(const fs::path& file, Scrutiny scrutiny) {
     return {};
   digests.ends = digest({ends.data(), ends.size()});
   return digests;
+}
+
+void RunningDigests::add(std::string_view bytes) {
+  length_ += std::ssize(bytes);
+  content_.add(bytes);
+  first_bytes_ += bytes.substr(0, end_bytes - first_bytes_.size());
+  last_bytes_ += bytes.substr(std::max<Index>(std::ssize(bytes) - end_bytes, 0));
+  last_bytes_.erase(0, std::max<Index>(std::ssize(last_bytes_) - end_bytes, 0));
+}
+
+FileDigests RunningDigests::digests() const {
+  std::array<char, 2 * end_bytes> ends{};
+  std::ranges::copy(first_bytes_, ends.begin());
+  std::ranges::copy(last_bytes_, ends.begin() + end_bytes);
+  return {.length = length_, .ends = digest({ends.data(), ends.size()}), .content = content_.digest()};
 }
 
 bool is_file_of(const JournalEntry& entry, const fs::path& file, const FileDigests& digests) {

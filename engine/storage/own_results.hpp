@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/storage/journal.hpp"
+#include "engine/support/hash.hpp"
 
 namespace sonoflow {
 
@@ -18,6 +19,19 @@ struct FileDigests {
 };
 
 FileDigests digests_of(const fs::path& file, Scrutiny scrutiny);
+
+/// Gives the same for a file that is being written from start to end, which saves reading it again.
+class RunningDigests {
+ public:
+  void add(std::string_view bytes);
+  Index length() const { return length_; }
+  FileDigests digests() const;
+
+ private:
+  Index length_ = 0;
+  std::string first_bytes_, last_bytes_;
+  RunningHash content_;
+};
 
 /// Whether `file`, which has these digests, is the own file that the entry describes.
 bool is_file_of(const JournalEntry& entry, const fs::path& file, const FileDigests& digests);

@@ -9,6 +9,21 @@
 namespace sonoflow::testing {
 namespace {
 
+TEST_CASE("digests taken while writing equal those of the file") {
+  const Workspace space;
+  for (const std::size_t piece : {1, 700, 2048, 5000}) {
+    RunningDigests running;
+    std::string bytes;
+    for (char letter = 'a'; letter < 'f'; ++letter) {
+      bytes += std::string(piece, letter);
+      running.add(std::string(piece, letter));
+      const FileDigests stored = digests_of(space.write("file", bytes), Scrutiny::whole);
+      const FileDigests taken = running.digests();
+      CHECK((taken.length == stored.length && taken.ends == stored.ends && taken.content == stored.content));
+    }
+  }
+}
+
 TEST_CASE("an output appears whole or not at all") {
   const Workspace space;
   space.write("out/file", "old");
