@@ -42,6 +42,7 @@ class PluginCheck {
       for (const Value& entry : own != nullptr ? own->entries() : std::vector<Value>()) table[entry.key] = entry;
     }
     const GraphNode node{type.name, table.origin, &type, check_settings(type.declared(), table, type.name)};
+    const ActivityScope checking(node.activity());
     if (type.role == SONO_READER) return check_reader(node);
     std::string refusals;
     bool accepted = false;
@@ -65,6 +66,7 @@ class PluginCheck {
 
   void check(const Trial& trial) {
     const NodeType& type = *trial.node.type;
+    const ActivityScope checking(trial.node.activity());
     if (type.role == SONO_READER) return check_reader(trial.node);
     fmt::print("{} on {} {}\n", type.name, trial.inputs[0].quantity.empty() ? "values" : trial.inputs[0].quantity,
                message(trial.inputs[0]));

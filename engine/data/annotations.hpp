@@ -22,6 +22,7 @@ struct Annotations {
   bool has_groups = false;
   bool has_plural_heading = false;  // such as "labels"
   std::vector<std::string> files_read;
+  std::string unit{};  // of labels that are numbers, if their cells name one
   Findings findings;
 };
 

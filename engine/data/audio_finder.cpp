@@ -20,6 +20,12 @@ std::vector<std::string> telling_folders(const std::string& file) {
   return names;
 }
 
+/// A table of recordings also serves for the arrays that were made from them.
+bool names_usual_audio(const fs::path& name) {
+  static const std::vector<std::string> extensions = words_of(".wav .flac .mp3 .ogg .opus .m4a .aif .aiff");
+  return contains(extensions, lower_case(name.extension().string()));
+}
+
 bool is_absolute_anywhere(const std::string& path) { return path.find_first_of("/\\") == 0 || path.find(':') == 1; }
 
 Paths highest_scoring(const Paths& paths, const std::function<Index(const std::string&)>& score_of) {
@@ -52,7 +58,8 @@ void AudioFinder::add(ByName& index, const fs::path& file) const {
 const Paths& AudioFinder::look_up(const ByName& index, const std::string& name) const {
   static const Paths none;
   auto found = index.find(folded(name));
-  if (found == index.end() && reader_->knows_extension(name)) found = index.find(folded(fs::path(name).stem()));
+  const bool has_extension = reader_->knows_extension(name) || names_usual_audio(name);
+  if (found == index.end() && has_extension) found = index.find(folded(fs::path(name).stem()));
   return found == index.end() ? none : found->second;
 }
 

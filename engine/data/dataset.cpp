@@ -121,13 +121,18 @@ std::vector<std::string> sorted_labels(const Annotations& data) {
   return {distinct.begin(), distinct.end()};
 }
 
+bool names_quantity(const std::string& label) {
+  return label == number_label || label.starts_with(fmt::format("{} in ", number_label));
+}
+
 Dataset numbered(Annotations data, const DataRequest& options) {
   Dataset dataset;
   dataset.targets = options.targets;
   dataset.frame_targets = options.frame_targets;
   dataset.purpose = options.purpose;
+  const std::string quantity = data.unit.empty() ? number_label : fmt::format("{} in {}", number_label, data.unit);
   for (Annotation& row : data.rows) {
-    if (row.example.number) row.labels = {number_label};
+    if (row.example.number) row.labels = {quantity};
   }
   if (options.targets != TargetKind::none) dataset.labels = sorted_labels(data);
   dataset.folds = own_folds(data.rows);
@@ -235,8 +240,7 @@ void DataRequest::suit(const Graph& graph) {
 
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataRequest& options) {
   require_known_words(options);
-  if (options.targets == TargetKind::none && options.purpose != Purpose::training)
-    throw UsageError(fmt::format("{}", nothing_to_score));
+  if (options.targets == TargetKind::none && options.purpose != Purpose::training) throw UsageError(nothing_to_score);
   const std::optional<PublishedSet> published = published_set(path, options);
   Annotations data = read_layout(path, published, reader, options);
   const bool takes_one = options.targets == TargetKind::one_label;
@@ -286,6 +290,10 @@ Example relabelled(Example example, const std::vector<int>& positions) {
 
 std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,
                                  const std::string& owner) {
+  if (labels.size() == 1 && known.size() == 1 && names_quantity(labels[0]) && names_quantity(known[0])) {
+    if (labels[0] == known[0] || labels[0] == number_label || known[0] == number_label) return {0};
+    throw Error(fmt::format("{} has a {}, but this data has a {}; give both in one unit", owner, known[0], labels[0]));
+  }
   std::map<std::string, int> places;
   for (int i = 0; i < std::ssize(known); ++i) places[folded(known[i])] = i;
   std::vector<int> positions;

@@ -23,7 +23,8 @@ struct Event {
   bool is_unknown = false;
 };
 
-/// The one label of a data set of numbers, and of a model that was trained on it.
+/// The one label of a data set of numbers, and of a model that was trained on it. With a unit, it is such as
+/// "value in km".
 inline constexpr const char* number_label = "value";
 
 struct Example {

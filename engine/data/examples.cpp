@@ -35,6 +35,7 @@ Index window_count(double duration, double window, double hop) {
 }
 
 /// One file's examples, from its rows. An event counts if it fills half of a window, or if half of it lies there.
+/// For frame targets any part of it counts, since a window is then given whatever one of its frames has.
 /// A window is unknown if an unknown event counts in it, or if it would be background but for a part of one.
 std::vector<Example> windows_of(const Dataset& dataset, const Rows& rows, const Recording& file, double window) {
   constexpr double rounding = 1e-9;
@@ -55,9 +56,11 @@ std::vector<Example> windows_of(const Dataset& dataset, const Rows& rows, const 
       const double overlap = std::min(event.end, start_of(i) + window) - std::max(event.start, start_of(i));
       if (example.is_unknown && overlap > rounding) touches_unknown[i] = true;
       const bool is_marked = example.is_unknown || !example.labels.empty();
-      if (window > 0 && is_marked && (overlap > rounding || (overlap == 0 && event.start == event.end)))
+      const bool touches = overlap > rounding || (overlap == 0 && event.start == event.end);
+      if (window > 0 && is_marked && touches)
         windows[i].events.push_back({event.start, event.end, example.labels, example.is_unknown});
-      if (window > 0 && overlap < std::min({event.end - event.start, window, duration}) / 2 - rounding) continue;
+      const bool fills_half = overlap >= std::min({event.end - event.start, window, duration}) / 2 - rounding;
+      if (window > 0 && !(dataset.frame_targets ? touches : fills_half)) continue;
       windows[i].labels.insert(windows[i].labels.end(), example.labels.begin(), example.labels.end());
       windows[i].is_unknown = windows[i].is_unknown || example.is_unknown;
     }
@@ -206,7 +209,9 @@ ProbedDataset probe_examples(Dataset dataset, const Reader& reader, double windo
   std::vector<Recording> recordings = probe_all(dataset, reader);
   fit_times(dataset, recordings);
   const bool is_timed = has_times(dataset.examples);
-  const bool has_windows = is_timed && (dataset.several_labels() || (dataset.has_classes() && dataset.frame_targets));
+  // With one label, a window's unmarked frames have no right answer, so a test takes the marked stretches instead.
+  const bool teaches_frames = dataset.has_classes() && dataset.frame_targets && dataset.purpose == Purpose::training;
+  const bool has_windows = is_timed && (dataset.several_labels() || teaches_frames);
   if (!has_windows) {
     window = 0;
   } else {

@@ -7,6 +7,7 @@
 #include "engine/data/listing.hpp"
 #include "engine/data/published.hpp"
 #include "engine/data/table.hpp"
+#include "engine/storage/own_results.hpp"
 
 namespace sonoflow {
 namespace {
@@ -29,6 +30,14 @@ FoundFiles find_audio(const fs::path& folder, const Reader& reader) {
   }
   std::ranges::sort(found.paths);
   return found;
+}
+
+void pass_over_results(FoundFiles& found, const fs::path& output) {
+  const std::string start = absolute_normal(output / "").string();
+  OwnResults results;
+  std::erase_if(found.paths, [&](const std::string& path) {
+    return absolute_normal(path).string().starts_with(start) && results.holds_unchanged(path);
+  });
 }
 
 /// A list with tabs has further columns, as the one from `train --hold-out` does.
@@ -60,12 +69,13 @@ std::vector<std::string> read_list(const fs::path& list, bool is_table, const Re
 
 }  // namespace
 
-Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) {
+Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader, const fs::path& output) {
   if (arguments.size() == 1 && arguments[0].ends_with(frozen_extension)) {
     thaw(arguments[0]);
     lists_ = arguments;
     return;
   }
+  if (arguments.empty()) throw UsageError("name the files or folders to read");
   std::unordered_set<std::string> seen;
   for (const std::string& argument : arguments) {
     const std::string extension = lower_case(fs::path(argument).extension().string());
@@ -73,6 +83,7 @@ Inputs::Inputs(const std::vector<std::string>& arguments, const Reader& reader) 
     FoundFiles found{{argument}};
     if (std::error_code error; fs::is_directory(argument, error)) {
       found = find_audio(argument, reader);
+      if (fs::is_directory(output, error) && !fs::equivalent(argument, output, error)) pass_over_results(found, output);
       include_in_root(absolute_normal(argument));
     } else if ((is_table || extension == ".txt" || extension == ".lst") && !reader.knows_extension(argument)) {
       found.paths = read_list(argument, is_table, reader);

@@ -9,7 +9,8 @@ class Inputs {
  public:
   /// An argument is a file, a folder, a list of paths (.txt, .lst) or a table with a file column
   /// (.csv, .tsv). A file that is named twice is read once. Or the one argument holds what `frozen` gave.
-  Inputs(const std::vector<std::string>& arguments, const Reader& reader);
+  /// A search passes over `run`'s own results in the folder `output`, unless that is the folder that it searches.
+  Inputs(const std::vector<std::string>& arguments, const Reader& reader, const fs::path& output = {});
 
   std::vector<std::string> paths;
   Index skipped = 0;

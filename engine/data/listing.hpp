@@ -17,7 +17,9 @@ struct Listing {
 /// Links are followed, but no folder is searched twice. Throws if `folder` itself cannot be listed.
 Listing list_files(const fs::path& folder);
 
-/// From the root, and without "." or "..". Links are not followed.
-inline fs::path absolute_normal(const fs::path& path) { return fs::absolute(path).lexically_normal(); }
+/// From the root, and without "." or "..". Links are not followed. An empty path is the current folder.
+inline fs::path absolute_normal(const fs::path& path) {
+  return fs::absolute(path.empty() ? "." : path).lexically_normal();
+}
 
 }  // namespace sonoflow

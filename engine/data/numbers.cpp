@@ -108,6 +108,8 @@ class NumberColumn {
     return measured->value;
   }
 
+  const std::string& unit() const { return unit_; }
+
   /// After the last cell.
   void finish(Findings& findings) const {
     const std::string& doubtful = has_decimal_comma_ ? ambiguous_point_ : ambiguous_comma_;
@@ -180,6 +182,7 @@ void read_numbers(Annotations& data) {
     row.labels = {fmt::to_string(number)};
   }
   column.finish(data.findings);
+  data.unit = column.unit();
 }
 
 }  // namespace sonoflow

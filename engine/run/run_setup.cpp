@@ -91,6 +91,14 @@ CompiledModels& RunSetup::compiled_models(std::span<const std::string> paths) {
   return compiled_models_.emplace(model, links, paths);
 }
 
+Inputs RunSetup::find_inputs() const {
+  const Reader reader(model.graph.nodes[0]);
+  const bool could_read_results = std::ranges::any_of(outputs, [&](const ChosenOutput& output) {
+    return reader.knows_extension("result" + extension_of(*output.writer.type));
+  });
+  return {options_.inputs, reader, could_read_results ? options_.output : ""};
+}
+
 bool RunSetup::writes_blocks() const {
   return std::ranges::all_of(outputs, [](const ChosenOutput& output) { return output.writer.type->has(SONO_STREAMS); });
 }

@@ -17,7 +17,7 @@ class RunSetup {
   const Model model;
   const std::vector<ChosenOutput> outputs;
 
-  Inputs find_inputs() const { return {options_.inputs, Reader(model.graph.nodes[0])}; }
+  Inputs find_inputs() const;
 
   /// The first call loads them, which may download weights. `paths` help if the graph does not suit usual audio.
   CompiledModels& compiled_models(std::span<const std::string> paths = {});

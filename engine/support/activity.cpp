@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <initializer_list>
 #include <memory>
@@ -15,6 +16,9 @@ namespace {
 
 constinit thread_local Activity thread_activity;
 constinit std::atomic<bool> reports_crashes = false;
+
+/// Stands for a signal's number where a node has ended the process itself.
+constexpr int called_exit = 0;
 
 struct CrashSignal {
   int number;
@@ -61,6 +65,15 @@ void report_crash(const Activity& activity, int signal) {
   if (is_logged) print_from_handler({"run the same command again to list this file as failed and go on\n"});
 }
 
+/// `exit` destroys its own thread's objects first, so this one sees a node call it before anything else has ended.
+struct ExitWatch {
+  ~ExitWatch() {
+    if (thread_activity.node == nullptr) return;
+    report_crash(thread_activity, called_exit);
+    _exit(EXIT_FAILURE);
+  }
+};
+
 /// It neither allocates nor locks, since the crash may have come while this thread did either.
 void handle_crash(int signal) {
   static constinit std::atomic_flag is_handling;
@@ -87,6 +100,7 @@ Activity Activity::on_file(const char* path) const {
 ActivityScope::ActivityScope(const Activity& activity) : outer_(std::exchange(thread_activity, activity)) {
   if (reports_crashes.load(std::memory_order_relaxed)) {
     thread_local const SignalStack stack;
+    thread_local const ExitWatch watch;
   }
 }
 
@@ -105,7 +119,7 @@ const char* crash_name(int signal) noexcept {
   for (const CrashSignal& each : crash_signals) {
     if (each.number == signal) return each.name;
   }
-  return "unknown signal";
+  return signal == called_exit ? "it called exit" : "unknown signal";
 }
 
 }  // namespace sonoflow

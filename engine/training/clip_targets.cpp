@@ -51,6 +51,20 @@ void fill_frames(const ClipSet& clip_set, const Clip& clip, std::span<const floa
   fit_to_frames(stretches, frame_rule(dataset), time, frames);
 }
 
+/// Models compute in single precision, whose seven digits must leave some for the differences.
+void require_spread(const Dataset& dataset) {
+  constexpr double least_relative_spread = 1e-5;
+  std::vector<double> numbers;
+  for (const int row : dataset.development_rows()) numbers.push_back(dataset.examples[row].number.value_or(0));
+  const auto [lowest, highest] = std::ranges::minmax(numbers);
+  if (lowest == highest)
+    throw Error(fmt::format("all of the data's numbers are {}; training needs two or more that differ", lowest));
+  if (highest - lowest >= least_relative_spread * std::abs(highest)) return;
+  throw Error(fmt::format(
+      "the data's numbers, from {0} to {1}, differ too little for their size to be learnt; subtract {0} from each",
+      lowest, highest));
+}
+
 /// Nodes that change targets only carry frames on to those that use them.
 bool asks_for_frames(const Network& network) {
   for (int node = 0; node < network.size(); ++node) {
@@ -70,10 +84,7 @@ void ClipSet::check_targets() const {
   }
   if (dataset.targets == TargetKind::one_label && dataset.labels.size() < 2)
     throw Error(fmt::format("the data has only one class, \"{}\"; training needs two or more", dataset.labels[0]));
-  const std::optional<double> first = dataset.examples[0].number;
-  const auto has_first = [&](int row) { return dataset.examples[row].number == first; };
-  if (first && std::ranges::all_of(dataset.development_rows(), has_first))
-    throw Error(fmt::format("all of the data's numbers are {}; training needs two or more that differ", *first));
+  if (dataset.targets == TargetKind::numbers) require_spread(dataset);
 
   if (std::ranges::none_of(dataset.examples, &Example::is_unknown)) return;
   for (const int loss : graph.losses()) {

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <ranges>
 #include <span>
 
 namespace sonoflow::nodes {
@@ -58,9 +59,9 @@ Index product_of(std::span<const Index> sizes) {
 /// Where an item lies if the first axis varies fastest, given where it lies if the last one does.
 Index fortran_position(Index position, std::span<const Index> shape) {
   Index reordered = 0;
-  for (auto size = shape.rbegin(); size != shape.rend(); ++size) {
-    reordered = reordered * *size + position % *size;
-    position /= *size;
+  for (const Index size : std::views::reverse(shape)) {
+    reordered = reordered * size + position % size;
+    position /= size;
   }
   return reordered;
 }

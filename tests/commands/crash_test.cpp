@@ -42,6 +42,17 @@ TEST_CASE("a crash names its node and file, and the same command then lists that
   }
 }
 
+TEST_CASE("a node that calls exit counts as crashed") {
+  const Workspace space;
+  write_inputs(space);
+  const std::string command = "run graph.toml in --plugins mine.so --threads 4 --set risky.by=exit -o out.csv";
+  const Outcome ended = space.sonoflow(command);
+  CHECK(ended.code == 1);
+  CHECK_CONTAINS(ended.err, "in/b.wav: node risky (test_crash) crashed: it called exit");
+  CHECK(space.sonoflow(command).code == 3);
+  CHECK_CONTAINS(space.read("out.csv"), "in/c.wav,");
+}
+
 TEST_CASE("a file that crashed a node is left out until the plugin or the file has changed") {
   const Workspace space;
   write_inputs(space);

@@ -100,6 +100,17 @@ TEST_CASE("a probe is cross-validated and evaluated on a table of arrays, and re
   CHECK_CONTAINS(space.sonoflow("run model - --pcm s16le:8000:1 <table.csv").err, "read_npy reads only files");
 }
 
+TEST_CASE("the recordings' table finds their arrays, and a run does not take its own arrays for inputs") {
+  const Workspace space;
+  space.write("probe.toml", probe_graph);
+  for (const char* name : {"a", "b"})
+    space.write(fmt::format("arrays/{}.npy", name), npy_file({.shape = "(2,)"}, std::vector<float>{1, float(*name)}));
+  space.write("table.csv", "file,label\na.wav,owl\nb.flac,wren\n");
+  space.succeed("train probe.toml table.csv --audio-folder arrays -o model");
+  for (int time = 0; time < 2; ++time)
+    CHECK_CONTAINS(space.succeed("run model arrays --tap scores -o arrays/out").err, "files: 2 done");
+}
+
 TEST_CASE("a hop makes clips overlap or leave gaps") {
   const Workspace space;
   const std::vector<float> samples = ramp(2600);

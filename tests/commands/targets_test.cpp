@@ -98,6 +98,48 @@ learning_rate = 0.02
   }
 }
 
+TEST_CASE("a window is scored by the events that its frames were taught") {
+  const Workspace space;
+  space.write("frames.toml", features + R"(frames = { type = "flatten", input = "decibels" }
+logits = { type = "dense", input = "frames", units = "classes" }
+loss = { type = "binary_cross_entropy", input = "logits", target = "frame" }
+decision = { type = "sigmoid", input = "logits" }
+[train]
+epochs = 1
+)");
+  write_tones(space / "a.wav", 3, {{0.9, 1.5, 500}});
+  space.write("events.csv", "file,start,end,label\na.wav,0.9,1.5,low\n");
+  space.succeed("train frames.toml events.csv -o model");
+  space.succeed("evaluate model events.csv -o scores");
+  std::vector<std::string> labels;
+  for (const auto& row : rows_of(space.read("scores/predictions.csv"))) labels.push_back(row[2]);
+  CHECK(labels == std::vector<std::string>{"low", "low", ""});
+}
+
+TEST_CASE("a regression refuses another unit, numbers that floats cannot tell apart, and a missing file by name") {
+  const Workspace space;
+  std::string metres = "file,distance\n", kilometres = metres, stamps = metres, bare = metres;
+  for (int i = 0; i < 6; ++i) {
+    write_tones(space / fmt::format("d/{}.wav", i), 0.2, {{0, 0.2, 1000, 0.1 + 0.1 * i}});
+    metres += fmt::format("d/{}.wav,{} m\n", i, 110 * (i + 1));
+    kilometres += fmt::format("d/{}.wav,0.{} km\n", i, 11 * (i + 1));
+    stamps += fmt::format("d/{}.wav,{}\n", i, 1'700'000'000 + 30 * i);
+    bare += fmt::format("d/{}.wav,{}\n", i, 110 * (i + 1));
+  }
+  const auto train = [&](const std::string& table) {
+    space.write("train.csv", table);
+    return space.sonoflow("train compact-cnn train.csv -o model --set train.epochs=1");
+  };
+  CHECK_CONTAINS(train(stamps).err, "subtract 1700000000 from each");
+  CHECK_CONTAINS(train(metres + "d/9.wav,5 m\n").err, "1 of 7 files cannot be read");
+  REQUIRE(train(metres).code == 0);
+  space.write("km.csv", kilometres);
+  space.write("bare.csv", bare);
+  CHECK_CONTAINS(space.sonoflow("evaluate model km.csv -o scores").err,
+                 "has a value in m, but this data has a value in km");
+  space.succeed("evaluate model bare.csv -o scores");
+}
+
 /// Tones whose level in decibels, times `scale`, is the number to learn.
 void write_levels(const Workspace& space, const std::string& name, int count, double scale) {
   std::string table = "file;level\n";

@@ -71,8 +71,15 @@ struct Overrun : Square {
   }
 };
 
-/// Multiplies by a weight. `Mistake` sets that weight's gradient.
-template <class Mistake>
+void assign(float sum, float* gradient) { gradient[0] = sum; }
+
+void add_past_the_end(float sum, float* gradient) {
+  gradient[0] += sum;
+  gradient[1] += sum;
+}
+
+/// Multiplies by a weight. `store` sets that weight's gradient.
+template <void (*store)(float, float*)>
 struct Scale : Square {
   static void prepare(Setup& setup) {
     Square::prepare(setup);
@@ -89,23 +96,16 @@ struct Scale : Square {
       if (call.input_gradient()) call.input_gradient()[i] = *call.weight() * call.output_gradient()[i];
       sum += call.input()[i] * call.output_gradient()[i];
     }
-    if (call.weight_gradient() != nullptr) Mistake::store(sum, call.weight_gradient());
+    if (call.weight_gradient() != nullptr) store(sum, call.weight_gradient());
   }
 };
 
-struct AssignsGradient : Scale<AssignsGradient> {
+struct AssignsGradient : Scale<assign> {
   static constexpr Info info{.name = "assigns_gradient"};
-
-  static void store(float sum, float* gradient) { gradient[0] = sum; }
 };
 
-struct PastGradient : Scale<PastGradient> {
+struct PastGradient : Scale<add_past_the_end> {
   static constexpr Info info{.name = "past_gradient"};
-
-  static void store(float sum, float* gradient) {
-    gradient[0] += sum;
-    gradient[1] += sum;
-  }
 };
 
 struct StaleBinding : Square {

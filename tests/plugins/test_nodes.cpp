@@ -113,7 +113,7 @@ struct Crash {
 
   void parameters(Parameters& p) {
     p.add("by", by, "How it crashes; helper does so on another thread, if there is one.")
-        .words("segv bus fpe ill abort stack helper");
+        .words("segv bus fpe ill abort stack helper exit");
     p.add("level", level, "The first value of an input that it crashes on.");
   }
 
@@ -126,6 +126,7 @@ struct Crash {
 
   void crash(const Call& call) const {
     if (by == "abort") std::abort();
+    if (by == "exit") std::exit(0);
     if (by == "stack") descend(INT64_MAX);
     if (by == "helper") {
       const std::thread::id caller = std::this_thread::get_id();
