@@ -1,6 +1,7 @@
 #include "engine/runtime/model.hpp"
 #include "engine/runtime/reader.hpp"
 #include "engine/storage/disk_cache.hpp"
+#include "engine/storage/own_results.hpp"
 #include "engine/storage/saved_state.hpp"
 #include "engine/support/hash.hpp"
 #include "tests/nodes/node_under_test.hpp"
