@@ -13,7 +13,14 @@ struct Impatient final : Observer {
   int questions = 0, most_questions = INT32_MAX;
 };
 
+sighandler_t handler_of(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler;
+}
+
 TEST_CASE("a run tells the hours that it analysed, and the clips that have each label") {
+  const sighandler_t earlier_handler = handler_of(SIGBUS);
   const Workspace space;
   synthetic::write_scenes(space / "in", 1, {8000, 1, 1.1}, 1);
   const RunOptions options{
@@ -38,9 +45,7 @@ TEST_CASE("a run tells the hours that it analysed, and the clips that have each 
   CHECK_CONTAINS(told, "0.00153 hours of audio");
   CHECK_CONTAINS(told, fmt::format("{} {}", in_table.begin()->first, in_table.begin()->second));
 
-  struct sigaction action{};
-  sigaction(SIGBUS, nullptr, &action);
-  CHECK((action.sa_flags & SA_ONSTACK) == 0);  // the library leaves signals to its program
+  CHECK(handler_of(SIGBUS) == earlier_handler);  // the library leaves signals to its program
 }
 
 TEST_CASE("a run can be stopped after any clip, and then resumes to the bytes of an unbroken one") {
