@@ -36,6 +36,15 @@ void interleave(const AVFrame& frame, float scale, float zero, float* out) {
     std::transform(plane(0), plane(0) + frames * channels, out, convert);
     return;
   }
+  if (channels == 2) {  // with a known stride, the compiler makes vector code
+    const T* left = plane(0);
+    const T* right = plane(1);
+    for (Index i = 0; i < frames; ++i) {
+      out[2 * i] = convert(left[i]);
+      out[2 * i + 1] = convert(right[i]);
+    }
+    return;
+  }
   for (Index channel = 0; channel < channels; ++channel) {
     const T* values = plane(channel);
     for (Index i = 0; i < frames; ++i) out[i * channels + channel] = convert(values[i]);

@@ -106,6 +106,9 @@ Demuxer::Demuxer(InputFile file, const Container& container) : source_(std::move
     refuse("cannot be read as audio: it is ", container.format->long_name, ", but cut off or damaged (",
            error_text(status), ")");
   }
+  // Any frame of an MP3 tells its format. FFmpeg would read on to estimate its length, which we measure.
+  constexpr std::int64_t mp3_microseconds = 100'000;
+  if (is("mp3")) format->max_analyze_duration = mp3_microseconds;
   // Looking into the streams decodes a little of each, video too. These three say enough in their headers.
   if (!is("ogg") && !is("mov") && !is("matroska")) source_.check(avformat_find_stream_info(format, nullptr));
   choose_stream();
