@@ -11,18 +11,17 @@
 namespace sonoflow {
 namespace {
 
-const CrossvalOptions& checked(const CrossvalOptions& options) {
+void check_options(const CrossvalOptions& options) {
   if (options.training.output.empty()) throw UsageError("-o must name a folder");
   if (!options.training.hold_out.empty()) throw UsageError("crossval holds out each fold in turn, and writes no list");
   if (options.folds < 0 || options.folds == 1)
     throw UsageError(fmt::format("there must be two or more folds, not {}", options.folds));
-  return options;
 }
 
 class Crossval {
  public:
   Crossval(const CrossvalOptions& options, CallContext& context)
-      : options_(checked(options)),
+      : options_(options),
         training_(options.training),
         call_(context.options),
         shard_(options.shard.empty() ? Shard() : Shard::parse(options.shard)),
@@ -204,10 +203,12 @@ Metrics metrics_of(const Report& report) {
 }
 
 Index prepare_crossval(const CrossvalOptions& options, CallContext& context) {
+  check_options(options);
   return Crossval(options, context).prepare();
 }
 
 CrossvalResult crossval(const CrossvalOptions& options, const CallOptions& call) {
+  check_options(options);
   CrossvalResult result;
   with_context(call, [&](CallContext& context) { result = Crossval(options, context).run(); });
   return result;

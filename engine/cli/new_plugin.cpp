@@ -2,6 +2,7 @@
 #include <boost/regex.hpp>
 
 #include "engine/cli/commands.hpp"
+#include "engine/support/text.hpp"
 
 namespace sonoflow::cli {
 

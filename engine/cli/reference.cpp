@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "engine/cli/commands.hpp"
+#include "engine/graph/stages.hpp"
+#include "engine/support/text.hpp"
 
 namespace sonoflow::cli {
 namespace {

@@ -254,8 +254,8 @@ std::string example_table(const Dataset& dataset, const Rows& rows, const fs::pa
     std::vector<std::string> labels;
     for (const int label : example.labels) labels.push_back(dataset.labels[label]);
     text += csv_path(fs::absolute(example.path).string()) + separator;
-    if (example.number) {
-      text += fmt::to_string(*example.number);
+    if (const std::optional<double> number = example.number) {
+      text += fmt::to_string(*number);
     } else if (!example.is_unknown) {
       text += csv_text(cell_of_labels(labels));
     }

@@ -68,11 +68,9 @@ Value stage_table(const Value& train, const Value& stages, const Value& stage) {
   }
   for (const Value& own : stage.entries()) {
     Value& entry = table[own.key];
-    if (!is_set_directly(entry)) {
-      entry = own;
-    } else if (own.key == "frozen") {
+    if (is_set_directly(entry) && own.key == "frozen") {
       entry = frozen_with(entry, own, stages);
-    } else if (is_set_directly(own)) {
+    } else if (!is_set_directly(entry) || is_set_directly(own)) {
       entry = own;
     } else if (!all_list(stages, own.key)) {
       notify::warn(fmt::format("{0}: the stage {1} keeps its own {2}; train.stages.{1}.{2} changes that", entry.origin,

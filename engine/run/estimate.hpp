@@ -1,6 +1,8 @@
 // What a run would cost, from a timed sample of its inputs.
 #pragma once
 
+#include <sonoflow/spec.hpp>
+
 #include "engine/run/run.hpp"
 
 namespace sonoflow {

@@ -174,7 +174,7 @@ std::string JournaledOutput::results_for(const std::vector<const JournalEntry*>&
 }
 
 fs::path JournaledOutput::write_failure_list(const RunRecord& run) const {
-  const fs::path list = request_.paths.failure_list();
+  fs::path list = request_.paths.failure_list();
   const std::string objection = guard_->objection(list, provenance_of_failure_list(list, journal_.earlier()));
   if (!objection.empty()) {
     notify::warn("this run's failures and warnings are not listed: " + objection);

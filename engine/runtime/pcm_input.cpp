@@ -1,6 +1,9 @@
 #include "engine/runtime/pcm_input.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "engine/support/errors.hpp"

@@ -1,5 +1,7 @@
 #include "engine/runtime/stateful_node.hpp"
 
+#include <algorithm>
+
 #include "engine/runtime/blocks.hpp"
 
 namespace sonoflow {

@@ -100,7 +100,7 @@ struct FileJob {
 struct PartJob {
   Index index;
   FilePart part;
-  std::optional<PartPass> pass{};
+  std::unique_ptr<PartPass> pass{};
   std::vector<ClipResult> results{};
 };
 
@@ -180,9 +180,8 @@ class Stream {
     AssemblyLine<PartJob> line(parts_at_once, Waiting::stays);
     add_stage(line, Order::any, [&](PartJob& job) { read(job, compiled, needed); });
     for (std::size_t number = 0; number < states.size(); ++number) {
-      add_stage(line, Order::any, [](PartJob& job) { job.pass.value().run_stateless_nodes(); });
-      add_stage(line, Order::in_turn,
-                [&, number](PartJob& job) { job.pass.value().run_stateful_node(number, states); });
+      add_stage(line, Order::any, [](PartJob& job) { job.pass->run_stateless_nodes(); });
+      add_stage(line, Order::in_turn, [&, number](PartJob& job) { job.pass->run_stateful_node(number, states); });
     }
     add_stage(line, Order::any, [&](PartJob& job) { make_results(job, file); });
     add_stage(line, Order::in_turn, [&](PartJob& job) { give_to_receiver(job, file); });
@@ -207,7 +206,8 @@ class Stream {
   void read(PartJob& job, const CompiledModel& compiled, const NodeSet& needed) const {
     const Reader& reader = compiled_models_->reader();
     const FilePart& part = job.part;
-    job.pass.emplace(compiled, needed, part).read([&] {
+    job.pass = std::make_unique<PartPass>(compiled, needed, part);
+    job.pass->read([&] {
       return part.block ? reader.read(*part.recording, part.first, part.end - part.first)
                         : reader.read(*part.recording, part.clip);
     });
@@ -215,7 +215,7 @@ class Stream {
 
   /// Runs the remaining nodes, and lets go of all tensors but the results, which may have to wait for their turn.
   void make_results(PartJob& job, const FileJob& file) const {
-    PartPass& pass = job.pass.value();
+    PartPass& pass = *job.pass;
     pass.run_stateless_nodes();
     for (const std::size_t output : file.outputs) {
       ClipResult& result = job.results.emplace_back(pass.result(output));

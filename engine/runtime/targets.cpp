@@ -1,5 +1,6 @@
 #include "engine/runtime/targets.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 

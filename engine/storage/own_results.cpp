@@ -27,7 +27,10 @@ FileDigests digests_of(const fs::path& file, Scrutiny scrutiny) {
   if (number < 0) return {};
   const Descriptor opened(number);
   FileDigests digests;
-  if (scrutiny == Scrutiny::whole && (digests.content = digest_of_rest(opened)).empty()) return {};
+  if (scrutiny == Scrutiny::whole) {
+    digests.content = digest_of_rest(opened);
+    if (digests.content.empty()) return {};
+  }
 
   digests.length = lseek(number, 0, SEEK_END);
   std::array<char, 2 * end_bytes> ends{};

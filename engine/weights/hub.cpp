@@ -130,12 +130,12 @@ std::optional<HubCopy> HubFile::find_copy() const {
   }
   std::optional<HubCopy> damaged;
   for (const fs::path& path : {cache.snapshot(revision), cache.blob(sha256)}) {
-    const HubCopy copy{path, sha256};
+    HubCopy copy{path, sha256};
     if (is_intact(copy)) return copy;
     if (fs::is_regular_file(path)) damaged = copy;
   }
   // A later revision often has the same file; if it has another, that is no damage.
-  if (const HubCopy later{cache.snapshot(main), sha256}; !main.empty() && is_intact(later)) return later;
+  if (HubCopy later{cache.snapshot(main), sha256}; !main.empty() && is_intact(later)) return later;
   return damaged;
 }
 

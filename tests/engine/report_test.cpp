@@ -95,7 +95,7 @@ TEST_CASE("a lead over a constant answer counts once chance cannot explain it") 
 
 TEST_CASE("guesses seldom beat a constant answer, and the interval of F1 mostly holds the true value") {
   constexpr int trials = 400, examples = 300;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto happens = [&](unsigned percent) { return random() % 100 < percent; };
   int lucky = 0, covered = 0;
   for (int trial = 0; trial < trials; ++trial) {

@@ -136,7 +136,9 @@ std::vector<Index> numbers_delivered(CompiledModels& compiled_models, const std:
   return delivered;
 }
 
-TEST_CASE("a stream gives each file's receiver its clips in order, delivers the files in order, and ends if a receiver fails") {
+TEST_CASE(
+    "a stream gives each file's receiver its clips in order, delivers the files in order, and ends if a receiver "
+    "fails") {
   const Workspace space;
   const Model model{space.graph("[nodes]\naudio = { type = 'read_audio', clip = 0.01 }")};
   const std::vector<std::string> paths(40, space.write_scene("a.wav", {8000, 1, 0.2}));

@@ -107,7 +107,7 @@ TEST_CASE("crops and mixup carry the targets of frames, and those of the clip be
     std::fill_n(of_clips.view(clip, 1).data, classes, own[0]);
     for (Index i = 0; i < own.size(); ++i) of_frames.view(clip, 1)[i % frames * classes + i / frames] = own[i];
   }
-  const Targets targets{.clip = of_clips, .frames = [&](const Axis& /*time*/) { return of_frames; }};
+  const Targets targets{.clip = of_clips, .frames = [&](const Axis& /*time*/) { return Batch(of_frames); }};
   const std::string nodes = R"(crop = { type = "random_crop", input = "audio", length = 1.3 }
 again = { type = "random_crop", input = "middle", length = 0.7, shift = false }
 scores = { type = "transpose", input = "again" }

@@ -74,7 +74,7 @@ void check_npy_orders(const Workspace& space) {
     for (const std::string& file : {c_file, fortran_file}) {
       const Recording recording = reader.probe(file);
       CHECK(message(recording.spec) == spec);
-      CHECK(recording.duration() == double(2 * std::ssize(in_c) / recording.spec.size()));
+      CHECK(recording.duration() == 2.0 * double(in_c.size()) / double(recording.spec.size()));
       CHECK(bool(all_rows(reader, recording) == in_c));
     }
   }
