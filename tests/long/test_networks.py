@@ -29,9 +29,10 @@ def sources(data, tmp_path_factory):
 
 def check(sonoflow, sources, tmp_path, name, weights, reference):
     for kind, (graph, audio) in sources.items():
-        settings = ("--set", f"network={name}", "--set", f"cnn.weights={weights}")
-        for node in ("image", "cnn"):
-            sonoflow("run", graph, audio, "--tap", node, "-o", tmp_path / f"{node}.npy", *settings)
+        settings = ("--set", f"network={name}", "--set", f"cnn.weights={weights}", "--overwrite")
+        own_size = ["--set", f"network={name}"] if name == "alexnet-caffe" else []  # its images are larger
+        sonoflow("run", graph, audio, "--tap", "image", "-o", tmp_path / "image.npy", "--overwrite", *own_size)
+        sonoflow("run", graph, audio, "--tap", "cnn", "-o", tmp_path / "cnn.npy", *settings)
         expected = reference(torch.from_numpy(np.load(tmp_path / "image.npy"))).numpy()
         errors = np.linalg.norm(np.load(tmp_path / "cnn.npy") - expected, axis=1) / np.linalg.norm(expected, axis=1)
         print(f"\n{name}, {kind} images: relative L2 error at most {errors.max():.1e}", end="")

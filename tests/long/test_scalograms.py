@@ -67,7 +67,7 @@ def test_scalograms_equal_a_double_precision_transform(sonoflow, seconds, tmp_pa
         norms = np.linalg.norm(expected, axis=1)
         pooled_errors.append((np.linalg.norm(actual - expected, axis=1) / norms)[norms >= 1e-4 * norms.max()].max())
         if file.stem in ("bus", "park", "click-1", "click-5000"):
-            settings = ("--set", f"cwt.wavelet={wavelet}", "--set", "cwt.columns=all")
+            settings = ("--set", f"cwt.wavelet={wavelet}", "--set", "cwt.columns=all", "--overwrite")
             sonoflow("run", "scalogram", file, "-o", tmp_path / "full.npy", *settings)
             full = np.load(tmp_path / "full.npy")[0].view(np.complex64)[..., 0]
             full_errors.append(np.linalg.norm(full - w) / np.linalg.norm(w))
