@@ -32,12 +32,12 @@ morse.image.size = 50
 )");
 }
 
-/// By inode, which a rewritten entry would change.
+/// Of features, by inode, which a rewritten entry would change. The cache may also hold the hashes of weights.
 std::set<std::string> cache_entries(const Workspace& space) {
   std::set<std::string> entries;
   for (const fs::path& path : fs::recursive_directory_iterator(space / ".cache")) {
     struct stat status{};
-    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode))
+    if (path.extension() == ".sonoflow-tensor" && stat(path.c_str(), &status) == 0)
       entries.insert(fmt::format("{} {}", path.string(), status.st_ino));
   }
   return entries;
