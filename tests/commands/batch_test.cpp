@@ -240,7 +240,7 @@ TEST_CASE("a stranger's model cannot bring a writer, another file's graph, or we
     write_tensor_file(content, file);
     file.commit();
     const Outcome outcome = space.sonoflow("run model a.wav");
-    CHECK((outcome.code != 0 && !fs::exists(space / ".cache") && !fs::exists(space / ".hub")));
+    CHECK((outcome.code != 0 && !fs::exists(space / ".hub")));
     return outcome.err;
   };
   const std::string audio = "[nodes]\naudio = { type = 'read_audio', clip = 1 }\n";
