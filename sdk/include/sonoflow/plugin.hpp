@@ -11,6 +11,7 @@
 //              T bind(Host, Weights) const, for any T that Call::bound<T> then gives
 //              void forward(const Call&) const
 //              void backward(const Call&) const
+//              bool keeps_clip(const Call&) const
 //              void constrain(Weights) const
 //              void observe(const Call&, double* sums) const
 //              void fit(const double* sums, Weights) const
@@ -21,9 +22,11 @@
 //              void probe_memory(Host, const char* name, sono_memory&) const
 //              void read_memory(Host, const char* name, const sono_memory&, Index start, Tensor samples) const
 //   writer     void write(const Record&)
+//              void write_dropped(const Record&)
 #pragma once
 
 #include <sonoflow/extensions/bind.h>
+#include <sonoflow/extensions/gate.h>
 #include <sonoflow/extensions/reader.h>
 
 #include <memory>
@@ -220,7 +223,30 @@ const sono_reader* reader_extension() {
 }
 
 template <class Node>
+sono_gate gate_functions() {
+  sono_gate table{};
+  if constexpr (requires { &Node::keeps_clip; }) {
+    table.keeps_clip = [](const void* node, const sono_call* call, std::int32_t* keeps) {
+      return guarded([&] { *keeps = as<Node>(node).keeps_clip(Call(*call)) ? 1 : 0; });
+    };
+  }
+  if constexpr (requires { &Node::write_dropped; }) {
+    table.write_dropped = [](void* node, const sono_record* record) {
+      return guarded([&] { static_cast<Node*>(node)->write_dropped(Record(*record)); });
+    };
+  }
+  return table;
+}
+
+template <class Node>
+const sono_gate* gate_extension() {
+  static const sono_gate table = gate_functions<Node>();
+  return table.keeps_clip != nullptr || table.write_dropped != nullptr ? &table : nullptr;
+}
+
+template <class Node>
 const void* extension_of(std::string_view id) {
+  if (id == SONO_GATE) return gate_extension<Node>();
   if (id == SONO_READER_EXTENSION) return reader_extension<Node>();
   if (id == SONO_BIND) return bind_extension<Node>();
   return nullptr;
