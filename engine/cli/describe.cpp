@@ -20,6 +20,18 @@ void print_type(const NodeType& type) {
   }
 }
 
+/// Each line starts with a name that commands accept. `folder` lies among the bundled graphs.
+void print_graphs(const fs::path& folder) {
+  Cells rows;
+  std::error_code error;
+  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(bundled_graphs_folder() / folder, error), {})) {
+    if (path.extension() != ".toml") continue;
+    rows.push_back(
+        {(folder / path.stem()).string(), parse_toml(read_text(path, max_graph_bytes), path)["description"].text});
+  }
+  print_table(rows);
+}
+
 }  // namespace
 
 ExitCode check(const Options& options, CallContext& context) {
@@ -77,12 +89,8 @@ ExitCode nodes(const Options& options, CallContext& context) {
 }
 
 ExitCode graphs(const Options& /*options*/, CallContext& /*context*/) {
-  std::vector<std::vector<std::string>> rows;
-  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(bundled_graphs_folder()), {})) {
-    if (path.extension() != ".toml") continue;
-    rows.push_back({path.stem().string(), parse_toml(read_text(path, max_graph_bytes), path)["description"].text});
-  }
-  print_table(rows);
+  print_graphs("");
+  print_graphs(recipes_folder);
   return all_done;
 }
 

@@ -1,6 +1,9 @@
 #include "engine/document/document.hpp"
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <optional>
+#include <ranges>
 #include <span>
 
 #include "engine/document/overrides.hpp"
@@ -14,7 +17,8 @@ constexpr std::size_t max_entries = 20'000;
 
 std::optional<fs::path> find_graph_file(const std::string& name, const fs::path& folder) {
   const fs::path bundled = bundled_graphs_folder();
-  for (const fs::path& path : {folder / name, bundled / name, bundled / (name + ".toml")}) {
+  for (const fs::path& path :
+       {folder / name, bundled / name, bundled / (name + ".toml"), bundled / recipes_folder / (name + ".toml")}) {
     if (std::error_code error; fs::is_regular_file(path, error)) return path.lexically_normal();
   }
   return std::nullopt;
@@ -28,6 +32,33 @@ void check_top_level(const Value& document, const std::vector<std::string>& know
   }
 }
 
+/// Removes a subgraph's entry, unless it is one of the parameters of its `document`.
+std::optional<Value> take_key(Value& node, const std::string& key, Value& document) {
+  const Value* found = node.find(key);
+  if (found == nullptr || document["parameters"].find(key) != nullptr) return std::nullopt;
+  const Value entry = *found;
+  node.set_by.merge(entry.setters());
+  std::erase_if(node.items, [&](const Value& each) { return each.key == key; });
+  return entry;
+}
+
+std::size_t copy_count(const Value& repeat) {
+  if (repeat.kind != Value::Kind::integer || repeat.number < 0 || repeat.number > max_nodes)
+    repeat.reject("repeat is {}, but must be a whole number from 0 to {}", repeat.show(), max_nodes);
+  return static_cast<std::size_t>(repeat.number);
+}
+
+bool names_copy(const Value& entry) { return entry.is_table() && boost::all(entry.key, boost::is_digit()); }
+
+/// The keys of a repeated subgraph, with those that are for this copy alone on top.
+Value keys_of_copy(const Value& node, std::size_t number) {
+  Value keys = node;
+  std::erase_if(keys.items, names_copy);
+  if (const Value* own = node.find(std::to_string(number))) merge(keys, *own);
+  keys.key = fmt::format("{}.{}", node.key, number);
+  return keys;
+}
+
 class Loader {
  public:
   FlatDocument load(const fs::path& path, const Value& overrides) {
@@ -36,7 +67,7 @@ class Loader {
     flat_.has_labels_parameter = document["parameters"].find("labels") != nullptr;
     specialize(document, overrides);
     flat_.nodes.origin = path.string();
-    add_nodes(document["nodes"], "");
+    add_nodes(document["nodes"], "", {});
     flat_.train = document["train"];
     flat_.named_outputs = document["outputs"];
     if (const Value* output = document.find("output")) flat_.output = *output;
@@ -44,6 +75,13 @@ class Loader {
   }
 
  private:
+  /// Where a subgraph stands in the file that names it.
+  struct Placement {
+    std::string name;
+    WeightKeys around;
+    std::optional<std::size_t> copy{};
+  };
+
   fs::path locate(const Value& reference) const {
     const auto path = find_graph_file(reference.string(), reference.folder);
     if (!path) reference.reject("cannot find {} beside this file or among the bundled graphs", reference.show());
@@ -75,12 +113,13 @@ class Loader {
     return base;
   }
 
-  void add_nodes(const Value& nodes, const std::string& prefix) {
+  void add_nodes(const Value& nodes, const std::string& prefix, const WeightKeys& around) {
     for (Value node : nodes.entries()) {
       if (node.key.empty() || node.key.find_first_of(".:") != std::string::npos || node.key == "input" ||
           node.key == "train") {
         node.reject("a node cannot be named \"{}\": not input or train, and with no dot or colon", node.key);
       }
+      const std::string own_name = node.key;
       node.key = prefix + node.key;
       if (Value* input = node.find("input")) {
         for (Value& name : input->kind == Value::Kind::list ? std::span(input->items) : std::span(input, 1)) {
@@ -89,26 +128,22 @@ class Loader {
       }
       const Value* type = node.find("type");
       if (type != nullptr && type->string() == "graph") {
-        add_subgraph(node);
+        add_subgraph(node, own_name, around);
       } else {
         if (flat_.nodes.items.size() >= max_nodes) node.reject("the graph has more than {} nodes", max_nodes);
+        flat_.inherited[node.key] = around;
         flat_.nodes.items.push_back(std::move(node));
       }
     }
   }
 
-  void add_subgraph(Value& node) {
+  void add_subgraph(Value& node, const std::string& own_name, const WeightKeys& around) {
     const Value* file = node.find("file");
     if (file == nullptr) node.reject("the subgraph {} needs a file", node.key);
     Value document = read(locate(*file));
-    const std::string prefix = node.key + '.';
-    if (const Value* input = node.find("input")) {
-      int position = 0;
-      for (const std::string& name : input->strings()) {
-        flat_.aliases.emplace(prefix + "input", name);
-        flat_.aliases.emplace(fmt::format("{}input:{}", prefix, position++), name);
-      }
-    }
+    if (document["nodes"].items.empty()) node.reject("the subgraph {} has no nodes", node.key);
+    const Value* input = node.find("input");
+    const std::vector<std::string> inputs = input != nullptr ? input->strings() : std::vector<std::string>();
     const auto is_own_key = [](const Value& entry) {
       return entry.key == "type" || entry.key == "file" || entry.key == "input";
     };
@@ -116,19 +151,57 @@ class Loader {
       if (is_own_key(entry)) node.set_by.merge(entry.setters());
     }
     std::erase_if(node.items, is_own_key);
-    const std::vector<std::string> own_nodes = document["nodes"].keys();
-    if (own_nodes.empty()) node.reject("the subgraph {} has no nodes", node.key);
+    if (const std::optional<Value> repeat = take_key(node, "repeat", document)) {
+      add_copies(node, *repeat, document, inputs, {own_name, around});
+    } else {
+      inline_nodes(node, document, inputs, {own_name, around});
+    }
+    open_files_.pop_back();
+  }
+
+  /// Each copy's first input is the copy before it, and all share the other inputs.
+  void add_copies(const Value& node, const Value& repeat, const Value& document, std::vector<std::string> inputs,
+                  Placement place) {
+    if (inputs.empty()) repeat.reject("the subgraph {} is repeated, so it needs an input", node.key);
+    const std::size_t count = copy_count(repeat);
+    for (const Value& entry : node.items) {
+      const auto is_copy = [&](std::size_t number) { return entry.key == std::to_string(number); };
+      if (names_copy(entry) && std::ranges::none_of(std::views::iota(std::size_t{0}, count), is_copy))
+        entry.reject("{} has no copy {}; its {} are numbered from 0", node.key, entry.key, count);
+    }
+    for (std::size_t number = 0; number < count; ++number) {
+      const Value keys = keys_of_copy(node, number);
+      place.copy = number;
+      inline_nodes(keys, document, inputs, place);
+      inputs[0] = keys.key;
+    }
+    flat_.aliases[node.key] = inputs[0];
+    if (count == 0) flat_.removed_by.merge(repeat.setters());
+  }
+
+  void inline_nodes(Value node, Value document, const std::vector<std::string>& inputs, const Placement& place) {
+    if (++inlined_ > max_entries) node.reject("the graph has more than {} subgraphs", max_entries);
+    const std::string prefix = node.key + '.';
+    for (std::size_t position = 0; position < inputs.size(); ++position) {
+      flat_.aliases.emplace(prefix + "input", inputs[position]);
+      flat_.aliases.emplace(fmt::format("{}input:{}", prefix, position), inputs[position]);
+    }
+    Value own_keys{.origin = node.origin};
+    for (const char* key : WeightKeys::names) {
+      if (const std::optional<Value> entry = take_key(node, key, document)) own_keys.items.push_back(*entry);
+    }
+    const std::string last_node = document["nodes"].keys().back();
     specialize(document, node);
     for (Value& inner : document["nodes"].items) inner.set_by.insert(node.set_by.begin(), node.set_by.end());
     const Value* output = document.find("output");
-    flat_.aliases[node.key] = prefix + (output != nullptr ? output->string() : own_nodes.back());
-    add_nodes(document["nodes"], prefix);
-    open_files_.pop_back();
+    flat_.aliases[node.key] = prefix + (output != nullptr ? output->string() : last_node);
+    add_nodes(document["nodes"], prefix, place.around.inside(own_keys, place.name, place.copy));
   }
 
   FlatDocument flat_;
   std::vector<fs::path> open_files_;
   std::size_t bytes_read_ = 0;
+  std::size_t inlined_ = 0;  // subgraphs, with each copy
 };
 
 }  // namespace

@@ -4,12 +4,14 @@
 #include <map>
 #include <optional>
 
-#include "engine/document/value.hpp"
+#include "engine/document/weight_keys.hpp"
 
 namespace sonoflow {
 
 inline constexpr std::size_t max_graph_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t max_nodes = 2000;
+/// Among the bundled graphs.
+inline constexpr const char* recipes_folder = "recipes";
 
 struct FlatDocument {
   Value nodes;  // a subgraph's are named "outer.inner"
@@ -22,6 +24,8 @@ struct FlatDocument {
   bool is_stored = false;                      // in a model
   bool has_auto_labels = false;                // its parameter `labels` is "auto", which was read as "one"
   bool has_labels_parameter = false;
+  std::map<std::string, WeightKeys> inherited;  // by node: what the subgraphs around it say
+  std::set<std::string> removed_by;             // the NAME of each --set that left a subgraph with no copies
 };
 
 fs::path bundled_graphs_folder();

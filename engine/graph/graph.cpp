@@ -210,6 +210,7 @@ void Graph::name_outputs(const Value& table) {
 
 void Graph::record_assignments(const FlatDocument& document) {
   for (const std::string& text : document.assignments) assignments[assigned_name(text)].text = text;
+  for (const std::string& name : document.removed_by) assignments[name].nodes.push_back(0);
   for (const Value& table : document.nodes.items) {
     for (const std::string& name : table.setters()) {
       if (find_writer(table.key) != nullptr) {

@@ -120,6 +120,7 @@ TEST_CASE("every bundled classifier learns, on half a second of 8 kHz mono and o
     fs::remove_all(space / "data");
     synthetic::write_scenes(space / "data", count, format, 1);
     for (const std::string& line : lines_of(space.succeed("graphs").out)) {
+      if (line.starts_with("recipes/")) continue;  // each has a test with data of its own kind
       const std::string graph = line.substr(0, line.find(' '));
       if (space.succeed("check " + graph).out.find("cross_entropy") == std::string::npos) continue;
       INFO(graph, " at ", format.rate);
