@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nodes/decision/label_loss.hpp"
-#include "nodes/decision/sigmoid.hpp"
+#include "nodes/kernels/vector/curve.hpp"
 #include "nodes/kernels/vector/softmax.hpp"
 
 namespace sonoflow::nodes {

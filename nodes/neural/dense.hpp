@@ -4,17 +4,23 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/product/linear.hpp"
+#include "nodes/kernels/vector/feature_axes.hpp"
 #include "nodes/neural/separate_clips.hpp"
+#include "nodes/tensor/elementwise.hpp"
 
 namespace sonoflow::nodes {
 
 struct Dense {
   static constexpr Info info{.name = "dense",
-                             .summary = "A linear layer with a bias, on the last axis of [..., feature].",
+                             .summary =
+                                 "A linear layer on the last axis, which must not be time. An axis of channels keeps "
+                                 "its name, and any other becomes feature.",
                              .traits = SONO_WHOLE_BATCH};
 
   NumberOr<Index> units{"", 128};
   std::string start = "uniform";
+  bool bias = true;
+  std::string activation = "none";
 
   void parameters(Parameters& p) {
     p.add("units", units, "Number of outputs. classes: one for each label.").range(1, 1 << 20).words("classes");
@@ -22,18 +28,26 @@ struct Dense {
           "The starting weights. uniform: within 1 / sqrt(inputs). normal: of deviation 0.02, with no bias. "
           "small: within 0.05, with no bias.")
         .words("uniform normal small");
+    p.add("bias", bias, "Add a learned number to each output.");
+    add_activation(p, activation);
   }
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    if (!spec.ends_with({"feature"})) fail("needs an input of [..., feature], but got ", spec, "; add a flatten");
+    if (spec.axes.empty() || kernels::is_sequence(spec.axes.back()) || spec.axes.back().size == any_length)
+      fail("needs an input of [..., feature], but got ", spec, "; add a flatten");
+    curve_ = {function_named(activation)};
     const bool classes = !units.word.empty();
     layer_ = {spec.axes.back().size, classes ? setup.class_count() : units.number};
     setup.add_weight("weights", {layer_.inputs, layer_.outputs});
-    setup.add_weight("bias", {layer_.outputs});
+    if (bias) setup.add_weight("bias", {layer_.outputs});
     setup.set_macs(spec.size() * layer_.outputs);
-    spec.axes.back() = {classes ? "class" : "feature", layer_.outputs};
+    const char* own_name = spec.ends_with({"channel"}) ? "channel" : "feature";
+    spec.axes.back() = {classes ? "class" : own_name, layer_.outputs};
+    if (spec.find(spec.axes.back().name) < spec.rank() - 1)
+      fail("would give ", spec, ", with two axes of one name; add a flatten, or rename one with a reshape");
     spec.quantity = classes ? "logit" : "";
+    spec.quantity = quantity_after(curve_.function, spec);
     setup.set_local();
     setup.add_output(spec);
   }
@@ -43,18 +57,44 @@ struct Dense {
     if (start == "small") return random.fill(weights[0], layer_.inputs * layer_.outputs, 0.05);
     const double limit = 1 / std::sqrt(layer_.inputs);
     random.fill(weights[0], layer_.inputs * layer_.outputs, limit);
-    random.fill(weights[1], layer_.outputs, limit);
+    if (bias) random.fill(weights[1], layer_.outputs, limit);
   }
 
-  void forward(const Call& call) const { apply_linear(call, layer_, call.output().data); }
+  void forward(const Call& call) const {
+    const Tensor y = call.output();
+    float* sums = sums_or_output(call);
+    apply_linear(call, layer_, bias ? call.weight(1) : nullptr, sums);
+    if (!has_activation()) return;
+    call.parallel_pieces(y.size(), values_per_piece,
+                         [&](Index first, Index count) { curve_.apply(sums + first, &y[first], count); });
+  }
 
   void backward(const Call& call) const {
-    layer_.backward(call, call.input().around(-1).outer, call.input().data, call.weight(0), call.output_gradient().data,
-                    {call.input_gradient().data, call.weight_gradient(0), call.weight_gradient(1)});
+    const Tensor y_gradient = call.output_gradient();
+    const auto sum_gradient = call.scratch(has_activation() ? y_gradient.size() : 0);
+    if (has_activation()) {
+      const float* known = sums_or_output(call);
+      call.parallel_pieces(y_gradient.size(), values_per_piece, [&](Index first, Index count) {
+        curve_.gradient(known + first, &y_gradient[first], &sum_gradient[first], count);
+      });
+    }
+    layer_.backward(call, call.input().around(-1).outer, call.input().data, call.weight(0),
+                    has_activation() ? sum_gradient.get() : y_gradient.data,
+                    {call.input_gradient().data, call.weight_gradient(0), bias ? call.weight_gradient(1) : nullptr});
   }
 
  private:
+  static constexpr Index values_per_piece = 32'768;  // enough to repay a task
+
+  bool has_activation() const { return curve_.function != kernels::Function::none; }
+
+  /// What the activation's gradient reads. The layer's sums go there, too.
+  float* sums_or_output(const Call& call) const {
+    return curve_.gradient_reads_input() ? call.keep(call.output().size()) : call.output().data;
+  }
+
   kernels::Linear layer_{};
+  kernels::Curve curve_;
 };
 
 }  // namespace sonoflow::nodes

@@ -70,7 +70,7 @@ struct Gru {
 
   void forward(const Call& call) const {
     const Trace trace(*this, call);
-    apply_linear(call, projection_, trace.gates);
+    apply_linear(call, projection_, call.weight(1), trace.gates);
     for_each_piece(call, trace, [&](Index cell, Index first, Index count) {
       const float* recurrent = call.weight(2) + cell * units * 3 * units;
       const auto state = call.zeros(count * units);

@@ -1,25 +1,16 @@
 #include "nodes/neural/gru_cell.hpp"
 
+#include "nodes/kernels/vector/curve.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nodes/neural/gru_cell.cpp"
 #include <hwy/foreach_target.h>
 
-#include "nodes/kernels/vector/vectors-inl.hpp"
-// Needs highway.h first.
-#include <hwy/contrib/math/math-inl.h>
+#include "nodes/kernels/vector/functions-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 namespace {
-
-HWY_INLINE Vector logistic(Vector x) {
-  const Vector value = splat(1) / (splat(1) + hn::Exp(floats, hn::Min(hn::Neg(x), splat(80))));
-  return hn::IfThenElse(hn::IsNaN(x), x, value);
-}
-
-void sigmoid(const float* x, float* out, Index count) {
-  for_each_vector(count, [=](Index i, auto at) { at.store(logistic(at.load(x + i)), out + i); });
-}
 
 void open_gates(GruCell cell, float* reset_state) {
   sigmoid(cell.gates, cell.gates, 2 * cell.units);
@@ -61,8 +52,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace sonoflow::kernels {
-
-void sigmoid(const float* x, float* out, Index count) { HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(sigmoid)(x, out, count); }
 
 void GruCell::open_gates(float* reset_state) const {
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(open_gates)(*this, reset_state);

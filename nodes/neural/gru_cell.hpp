@@ -23,6 +23,4 @@ struct GruCell {
   void reset_gradient(const float* reset_state, float* state, float* gate_gradients) const;
 };
 
-void sigmoid(const float* x, float* out, Index count);
-
 }  // namespace sonoflow::kernels

@@ -3,7 +3,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/product/linear.hpp"
-#include "nodes/neural/gru_cell.hpp"
+#include "nodes/kernels/vector/curve.hpp"
 #include "nodes/neural/separate_clips.hpp"
 
 namespace sonoflow::nodes {
@@ -33,7 +33,7 @@ struct Highway {
   void forward(const Call& call) const {
     const Tensor x = call.input(), y = call.output();
     float* sums = call.keep(2 * x.size());
-    apply_linear(call, layer_, sums);
+    apply_linear(call, layer_, call.weight(1), sums);
     for (Index row = 0; row < x.size(); row += width_) {
       float* gate = sums + 2 * row;
       kernels::sigmoid(gate, gate, width_);

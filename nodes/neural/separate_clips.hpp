@@ -13,13 +13,13 @@ inline Index separate_parts(const Call& call) {
   return call.training() || call.calibration_batch() > 0 ? 1 : call.input().clips;
 }
 
-/// Applies a layer to the last axis of the call's input. Its weights and bias are the node's first two weights.
-inline void apply_linear(const Call& call, const kernels::Linear& layer, float* output) {
+/// Applies a layer to the last axis of the call's input. Its matrix is the node's first weight.
+inline void apply_linear(const Call& call, const kernels::Linear& layer, const float* bias, float* output) {
   const Index parts = separate_parts(call);
   const Index rows = call.input().around(-1).outer / parts;
   call.parallel_for(parts, [&](Index part) {
     const Index first = part * rows;
-    layer.forward(call, rows, &call.input()[first * layer.inputs], call.weight(0), call.weight(1),
+    layer.forward(call, rows, &call.input()[first * layer.inputs], call.weight(0), bias,
                   output + first * layer.outputs);
   });
 }

@@ -30,6 +30,7 @@ std::vector<Case> signal_cases();
 std::vector<Case> feature_cases();
 std::vector<Case> neural_cases();
 std::vector<Case> decision_cases();
+std::vector<Case> tensor_cases();
 std::vector<Case> wavelet_cases();
 std::vector<Case> image_cases();
 std::vector<Case> recurrent_cases();

@@ -80,6 +80,7 @@ void Linear::forward(Host host, Index rows, const float* x, const float* weights
   host.parallel_pieces(rows, rows_per_piece, [&](Index first, Index count) {
     const FactorPart left{.factor = &values, .first = first * inputs, .stride = inputs};
     Matmul{count, outputs, inputs}.compute(host, left, right, Store::assign, y + first * outputs);
+    if (bias == nullptr) return;
     for (Index row = first; row < first + count; ++row) add_scaled(bias, 1, y + row * outputs, outputs);
   });
 }
@@ -98,7 +99,7 @@ void Linear::backward(Host host, Index rows, const float* x, const float* weight
   Tasks tasks;
   if (wants_weights) {
     plan_weight_gradient(host, *this, rows, values, slopes, gradients.weights, later_sums.get(), tasks);
-    tasks.emplace_back([&] { add_rows(y_gradient, rows, outputs, 1, gradients.bias); });
+    if (gradients.bias != nullptr) tasks.emplace_back([&] { add_rows(y_gradient, rows, outputs, 1, gradients.bias); });
   }
   if (wants_input) plan_input_gradient(host, *this, rows, matrix, slopes, gradients.input, tasks);
   host.parallel_for(std::ssize(tasks), [&](Index i) { tasks[i](); });

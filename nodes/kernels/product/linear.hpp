@@ -11,7 +11,7 @@
 
 namespace sonoflow::kernels {
 
-/// For weights that may change from call to call. They are [inputs][outputs].
+/// For weights that may change from call to call. They are [inputs][outputs]. A bias and its gradient may be null.
 struct Linear {
   Index inputs, outputs;
   Precision precision = Precision::f32;

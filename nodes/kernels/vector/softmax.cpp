@@ -6,17 +6,11 @@
 #define HWY_TARGET_INCLUDE "nodes/kernels/vector/softmax.cpp"
 #include <hwy/foreach_target.h>
 
-#include "nodes/kernels/vector/vectors-inl.hpp"
-
-// Needs highway.h first.
-#include <hwy/contrib/math/math-inl.h>
+#include "nodes/kernels/vector/functions-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 namespace {
-
-/// Highway's own turns NaN into 0.
-HWY_INLINE Vector power_of_e(Vector x) { return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(floats, x)); }
 
 HWY_FLATTEN void normalize_rows(const float* scores, Extents rows, bool log, float* out) {
   for (Index row = 0; row < rows.outer; ++row, scores += rows.size, out += rows.size) {
