@@ -1,4 +1,4 @@
-set(plugins augment cnn decision features io neural signal tensor)
+set(plugins augment cnn convolution decision features io neural signal tensor)
 set(plugins ${plugins} PARENT_SCOPE)
 foreach(name IN LISTS plugins)
   sonoflow_add_plugin(${name} ${name}.cpp)

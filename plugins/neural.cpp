@@ -2,7 +2,6 @@
 
 #include "nodes/neural/batch_norm.hpp"
 #include "nodes/neural/conv_block.hpp"
-#include "nodes/neural/conv_block_2d.hpp"
 #include "nodes/neural/dct_temporal.hpp"
 #include "nodes/neural/dense.hpp"
 #include "nodes/neural/dropout.hpp"
@@ -15,5 +14,5 @@
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(BatchNorm, ConvBlock, ConvBlock2d, DctTemporal, Dense, Dropout, GlobalPool, Gru, Highway, MeanPool,
-                Relu, TemporalTransformer)
+SONOFLOW_PLUGIN(BatchNorm, ConvBlock, DctTemporal, Dense, Dropout, GlobalPool, Gru, Highway, MeanPool, Relu,
+                TemporalTransformer)

@@ -9,22 +9,25 @@ namespace sonoflow::nodes {
 struct BatchNorm {
   using Normalization = kernels::BatchNormalization;
 
-  static constexpr Info info{.name = "batch_norm",
-                             .summary =
-                                 "Batch normalisation of each feature (each position on the axes other than "
-                                 "time and segment), then ReLU and dropout if asked.",
-                             .traits = SONO_WHOLE_BATCH | SONO_RANDOM};
+  static constexpr Info info{
+      .name = "batch_norm",
+      .summary = "Batch normalisation of each feature or each channel, then ReLU and dropout if asked.",
+      .traits = SONO_WHOLE_BATCH | SONO_RANDOM};
 
+  std::string per{};
   bool relu = false;
   double dropout = 0;
 
   void parameters(Parameters& p) {
+    p.add("per", per,
+          "The axis whose entries each get a mean and a variance, such as channel after a conv. If empty, each "
+          "position on the axes other than time and segment does.");
     p.add("relu", relu, "Follow with ReLU.");
     p.add("dropout", dropout, "Share of the outputs to zero in training.").range(0, 0.99);
   }
 
   void prepare(Setup& setup) {
-    features_ = kernels::FeatureAxes(setup.input());
+    features_ = per.empty() ? kernels::FeatureAxes(setup.input()) : kernels::FeatureAxes(setup.input(), per);
     Normalization::add_weights(setup, features_.count);
     setup.set_local();
     setup.add_output({setup.input().axes, "", setup.input().sample_rate});

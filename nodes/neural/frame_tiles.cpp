@@ -45,31 +45,32 @@ void unpack(Index first, Index count, Index time, Index width, Index channels, I
   copy_frames<false>(first, count, time, width, channels, bands, tensor, tile);
 }
 
-/// Calls body(position in the pooled tile, first position in the tile, end, maximum) for each vector.
+/// Calls body(position in the pooled tile, first position in the tile, end, maximum, access) for each vector.
 template <class Body>
 HWY_INLINE void for_each_window(BandPooling pooling, const float* tile, const Body& body) {
   const Index row = pooling.row_size;
-  for (Index pooled = 0; pooled < pooling.pooled_bands(); ++pooled) {
+  for (Index pooled = 0, count = pooling.pooled_bands(); pooled < count; ++pooled) {
     const Index start = pooled * pooling.window - pooling.padding;
     const Index first = HWY_MAX(start, 0) * row, end = HWY_MIN(start + pooling.window, pooling.bands) * row;
-    for (Index i = 0; i < row; i += lanes) {
-      Vector maximum = AllLanes::load(tile + first + i);
-      for (Index at = first + row + i; at < end; at += row) maximum = hn::Max(maximum, AllLanes::load(tile + at));
-      body(pooled * row + i, first + i, end, maximum);
-    }
+    for_each_vector(row, [&](Index i, auto at) {
+      Vector maximum = at.load(tile + first + i);
+      for (Index place = first + row + i; place < end; place += row) maximum = hn::Max(maximum, at.load(tile + place));
+      body(pooled * row + i, first + i, end, maximum, at);
+    });
   }
 }
 
-void pool(BandPooling pooling, const float* tile, float* pooled) {
-  for_each_window(pooling, tile, [=](Index i, Index, Index, Vector maximum) { AllLanes::store(maximum, pooled + i); });
+HWY_FLATTEN void pool(BandPooling pooling, const float* tile, float* pooled) {
+  for_each_window(pooling, tile,
+                  [=](Index i, Index, Index, Vector maximum, auto at) { at.store(maximum, pooled + i); });
 }
 
-void unpool(BandPooling pooling, const float* tile, const float* pooled_gradient, float* out) {
-  for_each_window(pooling, tile, [=](Index i, Index first, Index end, Vector maximum) {
-    Vector unclaimed = AllLanes::load(pooled_gradient + i);
-    for (Index at = first; at < end; at += pooling.row_size) {
-      const auto wins = AllLanes::load(tile + at) == maximum;
-      AllLanes::store(hn::IfThenElseZero(wins, unclaimed), out + at);
+HWY_FLATTEN void unpool(BandPooling pooling, const float* tile, const float* pooled_gradient, float* out) {
+  for_each_window(pooling, tile, [=](Index i, Index first, Index end, Vector maximum, auto at) {
+    Vector unclaimed = at.load(pooled_gradient + i);
+    for (Index place = first; place < end; place += pooling.row_size) {
+      const auto wins = at.load(tile + place) == maximum;
+      at.store(hn::IfThenElseZero(wins, unclaimed), out + place);
       unclaimed = hn::IfThenZeroElse(wins, unclaimed);
     }
   });

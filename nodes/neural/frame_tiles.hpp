@@ -33,6 +33,7 @@ struct BandPooling {
   Index row_size;  // channels * width
 
   Index pooled_bands() const { return ceil_div(bands + padding, window); }
+  Index pooled_size() const { return pooled_bands() * row_size; }
 
   /// `pooled` may be `tile`.
   void apply(const float* tile, float* pooled) const;

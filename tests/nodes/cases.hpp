@@ -36,6 +36,7 @@ std::vector<Case> image_cases();
 std::vector<Case> recurrent_cases();
 std::vector<Case> functional_cases();
 std::vector<Case> cnn_cases();
+std::vector<Case> convolution_cases();
 std::vector<Case> compact_cases();
 
 /// Batch normalisation of [outer][features][inner]. Weights 0 to 3 are the scale, shift, mean and variance.

@@ -1,48 +1,13 @@
-// The nodes of compact-cnn: 2-D blocks, pooling, augmentation and the sigmoid.
+// The nodes of compact-cnn: pooling, augmentation and the sigmoid.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "tests/nodes/node_under_test.hpp"
 
 namespace sonoflow::testing {
 namespace {
-
-struct Block2d {
-  Index rows, columns, inputs, outputs, stride, pool;
-  bool channels_last;
-
-  Doubles convolved(const Doubles& x, const Doubles& kernel) const {
-    Doubles y;
-    for (Index row = 0; row < rows; row += stride) {
-      for (Index column = 0; column < columns; column += stride) {
-        Doubles sums(outputs);
-        for (Index tap = 0; tap < 9 * inputs; ++tap) {
-          const Index c = tap / 9, r = row + tap / 3 % 3 - 1, k = column + tap % 3 - 1;
-          if (r < 0 || r >= rows || k < 0 || k >= columns) continue;
-          const double value = x[channels_last ? (r * columns + k) * inputs + c : (c * columns + k) * rows + r];
-          for (Index out = 0; out < outputs; ++out) sums[out] += value * kernel[tap * outputs + out];
-        }
-        y.insert(y.end(), sums.begin(), sums.end());
-      }
-    }
-    return y;
-  }
-
-  Doubles operator()(const Given& given) const {
-    const Doubles all =
-        by_rows(given.x(), rows * columns * inputs, [&](const Doubles& x) { return convolved(x, given.weights[4]); });
-    const Index height = ceil_div(rows, stride), width = ceil_div(columns, stride), across = ceil_div(width, pool);
-    return by_rows(normalized(all, given, outputs, 1, true), height * width * outputs, [&](const Doubles& x) {
-      Doubles y(ceil_div(height, pool) * across * outputs);
-      for (Index i = 0; i < std::ssize(x); ++i) {
-        double& best = y[(i / outputs / width / pool * across + i / outputs % width / pool) * outputs + i % outputs];
-        best = std::max(best, x[i]);
-      }
-      return y;
-    });
-  }
-};
 
 auto global_pool(Index frames, Index bands, Index channels) {
   return [=](const Given& given) {
@@ -130,6 +95,59 @@ TEST_CASE("random_gain spans its range in decibels, whatever the quantity") {
   }
 }
 
+TEST_CASE("random_crop plays at an even speed within its range, and stays inside the clip unless it may wrap") {
+  constexpr Index clips = 200, steps = 100, kept = 40;
+  const Spec spec{{{"time", steps, 0.1}}};
+  const GraphNode node = make_node("random_crop", "length = 4, speed = 2, shift = false");
+  NodeInstance instance(*node.type, node.settings);
+  const PreparedNode prepared = instance.prepare({spec}, 2, true);
+  NodeCall call{&instance, &prepared, {Batch(spec, 0, clips)}};
+  call.training = true;
+  for (Index i = 0; i < call.inputs[0].size(); ++i) call.inputs[0].all()[i] = float(i % steps);
+  call.forward(0);
+  Doubles speeds;
+  double worst = 0;
+  for (Index clip = 0; clip < clips; ++clip) {
+    const Tensor out = call.outputs[0].view(clip, 1);
+    speeds.push_back((out[kept - 1] - out[0]) / double(kept - 1));
+    for (Index i = 0; i < kept; ++i) worst = std::max(worst, std::abs(out[i] - out[0] - speeds.back() * double(i)));
+  }
+  CHECK(worst <= 1);
+  CHECK(std::ranges::min(speeds) == doctest::Approx(0.5).epsilon(0.03));
+  CHECK(std::ranges::max(speeds) == doctest::Approx(2).epsilon(0.03));
+}
+
+TEST_CASE("random_shift moves all bands alike, by each distance in its range") {
+  constexpr Index clips = 100, size = 8;
+  const NodeUnderTest tested(trial("random_shift", "bands = 2", {{{{"frequency", size}}}}), clips);
+  const Doubles y = to_doubles(augmented(tested).outputs);
+  std::set<Index> shifts;
+  bool right = true;
+  for (Index clip = 0; clip < clips; ++clip) {
+    const auto source_of = [&](Index band) { return Index(y[clip * size + band]) - clip * size - 1; };
+    const Index shift = *shifts.insert(size / 2 - source_of(size / 2)).first;
+    for (Index band = 0; band < size; ++band)
+      right = right && source_of(band) == std::clamp<Index>(band - shift, 0, size - 1);
+  }
+  CHECK(right);
+  CHECK(shifts == std::set<Index>{-2, -1, 0, 1, 2});
+}
+
+TEST_CASE("random_gain's equalizer is a smooth curve within its range, with a mean of 0 dB") {
+  constexpr Index size = 32;
+  const NodeUnderTest tested(trial("random_gain", "range = 0, equalizer = 6", {{{{"frequency", size}}, "decibels"}}),
+                             100);
+  Doubles gains = to_doubles(augmented(tested).outputs);
+  for (std::size_t i = 0; i < gains.size(); ++i) gains[i] -= double(i + 1);
+  const Doubles means = by_rows(gains, size, [](const Doubles& curve) {
+    for (Index band = 1; band < size; ++band) REQUIRE(std::abs(curve[band] - curve[band - 1]) < 1.2);
+    return Doubles{std::accumulate(curve.begin(), curve.end(), 0.0) / size};
+  });
+  CHECK(check::largest(means) < 1e-3);
+  CHECK(check::largest(gains) > 4.5);
+  CHECK(check::largest(gains) <= 6);
+}
+
 TEST_CASE("spec_augment zeroes about the expected share, and leaves the rest") {
   const NodeUnderTest tested(
       trial("spec_augment", "masks = 1, bands = 0.5, frames = 0.2", {{{{"frequency", 20}, {"time", 50}}}}), 400);
@@ -157,59 +175,18 @@ TEST_CASE("mixup blends labels as it blends clips, by shares from its beta distr
 }  // namespace
 
 std::vector<Case> compact_cases() {
-  const Spec segments{{{"segment", 2}, {"frequency", 6}, {"time", 5, 0.02}}},
-      scores{{{"time", 3, 0.02}, {"class", case_classes}}, "logit"};
+  const Spec scores{{{"time", 3, 0.02}, {"class", case_classes}}, "logit"};
   const auto same = pointwise([](double x) { return x; });
   const std::string shape = message(bands());
   return {
-      {"conv_block_2d",
-       "channels = 16, stride = 2, pool = 1",
-       {bands()},
-       "[time 11, frequency 8, channel 16]",
-       Block2d{21, 16, 2, 16, 2, 1, false}},
-      {"conv_block_2d",
-       "channels = 32, pool = 3",
-       {segments},
-       "[segment 2, time 2, frequency 2, channel 32]",
-       Block2d{5, 6, 1, 32, 1, 3, false}},
-      {"conv_block_2d",
-       "channels = 48",
-       {image(13, 9, 16)},
-       "[time 7, frequency 5, channel 48]",
-       Block2d{13, 9, 16, 48, 1, 2, true},
-       false,
-       3e-5},
-      {"conv_block_2d",  // 64 channels take the wide product
-       "channels = 64",
-       {image(6, 3, 16)},
-       "[time 3, frequency 2, channel 64]",
-       Block2d{6, 3, 16, 64, 1, 2, true},
-       false,
-       3e-5},
-      {"conv_block_2d",  // Winograd's tiles, with a pooling that they cannot take over
-       "channels = 16, pool = 3",
-       {image(5, 4, 16)},
-       "[time 2, frequency 2, channel 16]",
-       Block2d{5, 4, 16, 16, 1, 3, true},
-       false,
-       3e-5},
-      {"conv_block_2d",
-       "channels = 16, pool = 1",
-       {image(2, 3, 32)},
-       "[time 2, frequency 3, channel 16]",
-       Block2d{2, 3, 32, 16, 1, 1, true},
-       false,
-       3e-5},
-      {"conv_block_2d",
-       "channels = 16, stride = 3",
-       {image(7, 4, 16)},
-       "[time 2, frequency 1, channel 16]",
-       Block2d{7, 4, 16, 16, 3, 2, true}},
       {"global_pool", "", {image(5, 3, 19)}, "[feature 19]", global_pool(5, 3, 19)},
       {"sigmoid", "", {scores}, "[time 3, class 5]", pointwise(logistic)},
       {"binary_cross_entropy", "", {scores}, "[]", binary_loss},
       {"binary_cross_entropy", "target = 'frame'", {scores}, "[]", binary_loss},
       {"random_crop", "", {bands()}, shape, same, false, 1e-5, true},
+      {"random_crop", "speed = 2", {bands()}, shape, same, false, 1e-5, true},
+      {"random_shift", "", {bands()}, shape, same, false, 1e-5, true},
+      {"random_gain", "equalizer = 9", {bands("power")}, shape, same, false, 1e-5, true},
       {"random_gain", "", {bands("power")}, shape, same, false, 1e-5, true},
       {"spec_augment", "", {bands()}, shape, same, false, 1e-5, true},
       {"mixup", "", {bands()}, shape, same, false, 1e-5, true},

@@ -15,15 +15,13 @@ class ConvolutionAlgorithm {
 
   virtual bool wants_batch(const ConvolutionShape& /*shape*/) const { return false; }
   virtual void forward(Host host, const ConvolutionShape& shape, const ConvolutionImages& images) const = 0;
-  virtual void backward(Host /*host*/, const ConvolutionShape& /*shape*/, const ConvolutionImages& /*images*/) const {
-    fail("a frozen convolution has no gradient");
-  }
+  virtual void backward(Host host, const ConvolutionShape& shape, const ConvolutionImages& images) const = 0;
 };
 
 using MakeConvolutionAlgorithm = std::shared_ptr<const ConvolutionAlgorithm>(Host host, const ConvolutionShape& shape,
                                                                              const LayerWeights& weights,
                                                                              ConvolutionOptions options);
 
-MakeConvolutionAlgorithm make_winograd, make_direct, make_patches;
+MakeConvolutionAlgorithm make_winograd, make_depthwise, make_onednn, make_indirect;
 
 }  // namespace sonoflow::kernels

@@ -6,26 +6,39 @@
 namespace sonoflow::kernels {
 namespace {
 
-/// Whether our own kernels take it: a square of `taps`, padded so that stride 1 keeps the image's size.
-bool is_plain_square(const ConvolutionShape& shape, Index taps) {
-  const auto fits = [=](const ConvolutionAxis& axis) { return axis.taps == taps && axis.padding == taps / 2; };
-  return fits(shape.rows) && fits(shape.columns) && shape.groups == 1 && shape.outputs % widest_vector == 0;
+/// Whether the kernel has these taps, next to one another, and is padded so that the image keeps its size.
+bool is_plain(const ConvolutionShape& shape, Index row_taps, Index column_taps) {
+  const auto fits = [](const ConvolutionAxis& axis, Index taps) {
+    return axis.taps == taps && axis.padding == taps / 2 && axis.extra_padding == 0 && axis.stride == 1 &&
+           axis.dilation == 1;
+  };
+  return fits(shape.rows, row_taps) && fits(shape.columns, column_taps);
 }
 
 bool suits_winograd(const ConvolutionShape& shape, ConvolutionUse use) {
+  const bool frozen = use == ConvolutionUse::frozen;
   // Without whole panels, oneDNN is often the faster one on a frozen layer.
-  if (use == ConvolutionUse::frozen && shape.outputs % wide_panel != 0) return false;
-  const bool has_transforms = is_plain_square(shape, 3) || (use == ConvolutionUse::frozen && is_plain_square(shape, 5));
-  return has_transforms && shape.rows.stride == 1 && shape.columns.stride == 1 && shape.channels_last &&
-         shape.inputs % widest_vector == 0;
+  if (frozen && shape.outputs % wide_panel != 0) return false;
+  if (shape.inputs % widest_vector != 0 || shape.outputs % widest_vector != 0) return false;
+  if (!shape.channels_last || shape.groups != 1) return false;
+  return is_plain(shape, 3, 3) || is_plain(shape, 3, 1) || is_plain(shape, 5, 1) || (frozen && is_plain(shape, 5, 5));
+}
+
+/// Measured against the indirect product, on two dozen layers. With a stride, oneDNN was seldom faster and often much
+/// slower, and so it was with groups of one or two channels.
+bool suits_onednn(const ConvolutionShape& shape) {
+  constexpr Index least_uncached_weights = 1 << 18, least_group = 4;
+  if (!shape.channels_last || shape.rows.stride > 1 || shape.columns.stride > 1) return false;
+  const Index group = std::min(shape.inputs, shape.outputs) / shape.groups;
+  const bool wastes_lanes = shape.groups > 1 && group >= least_group && group < widest_vector;
+  return wastes_lanes || shape.weight_count() >= least_uncached_weights;
 }
 
 MakeConvolutionAlgorithm& choose_algorithm(const ConvolutionShape& shape, ConvolutionUse use) {
   if (suits_winograd(shape, use)) return make_winograd;
-  if (use == ConvolutionUse::frozen) return make_direct;
-  if (is_plain_square(shape, 3)) return make_patches;
-  fail("a convolution that learns must be 3 x 3, with padding 1, one group and a multiple of ", widest_vector,
-       " output channels");
+  if (use == ConvolutionUse::frozen) return make_onednn;
+  if (shape.channels_last && shape.groups == shape.inputs && shape.groups == shape.outputs) return make_depthwise;
+  return suits_onednn(shape) ? make_onednn : make_indirect;
 }
 
 }  // namespace
@@ -34,7 +47,9 @@ Convolution::Convolution(Host host, const ConvolutionShape& shape, const LayerWe
                          ConvolutionOptions options)
     : shape_(shape), algorithm_(choose_algorithm(shape, options.use)(host, shape, weights, options)) {}
 
-bool Convolution::can_pool(const ConvolutionShape& shape, ConvolutionUse use) { return suits_winograd(shape, use); }
+bool Convolution::can_pool(const ConvolutionShape& shape, ConvolutionUse use) {
+  return suits_winograd(shape, use) && shape.columns.taps > 1;
+}
 
 Convolution Convolution::with_rows(Index rows) const {
   Convolution other = *this;

@@ -1,8 +1,9 @@
-// The 2-D convolution and its gradients. It chooses its algorithm from the shape and the use:
+// The convolution in one or two dimensions, and its gradients. It chooses its algorithm from the shape and the use:
 //
-//   Winograd's tiles   3 x 3 with stride 1, or 5 x 5 if frozen, on channels that fill whole vectors
-//   oneDNN             any other frozen convolution
-//   gathered patches   any other 3 x 3, such as a first layer with one channel or a stride
+//   Winograd's tiles   3 x 3, 3 x 1 and 5 x 1 with stride 1, or 5 x 5 if frozen, on channels that fill whole vectors
+//   depthwise          a filter for each channel
+//   oneDNN             any other frozen convolution; with stride 1, narrow groups and weights too large for the cache
+//   indirect           the rest
 #pragma once
 
 #include <memory>
@@ -16,12 +17,16 @@ namespace sonoflow::kernels {
 struct ConvolutionAxis {
   Index size;
   Index taps = 1, stride = 1;
-  Index padding = 0;  // zeros on each side
+  Index padding = 0;        // zeros on each side; less than the span
+  Index dilation = 1;       // steps from one tap to the next
+  Index extra_padding = 0;  // more zeros at the end
 
-  Index output_size() const { return (size + 2 * padding - taps) / stride + 1; }
+  Index span() const { return (taps - 1) * dilation + 1; }
+  Index padded_size() const { return size + 2 * padding + extra_padding; }
+  Index output_size() const { return (padded_size() - span()) / stride + 1; }
 };
 
-/// Of one image. Images are [row][column][channel].
+/// Of one image. Images are [row][column][channel]; in one dimension, they have a single column.
 struct ConvolutionShape {
   ConvolutionAxis rows, columns;
   Index inputs, outputs;  // channels
@@ -37,8 +42,8 @@ struct ConvolutionShape {
 
 enum class ConvolutionUse : std::uint8_t {
   frozen,   // `forward` on one size of image; slow to prepare, and each call spreads over the threads
-  forward,  // `forward` on any number of rows; quick to prepare, and each call stays on its thread
-  backward  // as `forward`, for `backward`
+  forward,  // `forward` on any number of rows; quick to prepare
+  backward  // `backward` on one size of image; quick to prepare
 };
 
 /// What follows the sums and the bias, in this order, while the values are still in cache.
@@ -67,7 +72,6 @@ class ConvolutionAlgorithm;
 /// An image's result does not depend on the other images of its call.
 class Convolution {
  public:
-  /// Fails if no algorithm takes the shape.
   Convolution(Host host, const ConvolutionShape& shape, const LayerWeights& weights, ConvolutionOptions options);
 
   /// Whether `pool` may be asked for, where there is no residual.

@@ -17,7 +17,7 @@ namespace sonoflow::kernels::HWY_NAMESPACE {
 /// points, and at infinity, in that order. A pair shares its even and odd parts.
 template <int M, int Taps = 3>
 struct Transforms {
-  static constexpr int size = M + Taps - 1, pairs = size / 2 - 1;
+  static constexpr int outputs = M, taps = Taps, size = M + Taps - 1, pairs = size / 2 - 1;
   /// The positive point of each pair, chosen for small rounding errors.
   static constexpr std::array<double, 3> points = size == 6 ? std::array{0.625, 1.5, 0.0} : std::array{1.0, 2.0, 0.5};
 
@@ -101,7 +101,7 @@ struct Transforms {
     });
   }
 
-  // The transposes of `input`, `output` and `weights`, for gradients. They take 3 taps only.
+  // The transposes of `input`, `output` and `weights`, for gradients.
 
   static HWY_INLINE void input_transposed(const Vector* in, Vector* out) {
     unrolled<pairs + 1>([&](auto j) {
@@ -135,14 +135,25 @@ struct Transforms {
 
   static HWY_INLINE void weights_transposed(const Vector* in, Vector* out) {
     out[0] = in[0] * splat(static_cast<float>(1 / product(-1)[0]));
-    out[1] = zero();
-    out[2] = in[size - 1];
+    for (int i = 1; i < Taps - 1; ++i) out[i] = zero();
+    out[Taps - 1] = in[size - 1];
     unrolled<pairs>([&](auto pair) {
-      constexpr std::array factors{tap_factor(pair(), 0), tap_factor(pair(), 1), tap_factor(pair(), 2)};
       const Vector plus = in[2 * pair() + 1], minus = in[2 * pair() + 2];
-      for (int i = 0; i < 3; ++i) out[i] = hn::MulAdd(i == 1 ? plus - minus : plus + minus, splat(factors[i]), out[i]);
+      unrolled<Taps>([&](auto i) {
+        constexpr float factor = tap_factor(decltype(pair)::value, i());
+        out[i()] = hn::MulAdd(i() % 2 == 0 ? plus + minus : plus - minus, splat(factor), out[i()]);
+      });
     });
   }
+};
+
+/// For an axis along which the kernel has a single tap.
+struct NoTransforms {
+  static constexpr int outputs = 1, taps = 1, size = 1;
+
+  static HWY_INLINE void keep(const Vector* in, Vector* out) { out[0] = in[0]; }
+  static constexpr auto input = keep, output = keep, weights = keep;
+  static constexpr auto input_transposed = keep, output_transposed = keep, weights_transposed = keep;
 };
 
 }  // namespace sonoflow::kernels::HWY_NAMESPACE

@@ -1,4 +1,4 @@
-// 3 x 3 or 5 x 5 convolution with stride 1 that keeps the image's size, by Winograd's method.
+// A convolution of 3 or 5 taps on one or both axes, with stride 1, that keeps the image's size, by Winograd's method.
 //
 // The weights, and each tile of the input, are transformed into values at (m + 2)^2 positions. A tile of m x m outputs
 // of a 3 x 3 kernel then takes one multiplication at each position for each pair of channels, not 9 m^2 in all: a
@@ -29,26 +29,47 @@ constexpr Index cached_block = 24;              // tiles, so that their values s
 constexpr Index streamed_block = 132;           // tiles, to repay reading larger weights once for each block
 constexpr Index tiles_to_repay_weights = 64;
 
-/// The transforms for one size of tile and kernel.
+using SquareTile = Tile<Transforms<4>, Transforms<4>>;
+
+/// The transforms for one size of tile and kernel. Those for gradients are null in a tiling for frozen layers.
 struct Tiling {
-  Index side, positions;
-  decltype(&transform_weights<4>) weights;
-  decltype(&transform_input<4>) input;
-  decltype(&transform_output<4>) output;
+  Index height, width, positions;
+  decltype(&SquareTile::transform_weights) weights;
+  decltype(&SquareTile::transform_input) input;
+  decltype(&SquareTile::transform_output) output;
+  decltype(&SquareTile::spread_gradient) spread_gradient = nullptr;
+  decltype(&SquareTile::add_input_gradient) add_input_gradient = nullptr;
+  decltype(&SquareTile::gather_weights) gather_weights = nullptr;
 };
 
-template <int Side, int Taps>
-constexpr Tiling tiling_for{.side = Side,
-                            .positions = Index{Side + Taps - 1} * (Side + Taps - 1),
-                            .weights = transform_weights<Side, Taps>,
-                            .input = transform_input<Side, Taps>,
-                            .output = transform_output<Side, Taps>};
+template <class T>
+Tiling frozen_tiling() {
+  return {.height = T::height,
+          .width = T::width,
+          .positions = T::positions,
+          .weights = T::transform_weights,
+          .input = T::transform_input,
+          .output = T::transform_output};
+}
+
+template <class T>
+Tiling learning_tiling() {
+  Tiling tiling = frozen_tiling<T>();
+  tiling.spread_gradient = T::spread_gradient;
+  tiling.add_input_gradient = T::add_input_gradient;
+  tiling.gather_weights = T::gather_weights;
+  return tiling;
+}
 
 Tiling choose_tiling(const ConvolutionShape& shape, ConvolutionUse use) {
-  if (shape.rows.taps == 5) return tiling_for<4, 5>;
+  if (shape.columns.taps == 1) {
+    if (shape.rows.taps == 5) return learning_tiling<Tile<Transforms<4, 5>, NoTransforms>>();
+    return learning_tiling<Tile<Transforms<6>, NoTransforms>>();
+  }
+  if (shape.rows.taps == 5) return frozen_tiling<Tile<Transforms<4, 5>, Transforms<4, 5>>>();
   const bool is_large = std::min(shape.rows.size, shape.columns.size) >= least_side_for_tile_6;
-  if (use == ConvolutionUse::frozen && is_large) return tiling_for<6, 3>;
-  return tiling_for<gradient_tile, 3>;
+  if (use == ConvolutionUse::frozen && is_large) return frozen_tiling<Tile<Transforms<6>, Transforms<6>>>();
+  return learning_tiling<SquareTile>();
 }
 
 /// Cuts a call's tiles into blocks of about equal size, each but the last a multiple of `step`.
@@ -122,7 +143,7 @@ class Winograd final : public ConvolutionAlgorithm {
     if (images.input_gradient != nullptr) std::fill_n(images.input_gradient, images.count * shape.input_size(), 0.0F);
     for (Index block = 0; block < blocks.count; ++block)
       backward_block(tiled(shape), images, blocks.start(block), blocks.size(block), inputs, slopes, sums.get());
-    if (images.weight_gradient != nullptr) gather_weights(tiled(shape), sums.get(), images.weight_gradient);
+    if (images.weight_gradient != nullptr) tiling_.gather_weights(tiled(shape), sums.get(), images.weight_gradient);
   }
 
  private:
@@ -136,7 +157,7 @@ class Winograd final : public ConvolutionAlgorithm {
   }
 
   Index tiles_per_image(const ConvolutionShape& shape) const {
-    return ceil_div(shape.rows.size, tiling_.side) * ceil_div(shape.columns.size, tiling_.side);
+    return ceil_div(shape.rows.size, tiling_.height) * ceil_div(shape.columns.size, tiling_.width);
   }
 
   Blocks blocks_of(const ConvolutionShape& shape, Index images) const {
@@ -172,7 +193,7 @@ class Winograd final : public ConvolutionAlgorithm {
     const bool wants_input = images.input_gradient != nullptr;
     const auto add_to_sums = first == 0 ? thin_product<Store::assign> : thin_product<Store::add>;
     for (Index i = 0; i < count; ++i) {
-      spread_gradient(shape, images.output_gradient, first + i, slopes.tile(i), slopes.stride);
+      tiling_.spread_gradient(shape, images.output_gradient, first + i, slopes.tile(i), slopes.stride);
       if (wants_weights) tiling_.input(shape, images.input, first + i, inputs.tile(i), inputs.stride);
     }
     for (Index position = 0; position < tiling_.positions; ++position) {
@@ -188,7 +209,7 @@ class Winograd final : public ConvolutionAlgorithm {
     }
     if (!wants_input) return;
     for (Index i = 0; i < count; ++i)
-      add_input_gradient(shape, inputs.tile(i), inputs.stride, first + i, images.input_gradient);
+      tiling_.add_input_gradient(shape, inputs.tile(i), inputs.stride, first + i, images.input_gradient);
   }
 
   ConvolutionOptions options_;

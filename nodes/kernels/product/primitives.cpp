@@ -42,13 +42,18 @@ dnnl::memory::data_type data_type_of(Precision precision) {
   return precision == Precision::bf16 ? dnnl::memory::data_type::bf16 : dnnl::memory::data_type::f32;
 }
 
+void reorder(Host host, const dnnl::memory::desc& from_layout, const void* from, const dnnl::memory::desc& to_layout,
+             void* to) {
+  const dnnl::reorder::primitive_desc description(cpu_engine(), from_layout, cpu_engine(), to_layout,
+                                                  shareable_attributes());
+  Primitive(host, description)(host, {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
+}
+
 Scratch<std::byte> copy_to_layout(Host host, const float* values, const dnnl::memory::dims& strides,
                                   const dnnl::memory::desc& layout) {
   auto packed = host.scratch<std::byte>(static_cast<Index>(layout.get_size()));
   const dnnl::memory::desc plain(layout.get_dims(), dnnl::memory::data_type::f32, strides);
-  const Primitive reorder(
-      host, dnnl::reorder::primitive_desc(cpu_engine(), plain, cpu_engine(), layout, shareable_attributes()));
-  reorder(host, {{DNNL_ARG_FROM, values}, {DNNL_ARG_TO, packed.get()}});
+  reorder(host, plain, values, layout, packed.get());
   return packed;
 }
 

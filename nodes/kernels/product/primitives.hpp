@@ -30,6 +30,9 @@ class Primitive {
 
 dnnl::memory::data_type data_type_of(Precision precision);
 
+void reorder(Host host, const dnnl::memory::desc& from_layout, const void* from, const dnnl::memory::desc& to_layout,
+             void* to);
+
 /// A copy of float `values` in a layout that a primitive has chosen. `strides` are those of that layout's axes in
 /// `values`. oneDNN's layouts have a layer's outputs innermost, and it copies much faster from one that does too.
 Scratch<std::byte> copy_to_layout(Host host, const float* values, const dnnl::memory::dims& strides,

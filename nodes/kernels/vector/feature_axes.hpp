@@ -21,6 +21,9 @@ struct FeatureAxes {
     }
     count = spec.count(first, last);
   }
+  /// One axis alone.
+  FeatureAxes(const Spec& spec, std::string_view name)
+      : first(spec.position(name)), last(first + 1), count(spec.count(first, last)) {}
 
   Extents of(const Tensor& tensor) const { return tensor.around(first, last); }
 };
