@@ -90,6 +90,22 @@ def dct_temporal(x: Tensor) -> Peer:
     return lambda _: module(chunks)
 
 
+def attention(_: Tensor) -> Peer:
+    module = nn.MultiheadAttention(128, 2, batch_first=True).eval()
+
+    def apply(x: Tensor) -> Tensor:
+        projected = functional.linear(x, module.in_proj_weight, module.in_proj_bias)
+        heads = projected.unflatten(-1, (3, 2, 64)).permute(2, 0, 3, 1, 4)
+        result: Tensor = module.out_proj(functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2))
+        return result
+
+    return apply
+
+
+def kl_divergence(student: Tensor, teacher: Tensor) -> Tensor:
+    return functional.kl_div(student.log_softmax(-1), teacher.log_softmax(-1), reduction="sum", log_target=True)
+
+
 def fuse(*inputs: Tensor) -> Tensor:
     first, second = (each.topk(2).values.diff() for each in inputs)
     return torch.where(first <= second, *inputs)
@@ -174,6 +190,27 @@ NODES: dict[str, tuple[str, str, Callable[[Tensor], Peer]]] = {
     "dense-second": ("dense", 'units = "classes"', plain(torch.clone)),
     "softmax-second": ("dense-second", "", plain(torch.clone)),
     "fuse": ("softmax softmax-second", "", plain(fuse)),
+    "kl_divergence": ("dense-classes dense-second", "", plain(kl_divergence)),
+    "map": ("dense", 'function = "gelu"', plain(functional.gelu)),
+    "map-power": ("filterbank", 'function = "power", exponent = 0.3', plain(lambda x: x.pow(0.3))),
+    "add": ("dense map", 'activation = "relu"', plain(lambda x, y: (x + y).relu_())),
+    "squared_error": ("dense map", "", plain(functional.mse_loss)),
+    "reduce": ("conv_block_2d", 'over = "time frequency"', plain(lambda x: x.mean((1, 2)))),
+    "reduce-max": ("log", 'by = "max"', plain(lambda x: x.amax(-1))),
+    "reduce-deviation": ("dense", 'by = "deviation"', plain(lambda x: x.std(1, correction=0))),
+    "dense-row": ("reduce", 'activation = "sigmoid"', lambda _: nn.Sequential(nn.Linear(32, 128), nn.Sigmoid())),
+    "multiply": ("conv_block_2d reduce", "", plain(lambda x, gains: x * gains[:, None, None])),
+    "pool": (
+        "conv_block_2d",
+        'over = "time frequency"',
+        plain(lambda x: functional.max_pool2d(x.permute(0, 3, 1, 2), 2, ceil_mode=True)),
+    ),
+    "pool-last": ("log", 'by = "mean"', plain(lambda x: functional.avg_pool2d(x, (1, 2), ceil_mode=True))),
+    "softmax-time": ("dense", 'over = "time"', plain(lambda x: x.softmax(1))),
+    "slice": ("log", "start = 2", plain(lambda x: x[..., 2:].contiguous())),
+    "transpose-order": ("log", 'order = "time frequency channel"', plain(lambda x: x.permute(0, 3, 2, 1).contiguous())),
+    "layer_norm": ("dense", "", lambda _: nn.LayerNorm(128)),
+    "attention": ("dense", "heads = 2", attention),
 }
 
 

@@ -4,6 +4,7 @@
 #include "nodes/decision/binary_cross_entropy.hpp"
 #include "nodes/decision/cross_entropy.hpp"
 #include "nodes/decision/fuse.hpp"
+#include "nodes/decision/kl_divergence.hpp"
 #include "nodes/decision/rescale.hpp"
 #include "nodes/decision/sigmoid.hpp"
 #include "nodes/decision/softmax.hpp"
@@ -11,4 +12,5 @@
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(Aggregate, BinaryCrossEntropy, CrossEntropy, Fuse, Rescale, Sigmoid, Softmax, SquaredError)
+SONOFLOW_PLUGIN(Aggregate, BinaryCrossEntropy, CrossEntropy, Fuse, KlDivergence, Rescale, Sigmoid, Softmax,
+                SquaredError)

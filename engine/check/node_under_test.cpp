@@ -33,7 +33,7 @@ Doubles to_doubles(const std::vector<Batch>& batches) {
 
 bool is_positive(const Spec& spec) {
   return spec.quantity == "power" || spec.quantity == "magnitude" || spec.quantity == "probability" ||
-         spec.quantity == "rgb";
+         spec.quantity == "presence" || spec.quantity == "rgb";
 }
 
 NodeUnderTest::NodeUnderTest(const Trial& trial, Index clips, const std::string& open_axis)

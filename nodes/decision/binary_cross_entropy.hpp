@@ -7,30 +7,37 @@
 namespace sonoflow::nodes {
 
 struct BinaryCrossEntropy : LabelLoss {
-  static constexpr Info info{.name = "binary_cross_entropy",
-                             .summary =
-                                 "The loss for a sigmoid, of scores of [..., class] taken before it: summed over the "
-                                 "classes, of which a clip may have any number. An unknown target adds nothing.",
-                             .role = SONO_LOSS,
-                             .traits = SONO_SEVERAL_LABELS};
+  static constexpr Info info{
+      .name = "binary_cross_entropy",
+      .summary =
+          "The loss for a sigmoid, of scores of [..., class] taken before it, or of presences: summed over the "
+          "classes, of which a clip may have any number. An unknown target adds nothing.",
+      .role = SONO_LOSS,
+      .traits = SONO_SEVERAL_LABELS};
 
-  static void forward(const Call& call) {
+  void prepare(Setup& setup) { prepare_labels(setup, true); }
+
+  void forward(const Call& call) const {
+    const Logits logits = logits_of(call);
     const Extents rows = call.input().around(-1);
     double sum = 0;
-    for (Index row = 0; row < rows.outer; ++row) sum += row_loss(&call.input()[row * rows.size], targets_of(call, row));
+    for (Index row = 0; row < rows.outer; ++row)
+      sum += row_loss(logits.data() + row * rows.size, targets_of(call, row));
     call.output()[0] = static_cast<float>(sum / static_cast<double>(rows.outer));
   }
 
-  static void backward(const Call& call) {
+  void backward(const Call& call) const {
+    const Logits logits = logits_of(call);
     const Extents rows = call.input().around(-1);
     const float share = call.output_gradient()[0] / static_cast<float>(rows.outer);
-    kernels::sigmoid(call.input().data, call.input_gradient().data, rows.total());
+    kernels::sigmoid(logits.data(), call.input_gradient().data, rows.total());
     for (Index row = 0; row < rows.outer; ++row) {
       const std::span<const float> targets = targets_of(call, row);
       float* gradient = &call.input_gradient()[row * rows.size];
       for (Index i = 0; i < rows.size; ++i)
         gradient[i] = std::isnan(targets[i]) ? 0 : share * (gradient[i] - targets[i]);
     }
+    logits.pass_back(call.input_gradient().data);
   }
 
  private:

@@ -9,16 +9,19 @@
 namespace sonoflow::nodes {
 
 struct CrossEntropy : LabelLoss {
-  static constexpr Info info{.name = "cross_entropy",
-                             .summary =
-                                 "The mean cross-entropy of scores of [..., class], taken before any softmax. "
-                                 "A clip or frame whose label is unknown adds nothing.",
-                             .role = SONO_LOSS};
+  static constexpr Info info{
+      .name = "cross_entropy",
+      .summary =
+          "The mean cross-entropy of scores of [..., class], taken before any softmax, or of probabilities. "
+          "A clip or frame whose label is unknown adds nothing.",
+      .role = SONO_LOSS};
 
-  static void forward(const Call& call) {
+  void prepare(Setup& setup) { prepare_labels(setup, false); }
+
+  void forward(const Call& call) const {
     const Extents rows = call.input().around(-1);
     float* logs = call.keep(rows.total());
-    kernels::log_softmax(call.input().data, rows, logs);
+    kernels::log_softmax(logits_of(call).data(), rows, logs);
     // Rows that share their targets are added up first.
     const Index run = call.targets().rank == 1 ? rows.outer : 1;
     const auto sums = call.scratch(rows.size);
@@ -33,7 +36,7 @@ struct CrossEntropy : LabelLoss {
     call.output()[0] = static_cast<float>(sum / static_cast<double>(rows.outer));
   }
 
-  static void backward(const Call& call) {
+  void backward(const Call& call) const {
     const Extents rows = call.input().around(-1);
     kernels::exponential(call.keep(rows.total()), call.input_gradient().data, rows.total());
     const float share = call.output_gradient()[0] / static_cast<float>(rows.outer);
@@ -44,6 +47,7 @@ struct CrossEntropy : LabelLoss {
       for (Index i = 0; i < rows.size; ++i) gradient[i] = share * (weight * gradient[i] - targets[i]);
       if (std::isnan(weight)) std::fill_n(gradient, rows.size, 0.0F);
     }
+    logits_of(call).pass_back(call.input_gradient().data);
   }
 };
 

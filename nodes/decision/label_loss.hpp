@@ -6,7 +6,7 @@
 #include <sonoflow/node.hpp>
 #include <span>
 
-#include "common/posterior.hpp"
+#include "nodes/decision/logits.hpp"
 
 namespace sonoflow::nodes {
 
@@ -20,11 +20,11 @@ struct LabelLoss {
         .words("clip frame");
   }
 
-  void prepare(Setup& setup) const {
+ protected:
+  void prepare_labels(Setup& setup, bool several) {
     const Spec& scores = setup.input();
-    scores.require_last({"class"});
-    if (scores.quantity == "probability" || scores.quantity == presence)
-      fail("needs the scores from before the softmax or sigmoid, but got probabilities");
+    require_scores(scores, several);
+    source_ = Logits::source_of(scores);
     if (scores.axes.back().size != setup.class_count()) fail("got ", scores, " for ", setup.class_count(), " labels");
     setup.use_targets(SONO_SKIPS_UNKNOWN);
     if (target == "frame") {
@@ -36,7 +36,16 @@ struct LabelLoss {
     setup.add_output({{}, "loss", scores.sample_rate});
   }
 
- protected:
+  static void require_scores(const Spec& scores, bool several) {
+    scores.require_last({"class"});
+    if (!holds_probabilities(scores) || (scores.quantity == presence) == several) return;
+    fail("needs the scores from before the softmax or sigmoid, or ",
+         several ? "presences, as from a sigmoid" : "probabilities, as from a softmax", ", but got ", scores.quantity,
+         " values of ", scores);
+  }
+
+  Logits logits_of(const Call& call) const { return {call, call.input(), source_}; }
+
   /// The targets for one row of scores: its frame's, or else the clip's.
   static std::span<const float> targets_of(const Call& call, Index row) {
     const Extents rows = call.targets().around(-1);
@@ -46,6 +55,9 @@ struct LabelLoss {
   static bool has_unknown(std::span<const float> targets) {
     return std::ranges::any_of(targets, [](float each) { return std::isnan(each); });
   }
+
+ private:
+  Logits::Source source_ = Logits::Source::logits;
 };
 
 }  // namespace sonoflow::nodes

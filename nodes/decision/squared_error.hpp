@@ -2,6 +2,9 @@
 
 #include "common/posterior.hpp"
 #include "nodes/decision/target_moments.hpp"
+#include "nodes/kernels/vector/curve.hpp"
+#include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -18,7 +21,9 @@ struct SquaredError {
   void prepare(Setup& setup) {
     const Spec& input = setup.input();
     if (setup.inputs().size() == 2) {
-      if (message(input) != message(setup.input(1))) fail("cannot compare ", input, " with ", setup.input(1));
+      const std::string cause = why_not_alike(input, setup.input(1));
+      if (!cause.empty()) fail("cannot compare ", input, " with ", setup.input(1), ": ", cause);
+      open_axis_ = open_axis(input);
     } else {
       if (input.quantity != number_quantity) fail("needs numbers in the data's unit; add a rescale before it");
       TargetMoments::prepare(setup);
@@ -36,40 +41,63 @@ struct SquaredError {
   }
 
   void forward(const Call& call) const {
+    const Index size = call.input().size();
     double sum = 0;
-    for_each_error(call, [&](Index /*position*/, double error, double /*unit*/) { sum += error * error; });
-    call.output()[0] = static_cast<float>(sum / static_cast<double>(call.input().size()));
+    if (call.input_count() == 2) {
+      require_same_length(call.input(0), open_axis_, call.input(1), open_axis_);
+      sum = sum_of_squared_differences(call);
+    } else {
+      for (Index i = 0; i < size; ++i) sum += std::pow(error_from_target(call, i), 2);
+    }
+    call.output()[0] = static_cast<float>(sum / static_cast<double>(size));
   }
 
   void backward(const Call& call) const {
-    const double share = 2.0 * call.output_gradient()[0] / static_cast<double>(call.input().size());
-    for (int input = 0; input < call.input_count(); ++input) {
+    const Index size = call.input().size();
+    const double share = 2.0 * call.output_gradient()[0] / static_cast<double>(size);
+    if (call.input_count() == 1) {
+      const Tensor gradient = call.input_gradient();
+      for (Index i = 0; i < size; ++i)
+        gradient[i] = static_cast<float>(share * error_from_target(call, i) / call.weight()[i % columns_]);
+      return;
+    }
+    for (int input = 0; input < 2; ++input) {
       const Tensor gradient = call.input_gradient(input);
       if (!gradient) continue;
-      const double factor = input == 0 ? share : -share;
-      for_each_error(call, [&](Index position, double error, double unit) {
-        gradient[position] = static_cast<float>(factor * error / unit);
-      });
+      subtract(call.input(input).data, call.input(1 - input).data, size, gradient.data);
+      kernels::scale_and_shift(gradient.data, static_cast<float>(share), 0, gradient.data, size);
     }
   }
 
  private:
-  /// Calls body(position, error, the unit that the error is in). The error is 0 where the target is unknown.
-  template <class Body>
-  void for_each_error(const Call& call, const Body& body) const {
-    const Tensor values = call.input();
-    const Index size = values.size();
-    if (call.input_count() == 2) {
-      const Tensor others = call.input(1);
-      for (Index i = 0; i < size; ++i) body(i, double{values[i]} - others[i], 1.0);
-      return;
-    }
-    for (Index i = 0; i < size; ++i) {
-      const double target = call.targets()[i % columns_], deviation = call.weight()[i % columns_];
-      body(i, std::isnan(target) ? 0 : (values[i] - target) / deviation, deviation);
-    }
+  static void subtract(const float* a, float* b, Index count, float* out) {
+    kernels::combine(kernels::Operation::subtract, {0, 1, count}, a, {.data = b, .row_step = 0, .has_columns = true},
+                     out);
   }
 
+  static double sum_of_squared_differences(const Call& call) {
+    const Tensor a = call.input(0), b = call.input(1);
+    const auto errors = call.scratch(kernels::largest_tile);
+    double sum = 0;
+    for (Index first = 0; first < a.size(); first += kernels::largest_tile) {
+      const Index count = std::min(kernels::largest_tile, a.size() - first);
+      subtract(&a[first], &b[first], count, errors.get());
+      kernels::multiply(errors.get(), errors.get(), errors.get(), count);
+      float part = 0;
+      kernels::accumulate(kernels::Operation::add, {0, 1, count}, errors.get(),
+                          {.data = &part, .row_step = 0, .has_columns = false});
+      sum += part;
+    }
+    return sum;
+  }
+
+  /// In standard deviations of the targets; 0 where the target is unknown.
+  double error_from_target(const Call& call, Index position) const {
+    const double target = call.targets()[position % columns_];
+    return std::isnan(target) ? 0 : (call.input()[position] - target) / call.weight()[position % columns_];
+  }
+
+  int open_axis_ = -1;
   Index columns_ = 0;  // of the targets
 };
 

@@ -2,6 +2,8 @@
 
 #include <sonoflow/node.hpp>
 
+#include "nodes/tensor/axes.hpp"
+
 namespace sonoflow::nodes {
 
 struct Concat {
@@ -14,14 +16,18 @@ struct Concat {
 
   void prepare(Setup& setup) {
     Spec joined = setup.input();
-    position_ = joined.position(axis);
+    position_ = find_one_axis(joined, "axis", axis);
+    open_axis_ = open_axis(joined);
     joined.axes[position_] = {axis, 0};
     for (const Spec& input : setup.inputs()) {
       const auto agree = [&](const Axis& a, const Axis& b) {
         return a.name == b.name && (a.name == axis || a.size == b.size);
       };
       if (!std::ranges::equal(input.axes, joined.axes, agree)) {
-        fail("cannot join ", setup.input(), " and ", input, " along ", axis, ": their other axes differ");
+        Spec resized = input;
+        if (resized.find(axis) >= 0) resized.axis(axis) = setup.input().axis(axis);
+        fail("cannot join ", setup.input(), " and ", input, " along ", axis, ": ",
+             why_not_alike(setup.input(), resized));
       }
       joined.axes[position_].size += input.count(position_, position_ + 1);
       if (input.quantity != joined.quantity) joined.quantity.clear();
@@ -35,6 +41,8 @@ struct Concat {
   }
 
   void forward(const Call& call) const {
+    for (int i = 1; i < call.input_count(); ++i)
+      require_same_length(call.input(), open_axis_, call.input(i), open_axis_);
     for_each_run(call, [&](int input, Index from, Index to, Index count) {
       std::copy_n(&call.input(input)[from], count, &call.output()[to]);
     });
@@ -61,6 +69,7 @@ struct Concat {
   }
 
   int position_ = 0;
+  int open_axis_ = -1;
 };
 
 }  // namespace sonoflow::nodes

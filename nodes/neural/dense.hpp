@@ -4,8 +4,8 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/product/linear.hpp"
-#include "nodes/kernels/vector/feature_axes.hpp"
 #include "nodes/neural/separate_clips.hpp"
+#include "nodes/tensor/axes.hpp"
 #include "nodes/tensor/elementwise.hpp"
 
 namespace sonoflow::nodes {
@@ -34,11 +34,9 @@ struct Dense {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    if (spec.axes.empty() || kernels::is_sequence(spec.axes.back()) || spec.axes.back().size == any_length)
-      fail("needs an input of [..., feature], but got ", spec, "; add a flatten");
     curve_ = {function_named(activation)};
     const bool classes = !units.word.empty();
-    layer_ = {spec.axes.back().size, classes ? setup.class_count() : units.number};
+    layer_ = {feature_count(spec), classes ? setup.class_count() : units.number};
     setup.add_weight("weights", {layer_.inputs, layer_.outputs});
     if (bias) setup.add_weight("bias", {layer_.outputs});
     setup.set_macs(spec.size() * layer_.outputs);

@@ -3,6 +3,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/kernels/vector/reduction.hpp"
 
 namespace sonoflow::nodes {
 
@@ -23,47 +24,41 @@ struct GlobalPool {
   }
 
   static void forward(const Call& call) {
-    for_each_feature(call, [&](Index image, Index channel, float mean, float maximum, const float* /*series*/) {
-      call.output()[image * call.output().dim(-1) + channel] = mean + maximum;
-    });
+    const Tensor frames = frames_of(call), y = call.output();
+    over_frequency(call).compute(Statistic::mean, frames.data);
+    float* maxima = &frames[frames.size()];
+    over_time(call, frames).compute(Statistic::max, maxima);
+    over_time(call, frames).compute(Statistic::mean, y.data);
+    kernels::add_scaled(maxima, 1, y.data, y.size());
   }
 
   static void backward(const Call& call) {
-    const Tensor gradient = call.input_gradient();
-    const Index frames = gradient.dim(-3), bands = gradient.dim(-2), channels = gradient.dim(-1);
-    std::fill_n(gradient.data, gradient.size(), 0.0F);
-    for (Index row = 0; row < gradient.size() / channels; ++row) {
-      kernels::add_scaled(&call.output_gradient()[row / (frames * bands) * channels],
-                          1 / static_cast<float>(frames * bands), &gradient[row * channels], channels);
-    }
-    for_each_feature(call, [&](Index image, Index channel, float, float maximum, const float* series) {
-      Index frame = 0;
-      while (frame + 1 < frames && series[frame * channels] != maximum) ++frame;
-      const float share = call.output_gradient()[image * channels + channel] / static_cast<float>(bands);
-      for (Index band = 0; band < bands; ++band)
-        gradient[((image * frames + frame) * bands + band) * channels + channel] += share;
-    });
+    const Tensor frames = frames_of(call);
+    const float* y_gradient = call.output_gradient().data;
+    const auto of_maxima = call.scratch(frames.size()), of_frames = call.scratch(frames.size());
+    over_time(call, frames).gradient(Statistic::max, &frames[frames.size()], y_gradient, of_maxima.get());
+    over_time(call, frames).gradient(Statistic::mean, nullptr, y_gradient, of_frames.get());
+    kernels::add_scaled(of_maxima.get(), 1, of_frames.get(), frames.size());
+    over_frequency(call).gradient(Statistic::mean, nullptr, of_frames.get(), call.input_gradient().data);
   }
 
  private:
-  /// Calls body(image, channel, mean, maximum, its means over frequency, which lie a frame apart).
-  template <class Body>
-  static void for_each_feature(const Call& call, const Body& body) {
-    const Tensor x = call.input();
-    const Index images = x.around(-3).outer, frames = x.dim(-3), bands = x.dim(-2), channels = x.dim(-1);
-    const auto means = call.zeros(images * frames * channels);
-    for (Index row = 0; row < images * frames; ++row)
-      kernels::add_rows(&x[row * bands * channels], bands, channels, 1 / static_cast<float>(bands),
-                        &means[row * channels]);
-    for (Index image = 0; image < images; ++image) {
-      const float* rows = &means[image * frames * channels];
-      std::vector<float> sums(channels), maxima(rows, rows + channels);
-      for (const float* row = rows; row < rows + frames * channels; row += channels) {
-        for (Index i = 0; i < channels; ++i) sums[i] += row[i];
-        for (Index i = 0; i < channels; ++i) maxima[i] = std::max(maxima[i], row[i]);
-      }
-      for (Index i = 0; i < channels; ++i) body(image, i, sums[i] / static_cast<float>(frames), maxima[i], rows + i);
-    }
+  using Statistic = kernels::Statistic;
+
+  /// The means over frequency, in kept memory. Their maxima over time follow them.
+  static Tensor frames_of(const Call& call) {
+    Tensor frames = call.input();
+    frames.shape[frames.rank - 2] = 1;
+    frames.data = call.keep(frames.size() + call.output().size());
+    return frames;
+  }
+
+  static kernels::Reduction over_frequency(const Call& call) {
+    return {call, call.input(), kernels::AxisSet().set(call.input().rank - 2).flip()};
+  }
+
+  static kernels::Reduction over_time(Host host, const Tensor& frames) {
+    return {host, frames, kernels::AxisSet().set(frames.rank - 3).flip()};
   }
 };
 

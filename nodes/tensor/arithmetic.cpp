@@ -36,15 +36,6 @@ std::string Arithmetic::joint_quantity(const std::vector<Spec>& inputs) const {
   return quantity_of_multiple(joint);
 }
 
-void Arithmetic::require_equal_lengths(const Call& call) const {
-  for (int i = 0; i < call.input_count(); ++i) {
-    if (open_axes_[i] < 0) continue;
-    const Index own = call.input(i).dim(open_axes_[i]);
-    const Index wanted = call.input(widest_).dim(open_axes_[widest_]);
-    if (own != wanted) fail_on_lengths(wanted, own);
-  }
-}
-
 void Arithmetic::join(const Call& call, const Tiling& tiling, Tile tile, const float* values, int skipped,
                       float* out) const {
   for (int i = 0; i < call.input_count(); ++i) {
@@ -55,8 +46,9 @@ void Arithmetic::join(const Call& call, const Tiling& tiling, Tile tile, const f
 }
 
 void Arithmetic::forward(const Call& call) const {
-  require_equal_lengths(call);
   const Tensor widest = call.input(widest_), y = call.output();
+  for (int i = 0; i < call.input_count(); ++i)
+    require_same_length(widest, open_axes_[widest_], call.input(i), open_axes_[i]);
   const Tiling tiling(y, axes_);
   tiling.for_each([&](Tile tile) {
     join(call, tiling, tile, &widest[tile.first], widest_, &y[tile.first]);

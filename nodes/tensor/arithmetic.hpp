@@ -28,7 +28,6 @@ class Arithmetic {
  private:
   bool adds() const { return operation_ == kernels::Operation::add; }
   std::string joint_quantity(const std::vector<Spec>& inputs) const;
-  void require_equal_lengths(const Call& call) const;
   /// out = values, joined with every input but the `skipped` one.
   void join(const Call& call, const kernels::Tiling& tiling, kernels::Tile tile, const float* values, int skipped,
             float* out) const;

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <iterator>
 
+#include "nodes/kernels/vector/feature_axes.hpp"
+
 namespace sonoflow::nodes {
 namespace {
 
@@ -55,9 +57,30 @@ std::vector<int> find_axes(const Spec& spec, const char* key, const std::string&
   return positions;
 }
 
+int find_one_axis(const Spec& spec, const char* key, const std::string& name) {
+  const std::vector<int> positions = find_axes(spec, key, name);
+  if (positions.size() > 1)
+    fail(key, " takes one axis of ", spec, ", but names ", positions.size(), "; a reshape can join them");
+  return positions[0];
+}
+
 int open_axis(const Spec& spec) {
   const auto found = std::ranges::find(spec.axes, any_length, &Axis::size);
   return found == spec.axes.end() ? -1 : static_cast<int>(found - spec.axes.begin());
+}
+
+Index feature_count(const Spec& spec) {
+  if (spec.axes.empty() || kernels::is_sequence(spec.axes.back()))
+    fail("needs an input of [..., feature], but got ", spec, "; add a flatten");
+  return spec.count(spec.rank() - 1, spec.rank());
+}
+
+void list_frequencies(Axis& axis) {
+  if (axis.name != "frequency" || axis.step <= 0) return;
+  axis.centres.resize(axis.size);
+  for (Index bin = 0; bin < axis.size; ++bin) axis.centres[bin] = static_cast<double>(bin) * axis.step;
+  axis.step = 0;
+  axis.origin = 0;
 }
 
 std::string names_of(const Spec& spec) {
@@ -90,16 +113,16 @@ kernels::AxisSet shared_axes(const Spec& part, const Spec& whole) {
   return axes;
 }
 
-void require_same_axes(const char* action, const Spec& a, const Spec& b) {
-  if (message(a) == message(b)) return;
-  std::string cause = why_not_within(b, a);
-  if (cause.empty()) cause = why_not_within(a, b);
-  if (cause.empty()) cause = "they differ in an axis of size 1; remove it with a reduce, or rename it with a reshape";
-  fail("cannot ", action, " ", a, " and ", b, ": ", cause);
+std::string why_not_alike(const Spec& a, const Spec& b) {
+  if (message(a) == message(b)) return "";
+  if (std::string cause = why_not_within(b, a); !cause.empty()) return cause;
+  if (std::string cause = why_not_within(a, b); !cause.empty()) return cause;
+  return "they differ in an axis of size 1; remove it with a reduce, or rename it with a reshape";
 }
 
-void fail_on_lengths(Index one, Index other) {
-  fail("its inputs have ", one, " and ", other,
+void require_same_length(const Tensor& a, int axis_of_a, const Tensor& b, int axis_of_b) {
+  if (axis_of_a < 0 || axis_of_b < 0 || a.dim(axis_of_a) == b.dim(axis_of_b)) return;
+  fail("its inputs have ", a.dim(axis_of_a), " and ", b.dim(axis_of_b),
        " steps for this clip; give both branches the same windows and strides");
 }
 

@@ -14,8 +14,18 @@ std::vector<std::string> split_names(const std::string& text);
 /// and each is there and is listed once.
 std::vector<int> find_axes(const Spec& spec, const char* key, const std::string& names);
 
+/// Likewise, for a key that takes one name.
+int find_one_axis(const Spec& spec, const char* key, const std::string& name);
+
 /// The position of the axis of any length, or -1.
 int open_axis(const Spec& spec);
+
+/// The size of the last axis, for a node that has weights for each of its entries. It fails if that axis is time.
+Index feature_count(const Spec& spec);
+
+/// Gives the even bins of a spectrum their centres, and no step. Nodes take bins with a step for a whole spectrum, so
+/// this comes before any are dropped or joined. Other axes stay as they are.
+void list_frequencies(Axis& axis);
 
 /// As a key would list them.
 std::string names_of(const Spec& spec);
@@ -27,10 +37,10 @@ std::string why_not_within(const Spec& part, const Spec& whole);
 /// Which of `whole`'s axes a part that lies within it has.
 kernels::AxisSet shared_axes(const Spec& part, const Spec& whole);
 
-/// Fails with "cannot ACTION a and b", the cause and the remedy, unless both have the same axes.
-void require_same_axes(const char* action, const Spec& a, const Spec& b);
+/// Likewise, for two tensors that must have the same axes.
+std::string why_not_alike(const Spec& a, const Spec& b);
 
-/// For lengths that were not known in advance.
-[[noreturn]] void fail_on_lengths(Index one, Index other);
+/// Fails if two tensors differ along their axes of any length. A position of -1 stands for no such axis.
+void require_same_length(const Tensor& a, int axis_of_a, const Tensor& b, int axis_of_b);
 
 }  // namespace sonoflow::nodes

@@ -37,9 +37,7 @@ Axis pooled(const Axis& axis, const Windows& windows) {
 bool needs_turning(Extents extents) { return extents.inner == 1 && extents.outer > 1; }
 
 Scratch<> turned(Host host, const float* values, Index rows, Index columns) {
-  Scratch<> result = host.scratch(rows * columns);
-  kernels::transpose(values, {1, rows, columns}, result.get());
-  return result;
+  return kernels::transposed_copy(host, values, {1, rows, columns});
 }
 
 void pool_axis(Host host, const Windows& windows, const float* x, Extents extents, float* y) {
@@ -77,6 +75,7 @@ void Pool::prepare(Setup& setup) {
       open_stride_ = windows.stride;
       setup.set_local(axis.name, windows.stride, windows.before(), windows.after());
     }
+    list_frequencies(axis);
     axis = pooled(axis, windows);
     stages_.push_back({axes[i], windows});
   }

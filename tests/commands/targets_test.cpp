@@ -6,12 +6,10 @@
 #include <sonoflow/random.hpp>
 
 #include "engine/support/text.hpp"
-#include "tests/support/workspace.hpp"
+#include "tests/commands/tones.hpp"
 
 namespace sonoflow::testing {
 namespace {
-
-constexpr Index rate = 8000;
 
 const std::string features = R"([nodes]
 audio = { type = "read_audio", clip = 1 }
@@ -19,29 +17,6 @@ stft = { type = "stft", input = "audio", window = 0.04, hop = 0.02 }
 mel = { type = "filterbank", input = "stft", bands = 16 }
 decibels = { type = "decibels", input = "mel" }
 )";
-
-struct Tone {
-  double start, end, hertz, amplitude = 0.3;
-};
-
-/// Over faint noise.
-void write_tones(const std::string& path, double seconds, const std::vector<Tone>& tones) {
-  std::vector<float> samples(std::llround(seconds * rate));
-  Random(std::llround(1e6 * (tones[0].start + tones[0].amplitude))).fill(samples.data(), std::ssize(samples), 0.003);
-  for (const Tone& tone : tones) {
-    for (Index i = std::llround(tone.start * rate); i < std::llround(tone.end * rate); ++i)
-      samples[i] += float(tone.amplitude * std::sin(2 * std::numbers::pi * tone.hertz * double(i) / rate));
-  }
-  synthetic::write_audio(path, samples, rate, 1);
-}
-
-/// Without the header.
-std::vector<std::vector<std::string>> rows_of(const std::string& table) {
-  std::vector<std::vector<std::string>> rows;
-  for (const std::string& line : lines_of(table)) boost::split(rows.emplace_back(), line, boost::is_any_of(","));
-  rows.erase(rows.begin());
-  return rows;
-}
 
 TEST_CASE("a graph learns where in a clip an event lies, through a crop, mixup and a stride") {
   const Workspace space;
@@ -218,7 +193,7 @@ epochs = 60
 learning_rate = 0.05
 validation = 0.2
 )");
-  for (int i = 0; i < 10; ++i) space.write_scene(fmt::format("sounds/{}.wav", i), {rate, 1, 1 + 0.1 * i}, i % 5);
+  for (int i = 0; i < 10; ++i) space.write_scene(fmt::format("sounds/{}.wav", i), {8000, 1, 1 + 0.1 * i}, i % 5);
   space.write("sounds/notes.pdf", "%PDF");
   CHECK_CONTAINS(space.succeed("train autoencoder.toml sounds -o model").err, "10 files");
   const auto rebuilt = rows_of(space.succeed("run model sounds/0.wav").out);

@@ -36,6 +36,54 @@ Doubles cross_entropy(const Given& given) {
   return losses;
 }
 
+/// The same call, with its probabilities or presences as logits.
+Given as_logits(Given given, const std::vector<std::string>& quantities) {
+  for (std::size_t i = 0; i < quantities.size(); ++i) {
+    if (quantities[i] == "logit") continue;
+    for (double& p : given.inputs[i]) p = std::log(quantities[i] == "presence" ? p / (1 - p) : p);
+  }
+  return given;
+}
+
+Doubles binary_cross_entropy_of_presences(const Given& given) {
+  Doubles losses(given.clips);
+  for (std::size_t i = 0; i < given.x().size(); ++i) {
+    const std::size_t clip = i / (frames * case_classes);
+    const double p = given.x()[i], target = given.targets[clip * case_classes + i % case_classes];
+    losses[clip] -= (target * std::log(p) + (1 - target) * std::log(1 - p)) / frames;
+  }
+  return losses;
+}
+
+Doubles divergence_from_targets(const Given& given) {
+  Doubles losses = cross_entropy(given);
+  const std::size_t per_clip = given.targets.size() / given.clips;
+  for (std::size_t i = 0; i < given.targets.size(); ++i)
+    losses[i / per_clip] +=
+        given.targets[i] * std::log(given.targets[i]) * case_classes / static_cast<double>(per_clip);
+  return losses;
+}
+
+Case divergence(const std::string& settings, const char* student, const char* teacher, double temperature,
+                bool several) {
+  // With several labels, each class is a distribution over being present and absent.
+  const auto distributions = [=](const Doubles& logits) {
+    return by_rows(logits, several ? 1 : case_classes, [=](Doubles row) {
+      if (several) row.push_back(0);
+      for (double& each : row) each /= temperature;
+      return softmax(row);
+    });
+  };
+  return {"kl_divergence", settings, {scores(student), scores(teacher)}, "[]", [=](const Given& given) {
+            const Given logits = as_logits(given, {student, teacher});
+            const Doubles q = distributions(logits.inputs[0]), p = distributions(logits.inputs[1]);
+            Doubles losses(given.clips);
+            for (std::size_t i = 0; i < p.size(); ++i)
+              losses[i * given.clips / p.size()] += temperature * temperature * p[i] * std::log(p[i] / q[i]) / frames;
+            return losses;
+          }};
+}
+
 Doubles rescaled(const Given& given) {
   Doubles y = given.x();
   for (std::size_t i = 0; i < y.size(); ++i)
@@ -116,6 +164,18 @@ std::vector<Case> decision_cases() {
        [](const Given& given) { return logarithms(posteriors(given)); }},
       {"cross_entropy", "", {scores("logit")}, "[]", cross_entropy},
       {"cross_entropy", "target = 'frame'", {scores("logit")}, "[]", cross_entropy},
+      {"cross_entropy",
+       "",
+       {scores("probability")},
+       "[]",
+       [](const Given& given) { return cross_entropy(as_logits(given, {"probability"})); }},
+      {"binary_cross_entropy", "", {scores("presence")}, "[]", binary_cross_entropy_of_presences},
+      {"kl_divergence", "", {scores("logit")}, "[]", divergence_from_targets},
+      {"kl_divergence", "target = 'frame'", {scores("logit")}, "[]", divergence_from_targets},
+      divergence("temperature = 2", "logit", "probability", 2, false),
+      divergence("", "probability", "logit", 1, false),
+      divergence("temperature = 2", "logit", "presence", 2, true),
+      divergence("labels = 'several'", "logit", "logit", 1, true),
       {"rescale", "", {scores("logit")}, "[time 9, class 5]", rescaled},
       {"squared_error", "", {scores("number")}, "[]", squared_error},
       {"squared_error", "", {scores(""), scores("")}, "[]", squared_error},

@@ -188,17 +188,109 @@ std::vector<Case> gathering_cases() {
   return cases;
 }
 
+/// Of each row; the matrix is [inputs][outputs].
+Doubles linear(const Doubles& rows, const Doubles& matrix, const Doubles& bias) {
+  return by_rows(rows, std::ssize(matrix) / std::ssize(bias), [&](const Doubles& x) {
+    Doubles y = bias;
+    for (std::size_t i = 0; i < matrix.size(); ++i) y[i % bias.size()] += x[i / bias.size()] * matrix[i];
+    return y;
+  });
+}
+
 Case dense(const std::string& settings, const Spec& input, const Axis& units, const Formula& activation) {
   Spec output = input;
   output.axes.back() = units;
   return {"dense", message("units = ", units.size, ", ", settings), {input}, message(output), [=](const Given& given) {
-            return by_rows(given.x(), input.axes.back().size, [&](const Doubles& x) {
-              Doubles y = given.weights.size() > 1 ? given.weights[1] : Doubles(units.size);
-              for (std::size_t i = 0; i < given.weights[0].size(); ++i)
-                y[i % units.size] += x[i / units.size] * given.weights[0][i];
-              std::ranges::transform(y, y.begin(), activation);
-              return y;
-            });
+            Doubles y =
+                linear(given.x(), given.weights[0], given.weights.size() > 1 ? given.weights[1] : Doubles(units.size));
+            std::ranges::transform(y, y.begin(), activation);
+            return y;
+          }};
+}
+
+/// Each output is the input at the position that `source` makes of its own.
+Case moving(
+    const char* type, const std::string& settings, const Spec& input, const Spec& output,
+    const std::function<void(Position&)>& source = [](Position& /*at*/) {}) {
+  return by_position(type, settings, {input}, output, [=](const Given& given, Index clip, Position at) {
+    source(at);
+    return given.x()[offset_in(input, clip, at)];
+  });
+}
+
+std::vector<Case> axis_cases() {
+  const Axis segments{"segment", 2, 1}, six{"channel", 6};
+  const Spec maps{{steps, frequency, six}}, four_axes{{segments, steps, frequency, six}};
+  Case from_the_end = moving("slice", "start = -3", {{frequency, steps}}, {{frequency, {"time", 3}}},
+                             [](Position& at) { at["time"] += 6; });
+  from_the_end.needs_length = true;
+  return {
+      moving("transpose", "order = 'channel time frequency'", maps, {{six, steps, frequency}}),
+      moving("transpose", "order = 'frequency time channel'", maps, {{frequency, steps, six}}),
+      moving("transpose", "order = 'channel frequency time'", maps, {{six, frequency, steps}}),
+      moving("transpose", "order = 'time frequency channel'", maps, maps),
+      moving("transpose", "order = 'channel segment time frequency'", four_axes, {{six, segments, steps, frequency}}),
+      moving("transpose", "order = 'frequency segment channel time'", four_axes, {{frequency, segments, six, steps}}),
+      moving("slice", "start = 2, end = -1", maps, {{{"time", 6}, frequency, six}},
+             [](Position& at) { at["time"] += 2; }),
+      moving("slice", "end = 4", maps, {{{"time", 4}, frequency, six}}),
+      moving("slice", "over = 'frequency', start = 1, end = 3", maps, {{steps, {"frequency", 2}, six}},
+             [](Position& at) { at["frequency"] += 1; }),
+      from_the_end,
+      {"reshape", "from = 'channel', to = 'feature'", {maps}, "[time 9, frequency 5, feature 6]", pointwise(unchanged)},
+      {"reshape", "from = 'time frequency', to = 'time'", {maps}, "[time 45, channel 6]", pointwise(unchanged)},
+      {"reshape",
+       "from = 'frequency channel', to = 'head feature', sizes = 10",
+       {maps},
+       "[time 9, head 3, feature 10]",
+       pointwise(unchanged)},
+  };
+}
+
+Case softmax_over(const Axis& axis, bool log, const Spec& input) {
+  const std::string settings = message("over = '", axis.name, "', log = ", log ? "true" : "false");
+  return by_position("softmax", settings, {input}, input, [=](const Given& given, Index clip, Position at) {
+    const double own = given.x()[offset_in(input, clip, at)];
+    double sum = 0;
+    for (Index& i = at[axis.name] = 0; i < axis.size; ++i) sum += std::exp(given.x()[offset_in(input, clip, at)]);
+    return log ? own - std::log(sum) : std::exp(own) / sum;
+  });
+}
+
+Doubles layer_norm(const Given& given) {
+  return by_rows(given.x(), feature.size, [&](Doubles x) {
+    const double mean = statistic_of("mean", x), deviation = std::sqrt(statistic_of("variance", x) + 0.01);
+    for (std::size_t i = 0; i < x.size(); ++i)
+      x[i] = (x[i] - mean) / deviation * given.weights[0][i] + given.weights[1][i];
+    return x;
+  });
+}
+
+/// Of one sequence of [frames][width].
+Doubles attended(const Doubles& x, const std::vector<Doubles>& weights, Index width, Index heads) {
+  const Doubles queries = linear(x, weights[0], weights[1]);
+  const Doubles keys = linear(x, weights[2], Doubles(width));
+  const Doubles values = linear(x, weights[3], weights[4]);
+  const Index depth = width / heads, size = std::ssize(x);
+  Doubles mixed(size);
+  for (Index query = 0; query < size; query += depth) {
+    double sum = 0;
+    for (Index key = query % width; key < size; key += width) {
+      const double score = std::inner_product(&queries[query], &queries[query] + depth, &keys[key], 0.0);
+      const double weight = std::exp(score / std::sqrt(depth));
+      sum += weight;
+      for (Index i = 0; i < depth; ++i) mixed[query + i] += weight * values[key + i];
+    }
+    for (Index i = 0; i < depth; ++i) mixed[query + i] /= sum;
+  }
+  return linear(mixed, weights[5], weights[6]);
+}
+
+Case attention(const Spec& input, Index heads) {
+  const Index width = input.axes.back().size;
+  return {"attention", message("heads = ", heads), {input}, message(input), [=](const Given& given) {
+            return by_rows(given.x(), input.axis("time").size * width,
+                           [&](const Doubles& x) { return attended(x, given.weights, width, heads); });
           }};
 }
 
@@ -209,8 +301,13 @@ std::vector<Case> tensor_cases() {
     std::vector<Case> cases{
         dense("activation = 'sigmoid'", {{channel}}, {"channel", 150}, sigmoid),
         dense("activation = 'gelu', bias = false", {{steps, frequency}}, {"feature", 37}, gelu),
+        softmax_over(steps, false, {{steps, frequency}}),
+        softmax_over(frequency, true, {{steps, frequency, {"channel", 3}}}),
+        {"layer_norm", "epsilon = 0.01", {{{steps, feature}}}, "[time 9, feature 21]", layer_norm},
+        attention({{{"segment", 2, 1}, steps, {"feature", 6}}}, 3),
+        attention({{{"time", 259, 0.01}, {"channel", 2}}}, 1),  // in two blocks of queries
     };
-    for (const auto family : {arithmetic_cases, map_cases, gathering_cases})
+    for (const auto family : {arithmetic_cases, map_cases, gathering_cases, axis_cases})
       std::ranges::copy(family(), std::back_inserter(cases));
     return cases;
   }();

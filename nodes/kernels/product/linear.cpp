@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "nodes/kernels/product/few_rows.hpp"
 #include "nodes/kernels/product/matmul.hpp"
 #include "nodes/kernels/vector/pointwise.hpp"
 
@@ -24,6 +25,17 @@ Index piece_size(Index count, Index other_factor_size, Index usual) {
   if (other_factor_size <= floats_in_cache) return usual;
   const Index pairs = ceil_div(count, 2 * largest_piece);
   return ceil_div(count, 2 * pairs);
+}
+
+/// Whether our own loop beats oneDNN's, as measured on layers from 64 x 16 to 768 x 3072.
+bool has_few_rows(const Linear& layer, Index rows) {
+  constexpr Index most_rows = 64, most_weights = 65'536;
+  return layer.precision == Precision::f32 && rows <= most_rows && layer.inputs * layer.outputs <= most_weights;
+}
+
+void add_bias(const float* bias, Index rows, Index outputs, float* y) {
+  if (bias == nullptr) return;
+  for (Index row = 0; row < rows; ++row) add_scaled(bias, 1, y + row * outputs, outputs);
 }
 
 /// The pieces of all gradients go into one list, so that any thread can take any of them.
@@ -73,6 +85,10 @@ void plan_weight_gradient(Host host, const Linear& layer, Index rows, const Fact
 }  // namespace
 
 void Linear::forward(Host host, Index rows, const float* x, const float* weights, const float* bias, float* y) const {
+  if (has_few_rows(*this, rows)) {
+    multiply_few_rows({rows, outputs, inputs}, x, weights, y);
+    return add_bias(bias, rows, outputs, y);
+  }
   const Factor values(host, precision, x, rows * inputs);
   const Factor matrix(host, precision, weights, inputs * outputs);
   const FactorPart right{.factor = &matrix, .first = 0, .stride = outputs};
@@ -80,8 +96,7 @@ void Linear::forward(Host host, Index rows, const float* x, const float* weights
   host.parallel_pieces(rows, rows_per_piece, [&](Index first, Index count) {
     const FactorPart left{.factor = &values, .first = first * inputs, .stride = inputs};
     Matmul{count, outputs, inputs}.compute(host, left, right, Store::assign, y + first * outputs);
-    if (bias == nullptr) return;
-    for (Index row = first; row < first + count; ++row) add_scaled(bias, 1, y + row * outputs, outputs);
+    add_bias(bias, count, outputs, y + first * outputs);
   });
 }
 

@@ -46,7 +46,7 @@ void Reduction::gradient(Statistic statistic, float* results, const float* resul
     case Statistic::sum:
     case Statistic::mean:
       if (statistic == Statistic::mean) divide_by_count(factors);
-      return spread(Operation::second, values_.data, factors, out);
+      return spread(factors, out);
     case Statistic::variance:
     case Statistic::deviation:
     case Statistic::rms:
@@ -57,9 +57,9 @@ void Reduction::gradient(Statistic statistic, float* results, const float* resul
   }
 }
 
-void Reduction::spread(Operation operation, const float* values, float* results, float* out) const {
+void Reduction::spread(float* results, float* out) const {
   tiling_.for_each([&](Tile tile) {
-    combine(operation, tile, values + tile.first, tiling_.locate(tile, results, kept_), out + tile.first);
+    combine(Operation::second, tile, &values_[tile.first], tiling_.locate(tile, results, kept_), out + tile.first);
   });
 }
 

@@ -17,13 +17,13 @@ class Reduction {
   Index result_count() const { return result_count_; }
 
   void compute(Statistic statistic, float* results) const;
-  /// Values that tie for a maximum or minimum share its gradient. A deviation or rms of 0 has none.
+  /// Values that tie for a maximum or minimum share its gradient. A deviation or rms of 0 has none. A mean
+  /// or a sum needs no `results`.
   void gradient(Statistic statistic, float* results, const float* result_gradient, float* out) const;
 
-  /// out = values (operation) their result, for any tensor of the same shape.
-  void spread(Operation operation, const float* values, float* results, float* out) const;
-
  private:
+  /// Gives each position of `out` its entry of `results`.
+  void spread(float* results, float* out) const;
   void gather(Operation operation, float start, float* results) const;
   /// The sums of values (operation) their entry of `others`, or of the squares of those.
   void sum_combined(Operation operation, float* others, bool squared, float* sums) const;

@@ -29,6 +29,20 @@ HWY_FLATTEN void normalize_rows(const float* scores, Extents rows, bool log, flo
   }
 }
 
+HWY_FLATTEN void gradient_of_rows(const float* y, const float* slopes, Extents rows, bool log, float* out) {
+  for (Index row = 0; row < rows.outer; ++row, y += rows.size, slopes += rows.size, out += rows.size) {
+    Vector sum = zero();
+    for_each_vector(rows.size, [&](Index i, auto at) {
+      sum = hn::MulAdd(at.load(slopes + i), log ? splat(1) : at.load(y + i), sum);
+    });
+    sum = hn::SumOfLanes(floats, sum);
+    for_each_vector(rows.size, [&](Index i, auto at) {
+      const Vector slope = at.load(slopes + i), value = at.load(y + i);
+      at.store(log ? hn::NegMulAdd(power_of_e(value), sum, slope) : value * (slope - sum), out + i);
+    });
+  }
+}
+
 float binary_cross_entropy(const float* scores, const float* targets, Index count) {
   Vector sum = zero();
   for_each_vector(count, [&](Index i, auto at) {
@@ -51,6 +65,14 @@ void softmax(const float* scores, Extents rows, float* out) {
 
 void log_softmax(const float* scores, Extents rows, float* out) {
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(normalize_rows)(scores, rows, true, out);
+}
+
+void softmax_gradient(const float* probabilities, const float* output_gradient, Extents rows, float* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(gradient_of_rows)(probabilities, output_gradient, rows, false, out);
+}
+
+void log_softmax_gradient(const float* logs, const float* output_gradient, Extents rows, float* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(gradient_of_rows)(logs, output_gradient, rows, true, out);
 }
 
 float binary_cross_entropy(const float* scores, const float* targets, Index count) {

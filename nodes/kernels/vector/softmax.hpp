@@ -9,6 +9,10 @@ namespace sonoflow::kernels {
 void softmax(const float* scores, Extents rows, float* out);
 void log_softmax(const float* scores, Extents rows, float* out);
 
+/// Takes the gradient of a softmax's results back to its scores.
+void softmax_gradient(const float* probabilities, const float* output_gradient, Extents rows, float* out);
+void log_softmax_gradient(const float* logs, const float* output_gradient, Extents rows, float* out);
+
 /// The sum of the cross-entropies of sigmoid(score) and its target.
 float binary_cross_entropy(const float* scores, const float* targets, Index count);
 

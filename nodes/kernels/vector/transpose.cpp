@@ -1,5 +1,7 @@
 #include "nodes/kernels/vector/transpose.hpp"
 
+#include <array>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nodes/kernels/vector/transpose.cpp"
 #include <hwy/foreach_target.h>
@@ -49,6 +51,43 @@ namespace sonoflow::kernels {
 void transpose(const float* from, Extents extents, float* to) {
   for (Index at = 0; at < extents.total(); at += extents.size * extents.inner) {
     HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(transpose_matrix)(from + at, extents.size, extents.inner, to + at);
+  }
+}
+
+Scratch<> transposed_copy(Host host, const float* from, Extents extents) {
+  Scratch<> result = host.scratch(extents.total());
+  transpose(from, extents, result.get());
+  return result;
+}
+
+void reorder_axes(Host host, const Tensor& from, std::span<const int> order, float* to) {
+  // The result's last axes that are neighbours in the input too make up a row. A transposition brings the rows' values
+  // together, and then whole rows are moved.
+  int row_axes = 1;
+  while (row_axes < from.rank && order[from.rank - row_axes - 1] == order.back() - row_axes) ++row_axes;
+  const int first_row_axis = order.back() + 1 - row_axes;
+  const Extents extents = from.around(first_row_axis, first_row_axis + row_axes);
+  const std::span<const int> others = order.first(from.rank - row_axes);
+  if (extents.inner > 1 && std::ranges::is_sorted(others)) return transpose(from.data, extents, to);
+
+  const Scratch<> turned = extents.inner > 1 ? transposed_copy(host, from.data, extents) : host.scratch(0);
+  const float* rows = extents.inner > 1 ? turned.get() : from.data;
+  std::array<Index, SONO_MAX_AXES> steps{};  // in `rows`, along each of the input's other axes
+  Index step = extents.size;
+  for (int axis = from.rank - 1; axis >= 0; --axis) {
+    if (axis >= first_row_axis && axis <= order.back()) continue;
+    steps[axis] = step;
+    step *= from.dim(axis);
+  }
+  std::array<Index, SONO_MAX_AXES> position{};
+  for (Index row = 0; row < extents.outer * extents.inner; ++row) {
+    to = std::copy_n(rows, extents.size, to);
+    for (auto axis = others.rbegin(); axis != others.rend(); ++axis) {
+      rows += steps[*axis];
+      if (++position[*axis] < from.dim(*axis)) break;
+      rows -= steps[*axis] * position[*axis];
+      position[*axis] = 0;
+    }
   }
 }
 
