@@ -115,9 +115,15 @@ void Registry::load_library(const fs::path& path) {
     NodeType loaded{type, path, version};
     loaded.original = &type;
     loaded.finder = entry_points.find_extension;
-    const fs::path& owner = types_.try_emplace(type.name, loaded).first->second.library;
-    if (owner != path)
-      throw UsageError(fmt::format("two plugins have a node {}: {} and {}", type.name, owner.string(), path.string()));
+    NodeType& known = types_.try_emplace(type.name, loaded).first->second;
+    if (known.library == path) continue;
+    if (!known.is_bundled) {
+      throw UsageError(
+          fmt::format("two plugins have a node {}: {} and {}", type.name, known.library.string(), path.string()));
+    }
+    // A later sonoflow may bundle a node under any name, and that must not change what a user's graphs mean.
+    notify::note(fmt::format("the node {} of {} takes the place of the bundled one", type.name, path.string()));
+    known = loaded;
   }
 }
 

@@ -90,7 +90,7 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
   }
   const auto plugins = json::try_value_to<std::map<std::string, std::string>>(json::parse(metadata["plugins"], error));
   for (const auto& [type, plugin] : plugins ? *plugins : std::map<std::string, std::string>()) {
-    if (registry.find(type) == nullptr) {
+    if (const NodeType* found = registry.find(type); found == nullptr || found->is_bundled) {
       throw UsageError(fmt::format(
           "{} needs the node {} from the plugin {}; name its folder with --plugins or in SONOFLOW_PLUGIN_PATH", path,
           type, plugin));

@@ -63,11 +63,14 @@ TEST_CASE(
   Workspace space;
   synthetic::write_scenes(space / "data", 2, {8000, 1, 0.5}, 1);
   fs::copy_file(test_plugin("sdk_examples/pcen.so"), space / "pcen.so");
-  const std::string train = "train mel-dcnn data -o model --set fbank.type=pcen --set train.epochs=1";
+  const std::string train =
+      "train mel-dcnn data -o model --set fbank.type=pcen --set fbank.epsilon=1e-5 --set train.epochs=1";
   space.variables = "SONOFLOW_PLUGIN_PATH=::";
-  CHECK_CONTAINS(space.sonoflow(train).err, "no loaded plugin has the type \"pcen\"");
+  CHECK_CONTAINS(space.sonoflow(train).err, "has no key \"epsilon\"");  // the bundled pcen does not
   space.variables = "SONOFLOW_PLUGIN_PATH=gone:.";
-  CHECK_CONTAINS(space.succeed(train).err, "names gone, which does not exist");
+  const std::string notes = space.succeed(train).err;
+  CHECK_CONTAINS(notes, "names gone, which does not exist");
+  CHECK_CONTAINS(notes, "pcen.so takes the place of the bundled one");
   space.variables.clear();
   const Outcome outcome = space.sonoflow("run model data");
   CHECK(outcome.code == 2);

@@ -156,7 +156,10 @@ TEST_CASE("a library that is no usable plugin is refused with the cause") {
   CHECK_FAILS(loaded.load(test_plugin(WRONG_VERSION)), "was built for plugin interface 4");
   CHECK_FAILS(loaded.load(space.write("notes.so", "text")), "cannot load the plugin");
   fs::copy_file(loaded.find("stft")->library, space / "twin.so");
-  CHECK_FAILS(loaded.load(space / "twin.so"), "two plugins have a node biquad");
+  loaded.load(space / "twin.so");
+  CHECK(loaded.find("stft")->library.filename() == "twin.so");
+  fs::copy_file(space / "twin.so", space / "triplet.so");
+  CHECK_FAILS(loaded.load(space / "triplet.so"), "two plugins have a node biquad");
 }
 
 }  // namespace
