@@ -45,6 +45,7 @@ std::vector<Output> LoadedModel::outputs(const Files& files) {
   for_each_clip(files, "run", [&](const ClipResult& result) {
     const Recording& recording = *result.recording;
     for (const std::string& remark : result.remarks) notify::warn(recording.path + ": " + remark);
+    if (result.is_dropped) return;
     const Tensor values = result.value.all();
     Output output{.start = recording.seconds(result.first_sample),
                   .end = recording.seconds(result.end_sample),
@@ -60,20 +61,27 @@ void LoadedModel::classify(const Files& files, const std::function<void(const De
   if (!model_.is_trained()) throw UsageError("a graph has no labels until `sonoflow train` makes a model of it");
   Posterior posterior;
   Decision decision;
+  bool has_clips = false;  // that no gate dropped
   for_each_clip(files, "classifying", [&](const ClipResult& result) {
     require_answers(model_.graph, output_.node, *result.spec, std::ssize(model_.labels));
     for (const std::string& remark : result.remarks) {
       if (!contains(decision.warnings, remark)) decision.warnings.push_back(remark);
     }
     try {
-      posterior.add(*result.spec, result.value.all());
+      if (!result.is_dropped) posterior.add(*result.spec, result.value.all());
     } catch (const Error& error) {
       throw Error(fmt::format("{}: {}", result.recording->path, error.what()));
     }
+    has_clips = has_clips || !result.is_dropped;
     if (!result.ends_file) return;
-    decision.scores = std::exchange(posterior, {}).mean();
-    decision.label = model_.labels[best_label(decision.scores)];
-    decision.score = std::ranges::max(decision.scores);
+    if (std::exchange(has_clips, false)) {
+      decision.scores = std::exchange(posterior, {}).mean();
+      decision.label = model_.labels[best_label(decision.scores)];
+      decision.score = std::ranges::max(decision.scores);
+    } else {
+      decision.scores.resize(model_.labels.size());
+      decision.warnings.emplace_back("a gate dropped all of its clips, so it has no label");
+    }
     take(std::exchange(decision, {}));
   });
 }

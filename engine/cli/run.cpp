@@ -38,6 +38,7 @@ ExitCode report(const RunResult& summary, Observer& observer, const std::string&
     observer.note(fmt::format("the output also keeps an earlier run's results for {} file(s)", summary.carried));
   for (const std::string& list : summary.failure_lists) observer.note("failures and warnings are listed in " + list);
   if (summary.audio_hours > 0) observer.note("analysed in this run: " + amount(summary.audio_hours, "hours of audio"));
+  if (summary.dropped_clips > 0) observer.note(fmt::format("clips dropped by a gate: {}", summary.dropped_clips));
   if (!summary.clips_by_label.empty()) observer.note("clips by label: " + commonest_labels(summary.clips_by_label));
   return exit_code_of(summary);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/plugins/gate.hpp"
 #include "engine/plugins/setup_services.hpp"
 #include "engine/support/buffer.hpp"
 #include "engine/support/hash.hpp"
@@ -82,6 +83,7 @@ PreparedNode NodeInstance::prepare(const std::vector<Spec>& inputs, Index class_
   prepared.state_bytes = setup.state_bytes;
 
   if (prepared.outputs.empty()) throw Error("declares no output");
+  if (prepared.state_bytes > 0 && drops_clips(*type_)) throw Error("drops clips, so it cannot have a state");
   for (WeightInfo& weight : prepared.weights) weight.size = checked_size(weight.shape);
   for (const Spec& spec : prepared.outputs) {
     std::vector<Index> shape(spec.rank());

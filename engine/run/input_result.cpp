@@ -27,7 +27,8 @@ void InputResult::take(ClipResult result) {
 
   write(held);
   held.result.value = {};
-  const bool has_news = held.piece.error || !held.refusal.empty() || !held.result.remarks.empty();
+  const bool has_remarks = !held.result.remarks.empty() || !held.piece.remarks.empty();
+  const bool has_news = held.piece.error || !held.refusal.empty() || has_remarks;
   if (!holds_back() && !has_news && !held.result.ends_file) held_.pop_back();
 }
 
@@ -65,6 +66,7 @@ void InputResult::add_to_output(const Held& held) {
     refuse("gives other columns than earlier files gave; fix the reader's rate, channels and clip");
   }
   for (const std::string& remark : held.result.remarks) note_warning(*entry_, *reader_, remark);
+  for (const std::string& remark : held.piece.remarks) note_warning(*entry_, writer_->node().name, remark);
   if (held.piece.error) fail(*held.piece.error, &held.result);
   if (!held.refusal.empty()) refuse(held.refusal);
   if (held.result.ends_file) end_input(held.piece);

@@ -12,7 +12,7 @@ void InputTally::add(const ClipResult& result) {
   if (!result.value) return;
   seconds_ += result.recording->seconds(result.end_sample - std::max(result.first_sample, covered_until_));
   covered_until_ = result.end_sample;
-  if (!has_scores(*result.spec, *labels_)) return;
+  if (result.is_dropped || !has_scores(*result.spec, *labels_)) return;
 
   const bool takes_several = result.spec->quantity == presence;
   const double least_score = threshold_.value_or(takes_several ? present_from : -HUGE_VAL);
@@ -21,20 +21,24 @@ void InputTally::add(const ClipResult& result) {
     const std::span<const float> scores(&values[start], labels_->size());
     const Index best = std::ranges::max_element(scores) - scores.begin();
     for (Index label = 0; label < std::ssize(scores); ++label) {
-      if ((takes_several || label == best) && scores[label] >= least_score) count_label(label, result.clip);
+      if ((takes_several || label == best) && scores[label] >= least_score) counts_[label].add(result.clip);
     }
   }
 }
 
-void InputTally::count_label(Index label, Index clip) {
-  Count& count = counts_[label];
-  if (count.last_clip != clip) ++count.clips;
-  count.last_clip = clip;
+void InputTally::count_if_dropped(const ClipResult& result) {
+  if (result.is_dropped) dropped_.add(result.clip);
+}
+
+void InputTally::Count::add(Index clip) {
+  if (last_clip != clip) ++clips;
+  last_clip = clip;
 }
 
 void InputTally::add_to(RunResult& summary) const {
   constexpr double seconds_per_hour = 3600;
   summary.audio_hours += seconds_ / seconds_per_hour;
+  summary.dropped_clips += dropped_.clips;
   for (const auto& [label, count] : counts_) summary.clips_by_label[(*labels_)[label]] += count.clips;
 }
 

@@ -17,22 +17,25 @@ class InputTally {
   /// Takes the input's results in order. A clip counts for each label that it has in any of its rows: the best one or,
   /// after a sigmoid, all that are present.
   void add(const ClipResult& result);
+  /// Takes the results of all outputs, in the order of the clips. A clip that several of them lack counts once.
+  void count_if_dropped(const ClipResult& result);
   void add_to(RunResult& summary) const;
 
   /// Whether labels can be found in such results.
   static bool has_scores(const Spec& spec, const std::vector<std::string>& labels);
 
  private:
-  void count_label(Index label, Index clip);
-
   struct Count {
     Index clips = 0;
     Index last_clip = -1;
+
+    void add(Index clip);
   };
 
   const std::vector<std::string>* labels_;
   std::optional<double> threshold_;
   std::map<Index, Count> counts_;  // by label
+  Count dropped_;
   double seconds_ = 0;
   Index covered_until_ = 0;  // in samples, so that what clips share counts once
 };

@@ -125,6 +125,7 @@ class Run final : public CrashLog {
         tally_.add(result);
         is_uncounted_ = result.ends_file;
       }
+      tally_.count_if_dropped(result);
       results_[output]->take(std::move(result));
     }
 
@@ -228,6 +229,7 @@ class Run final : public CrashLog {
     RunResult summary = summarize_outputs(summaries);
     summary.audio_hours = analysed_.audio_hours;
     summary.clips_by_label = analysed_.clips_by_label;
+    summary.dropped_clips = analysed_.dropped_clips;
     return summary;
   }
 

@@ -1,11 +1,19 @@
 #include "engine/run/writer.hpp"
 
+#include "engine/plugins/gate.hpp"
+
 namespace sonoflow {
 namespace {
 
 std::shared_ptr<NodeInstance> make_instance(const GraphNode& node) {
   const ActivityScope creating(node.activity());
   return std::make_shared<NodeInstance>(*node.type, node.settings);
+}
+
+/// What takes the record of a dropped clip; null if the writer does not get it.
+decltype(sono_node_type::write) writer_of_dropped(const NodeType& type) {
+  if (const auto own = gate_functions_of(type).write_dropped) return own;
+  return type.has(SONO_FILE_PER_INPUT) ? type.write : nullptr;
 }
 
 std::string_view as_text(const void* bytes, std::size_t count) { return {static_cast<const char*>(bytes), count}; }
@@ -132,7 +140,9 @@ std::optional<NodeError> InputWriter::call(const ClipResult& result, sono_closin
 
   std::optional<NodeError> failure;
   try {
-    instance_->call(&sono_node_type::write, &record);
+    const FileRemarks collecting(recording.path, piece_.remarks);
+    const bool is_dropped = result.is_dropped && closing == SONO_NOT_CLOSING;
+    instance_->call(is_dropped ? writer_of_dropped(*node.type) : node.type->write, &record);
   } catch (const Error& error) {
     failure.emplace(node.name, error.what(), node.type->name);
   }

@@ -12,6 +12,7 @@ struct Piece {
   std::optional<std::string> header{};  // of the table
   std::string bytes{};                  // for the table
   std::optional<NodeError> error{};     // of this result, here or earlier in the graph
+  std::vector<std::string> remarks{};   // the writer's warnings about this input
 
   // With an input's last result, if none failed: its own file, which does not have its name yet.
   std::shared_ptr<OutputFile> file{};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/plugins/gate.hpp"
+
 namespace sonoflow {
 namespace {
 
@@ -46,6 +48,7 @@ Blocks::Blocks(const Network& network, const std::vector<Slot>& outputs) : netwo
 
 bool Blocks::find_reach(int node) {
   const NetworkNode& prepared = (*network_)[node];
+  if (drops_clips(prepared.instance->type())) return false;  // it judges the whole clip
   // A node's state stands for all the steps before.
   const Locality own = prepared.state_bytes > 0 ? Locality{.hop = 1} : prepared.locality;
   if (own.hop < 1 || std::min(own.before, own.after) < 0) return false;

@@ -15,6 +15,7 @@ struct ClipResult {
   bool starts_file = true, ends_file = false;
   const Spec* spec = nullptr;
   Batch value{};
+  bool is_dropped = false;             // by a gate; the value then holds NaN
   std::optional<NodeError> error{};    // then there is no value; a file that cannot be started gives one such result
   std::vector<std::string> remarks{};  // the reader's, on this file
 };

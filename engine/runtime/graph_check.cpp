@@ -1,6 +1,7 @@
 #include "engine/runtime/graph_check.hpp"
 
 #include "common/posterior.hpp"
+#include "engine/plugins/gate.hpp"
 #include "engine/support/notify.hpp"
 #include "engine/support/text.hpp"
 
@@ -134,6 +135,10 @@ void check_graph(const Network& network, Use use) {
   const Graph& graph = network.graph();
   check_graph(graph, use);
   check_decision(network, use);
+  for (const GraphNode& node : graph.nodes) {
+    if (use == Use::training && drops_clips(*node.type))
+      notify::warn(node.title() + " drops clips only in `run`; training and scoring take every labelled clip");
+  }
   if (use != Use::inference) return check_frozen(network);
   NodeSet acting(graph.size());
   for (int node = 0; node < graph.size(); ++node)

@@ -3,6 +3,7 @@
 #include <boost/container/small_vector.hpp>
 #include <sonoflow/random.hpp>
 
+#include "engine/plugins/gate.hpp"
 #include "engine/runtime/vector_math.hpp"
 
 namespace sonoflow {
@@ -132,6 +133,13 @@ void NodeCall::backward(const std::vector<Batch>& output_gradients, const std::v
 void NodeCall::observe(double* sums) {
   kept.assign(1, nullptr);
   instance->call(&sono_node_type::observe, Arguments(*this, 0).raw(), sums);
+}
+
+bool NodeCall::keeps_clip() {
+  kept.assign(1, nullptr);
+  std::int32_t keeps = 1;
+  instance->call(gate_functions_of(instance->type()).keeps_clip, Arguments(*this, 0).raw(), &keeps);
+  return keeps != 0;
 }
 
 }  // namespace sonoflow

@@ -35,6 +35,8 @@ struct NodeCall {
                 const std::vector<float*>& weight_gradients);
   /// For a batch of one clip.
   void observe(double* sums);
+  /// Asks a node that drops clips about a batch of one, before `forward`.
+  bool keeps_clip();
 };
 
 }  // namespace sonoflow

@@ -21,7 +21,11 @@ FilePart FilePart::of_block(std::shared_ptr<const Recording> recording, const Bl
 }
 
 PartPass::PartPass(const CompiledModel& compiled, const NodeSet& needed, FilePart part)
-    : compiled_(&compiled), needed_(&needed), part_(std::move(part)), pass_(compiled.execution, compiled.weights) {}
+    : compiled_(&compiled),
+      needed_(&needed),
+      part_(std::move(part)),
+      pass_(compiled.execution, compiled.weights),
+      dropped_(needed.size()) {}
 
 template <class Work>
 void PartPass::try_next_node(const Work& work) {
@@ -32,7 +36,9 @@ void PartPass::try_next_node(const Work& work) {
       errors_.emplace(node, failed->second);
       return;
     }
+    if (dropped_[input.node]) dropped_[node] = true;
   }
+  if (dropped_[node]) return;
   try {
     work(node);
   } catch (const std::exception& error) {
@@ -47,8 +53,12 @@ void PartPass::read(const std::function<Batch()>& read_samples) {
 
 void PartPass::run_stateless_nodes() {
   const Network& network = compiled_->network;
-  while (next_node_ < network.size() && network[next_node_].state_bytes == 0)
-    try_next_node([&](int node) { pass_.forward(node); });
+  while (next_node_ < network.size() && network[next_node_].state_bytes == 0) {
+    try_next_node([&](int node) {
+      dropped_[node] = !pass_.keeps_clip(node);
+      if (!dropped_[node]) pass_.forward(node);
+    });
+  }
 }
 
 void PartPass::run_stateful_node(std::size_t number, CarriedStates& states) {
@@ -93,6 +103,11 @@ ClipResult PartPass::result(std::size_t output) const {
     }
     if (const auto failed = errors_.find(slot.node); failed != errors_.end()) {
       result.error = failed->second;
+    } else if (dropped_[slot.node]) {
+      const Index length = compiled_->network.lengths(part_.recording->clip_length())[slot.node];
+      result.value = Batch(*result.spec, length, 1);
+      std::fill_n(result.value.all().data, result.value.size(), NAN);
+      result.is_dropped = true;
     } else if (part_.block) {
       result.value = compiled_->blocks.crop(*part_.block, slot, pass_.value(slot), result.step_count);
     } else {

@@ -22,6 +22,7 @@ struct FilePart {
 using CarriedStates = std::vector<Buffer>;
 
 /// A node's failure is kept and not thrown. It fails the outputs that depend on that node, and no others.
+/// In the same way, a gate drops the part from the outputs that depend on it.
 class PartPass {
  public:
   /// It runs only the `needed` nodes. Those and the model must outlast it.
@@ -32,7 +33,7 @@ class PartPass {
   /// Runs the nodes that have not run, up to the next one with state.
   void run_stateless_nodes();
   /// Runs the model's stateful node of this number, which must be next. A file's parts must call it in order, with the
-  /// same states. The node starts again from zeros after a gap, and after a part that failed in or before it.
+  /// same states. The node starts again from zeros after a gap, and after a part that did not get through it.
   void run_stateful_node(std::size_t number, CarriedStates& states);
   /// Both kinds, to the end.
   void run_all_nodes(CarriedStates& states);
@@ -41,7 +42,7 @@ class PartPass {
   ClipResult result(std::size_t output) const;
 
  private:
-  /// Runs `work` for the next node, unless that node is not needed or one of its inputs has failed.
+  /// Runs `work` for the next node, unless that node is not needed or one of its inputs has failed or was dropped.
   template <class Work>
   void try_next_node(const Work& work);
 
@@ -51,6 +52,7 @@ class PartPass {
   Pass pass_;
   int next_node_ = 0;
   std::map<int, NodeError> errors_;  // by node: its own, or that of its first input that failed
+  NodeSet dropped_;                  // the gates that dropped the part, and the nodes after them
   std::vector<std::string> remarks_;
 };
 

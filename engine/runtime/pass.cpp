@@ -2,6 +2,7 @@
 
 #include <sonoflow/random.hpp>
 
+#include "engine/plugins/gate.hpp"
 #include "engine/runtime/vector_math.hpp"
 #include "engine/support/hash.hpp"
 #include "engine/support/text.hpp"
@@ -141,6 +142,16 @@ void Pass::observe(int node, double* sums) {
     if (!targets_.empty()) give_targets(node);
     call.observe(sums);
   });
+}
+
+bool Pass::keeps_clip(int node) {
+  if (!execution_->runs[node] || !drops_clips(*execution_->network->graph().nodes[node].type)) return true;
+  bool keeps = true;
+  execution_->network->blame(node, [&] {
+    keeps = begin_call(node).keeps_clip();
+    calls_[node].inputs.clear();
+  });
+  return keeps;
 }
 
 /// Consumers' gradients are added in the order of the graph, whichever finished first.

@@ -52,6 +52,8 @@ class Pass {
   void calibrate(const NodeSet& chosen, int number);
   /// Adds a fitted node's inputs, which are the plan's outputs, to its sums.
   void observe(int node, double* sums);
+  /// For a pass of one clip, before the node's `forward`. False if the node is a gate that drops this clip.
+  bool keeps_clip(int node);
 
  private:
   NodeCall& begin_call(int node);

@@ -27,7 +27,7 @@ struct Output {
 
 /// For a whole recording, from its clips' mean log-posterior.
 struct Decision {
-  std::string label;
+  std::string label;  // empty if a gate dropped every clip
   float score = 0;
   std::vector<float> scores{};          // in the order of Pipeline::labels()
   std::vector<std::string> warnings{};  // such as that its file is cut off

@@ -36,6 +36,7 @@ struct RunResult {
   // Of what this call analysed itself.
   double audio_hours = 0;
   std::map<std::string, std::int64_t> clips_by_label{};  // in which that label was found
+  std::int64_t dropped_clips = 0;                        // by a gate, from any output
 };
 
 /// Does the inputs that the outputs lack, and puts the outputs in place. An input that fails is counted and listed;
