@@ -17,6 +17,7 @@ dependencies:
       - crowsetta
       - liac-arff
       - fcwt==0.1.18
+      - kaldi-native-fbank
       - onnx
       - onnxruntime==1.32.*
       - openvino==2026.5.*

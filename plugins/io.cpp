@@ -10,8 +10,9 @@
 #include "nodes/io/write_npy.hpp"
 #include "nodes/io/write_png.hpp"
 #include "nodes/io/write_raven.hpp"
+#include "nodes/io/write_wav.hpp"
 
 using namespace sonoflow::nodes;
 
 SONOFLOW_PLUGIN(ReadAudio, ReadNpy, WriteArff, WriteAudacity, WriteCsv, WriteDcase, WriteJsonl, WriteNpy, WritePng,
-                WriteRaven)
+                WriteRaven, WriteWav)

@@ -2,6 +2,7 @@
 
 #include <sonoflow/node.hpp>
 
+#include "nodes/kernels/vector/feature_names.hpp"
 #include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
@@ -32,6 +33,7 @@ struct Concat {
       joined.axes[position_].size += input.count(position_, position_ + 1);
       if (input.quantity != joined.quantity) joined.quantity.clear();
     }
+    if (axis == "feature" && joined.quantity.empty()) joined.quantity = kernels::joined_quantity(setup.inputs());
     if (axis == "time" || axis == "segment") {
       joined.axes[position_].step = setup.input().axis(axis).step;
       joined.axes[position_].origin = setup.input().axis(axis).origin;

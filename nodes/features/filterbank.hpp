@@ -22,7 +22,7 @@ struct Filterbank {
 
   void parameters(Parameters& p) {
     p.add("filters", filters,
-          "slaney: librosa's mel triangles. htk: triangles that are straight on HTK's mel scale. "
+          "slaney: librosa's mel triangles. htk: triangles that are straight on HTK's mel scale, as Kaldi's are. "
           "wavelet: Chen 2019's Gaussians; 92 of them at 44.1 kHz.")
         .words("slaney htk wavelet");
     p.add("bands", bands, "Mel: the number of filters.").range(1, 4096);

@@ -2,14 +2,42 @@
 
 #include <fmt/compile.h>
 
+#include <map>
+
 #include "nodes/io/samples.hpp"
 #include "nodes/kernels/vector/feature_axes.hpp"
+#include "nodes/kernels/vector/feature_names.hpp"
 
 namespace sonoflow::nodes {
 namespace {
 
 /// Tables give times to the microsecond.
 bool shows_as_earlier(double a, double b) { return std::llround(a * 1e6) < std::llround(b * 1e6); }
+
+/// The position of the axis whose steps become rows; the rank if a clip is one row.
+int row_axis_of(const Spec& spec) {
+  auto axis = std::ranges::find(spec.axes, any_length, &Axis::size);
+  if (axis == spec.axes.end()) axis = std::ranges::find_if(spec.axes, kernels::is_sequence);
+  return static_cast<int>(axis - spec.axes.begin());
+}
+
+/// Empty if the features have no names. A name that comes more than once, as for each channel, gets a number.
+kernels::Names column_names_of(const Spec& spec, Index columns) {
+  const kernels::Names features = kernels::feature_names(spec);
+  if (features.empty()) return {};
+  Index run = 1;  // neighbouring columns of one feature
+  for (int axis = spec.position("feature") + 1; axis < spec.rank(); ++axis) {
+    if (axis != row_axis_of(spec)) run *= spec.axes[axis].size;
+  }
+  kernels::Names names;
+  std::map<std::string, Index> uses;
+  for (Index column = 0; column < columns; ++column) {
+    const std::string& name = features[column / run % std::ssize(features)];
+    const bool is_unique = columns == std::ssize(features) && std::ranges::count(features, name) == 1;
+    names.push_back(is_unique ? name : message(name, '_', uses[name]++));
+  }
+  return names;
+}
 
 }  // namespace
 
@@ -27,7 +55,10 @@ void RowWriter::choice_parameters(Parameters& p) {
 
 void RowWriter::score_parameter(Parameters& p) { p.add("all_scores", all_scores, "Add every class's score."); }
 
-std::string RowWriter::value_name(Index column) const { return is_one_number ? "value" : message("value_", column); }
+std::string RowWriter::value_name(Index column) const {
+  if (!column_names_.empty()) return column_names_[column];
+  return is_one_number ? "value" : message("value_", column);
+}
 
 void RowWriter::append_values(Text& text, std::span<const float> values, std::string_view missing) {
   constexpr std::size_t longest = 24;
@@ -50,11 +81,12 @@ void RowWriter::write(const Record& record) {
   }
   const Spec spec = record.described();
   const Tensor values = record.values();
-  auto sequence = std::ranges::find(spec.axes, any_length, &Axis::size);
-  if (sequence == spec.axes.end()) sequence = std::ranges::find_if(spec.axes, kernels::is_sequence);
+  const int row_axis = row_axis_of(spec);
+  const auto sequence = spec.axes.begin() + row_axis;
   const bool stepped = sequence != spec.axes.end();
-  const Extents steps = stepped ? values.around(static_cast<int>(sequence - spec.axes.begin())) : values.around(0, 0);
-  if (record.opens_output != 0) begin_file(record, spec, steps.outer * steps.inner);
+  const Extents steps = values.around(row_axis);
+  if (record.opens_output != 0) begin_file(record, spec);
+  has_clips_ = true;
   if (posterior_) return posterior_->add(spec, values);
 
   const Index all_steps = record.step_count > 0 ? record.step_count : steps.size;
@@ -86,9 +118,19 @@ void RowWriter::write(const Record& record) {
   record.emit({text.data(), text.size()});
 }
 
-void RowWriter::begin_file(const Record& record, const Spec& spec, Index width) {
+void RowWriter::write_dropped(const Record& record) {
+  if (record.opens_output != 0) begin_file(record, record.described());
+  Text text;
+  if (!per_file) end_run(text);
+  record.emit({text.data(), text.size()});
+}
+
+void RowWriter::begin_file(const Record& record, const Spec& spec) {
+  const Extents steps = record.values().around(row_axis_of(spec));
   file = record.file;
-  columns = width;
+  columns = steps.outer * steps.inner;
+  column_names_ = column_names_of(spec, columns);
+  has_clips_ = false;
   sample_rate = spec.sample_rate;
   rows_written = 0;
   covered_until_ = 0;
@@ -168,6 +210,7 @@ void RowWriter::append_labels(Text& text, Row row, const std::vector<Index>& cho
 }
 
 void RowWriter::close_file(Text& text, const Record& record) {
+  if (!has_clips_) return;
   const bool complete = record.closes_file == SONO_CLOSES_COMPLETE;
   if (per_file && complete && (posterior_ || run_)) {
     const std::vector<float> values = posterior_ ? posterior_->mean() : run_.value_or(Run()).mean();

@@ -27,6 +27,8 @@ class RowWriter {
   virtual ~RowWriter() = default;
 
   void write(const Record& record);
+  /// A dropped clip has no row.
+  void write_dropped(const Record& record);
 
  protected:
   using Text = fmt::memory_buffer;
@@ -67,7 +69,7 @@ class RowWriter {
     std::vector<float> mean() const;
   };
 
-  void begin_file(const Record& record, const Spec& spec, Index width);
+  void begin_file(const Record& record, const Spec& spec);
   void check_threshold(const Spec& spec) const;
   void add_row(Text& text, double start, double end, std::span<const float> values);
   void end_run(Text& text);
@@ -75,6 +77,8 @@ class RowWriter {
   void close_file(Text& text, const Record& record);
   std::vector<Index> choose(std::span<const float> scores) const;
 
+  std::vector<std::string> column_names_;  // empty if the values have none
+  bool has_clips_ = false;                 // that no gate dropped
   Index most_labels_ = 1;
   double least_score_ = 0;
   double covered_until_ = 0;  // by the file's rows of frames or segments, in seconds

@@ -1,5 +1,8 @@
 #include "nodes/io/samples.hpp"
 
+#include <array>
+#include <cstring>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nodes/io/samples.cpp"
 #include <hwy/foreach_target.h>
@@ -65,6 +68,24 @@ float peak(const float* values, Index count) {
   return hwy::BitCastScalar<float>(hn::ReduceMax(integers, largest));
 }
 
+void encode_pcm(const float* values, Index count, int bytes_per_sample, char* bytes) {
+  static constexpr hn::RebindToSigned<Floats> whole_numbers;
+  const float full_scale = bytes_per_sample == 2 ? 0x1p15F : 0x1p23F;
+  for_each_vector(count, [=](Index first, auto at) {
+    const Vector scaled =
+        hn::Clamp(at.load(values + first) * splat(full_scale), splat(-full_scale), splat(full_scale - 1));
+    std::array<std::int32_t, lanes> rounded{};
+    hn::StoreU(hn::NearestInt(scaled), whole_numbers, rounded.data());
+    for (Index i = 0; i < std::min(lanes, count - first); ++i) {
+      if (bytes_per_sample == 2) {
+        std::memcpy(bytes + 2 * (first + i), &rounded[i], 2);
+      } else {
+        std::memcpy(bytes + 3 * (first + i), &rounded[i], 3);
+      }
+    }
+  });
+}
+
 }  // namespace
 }  // namespace sonoflow::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -83,6 +104,10 @@ void mix_channels(const float* interleaved, Index frames, Index channels, const 
 float peak(const float* values, Index count) {
   HWY_EXPORT(peak);
   return HWY_DYNAMIC_DISPATCH(peak)(values, count);
+}
+
+void encode_pcm(const float* values, Index count, int bytes_per_sample, char* bytes) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(encode_pcm)(values, count, bytes_per_sample, bytes);
 }
 
 }  // namespace sonoflow::kernels

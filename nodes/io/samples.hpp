@@ -8,6 +8,9 @@ namespace sonoflow::kernels {
 /// Signed little-endian integers of 2 or 3 bytes, to floats in [-1, 1). May read 64 bytes past the end.
 void decode_pcm(const std::uint8_t* bytes, int bytes_per_sample, Index count, float* out);
 
+/// The reverse, for finite values, which are rounded to the nearest integer that fits.
+void encode_pcm(const float* values, Index count, int bytes_per_sample, char* bytes);
+
 /// out[frame] = the sum over channels of gains[channel] * interleaved[frame][channel]
 void mix_channels(const float* interleaved, Index frames, Index channels, const float* gains, float* out);
 

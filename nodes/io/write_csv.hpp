@@ -25,7 +25,7 @@ struct WriteCsv final : RowWriter {
   void append_header(Text& text) const override {
     const auto out = fmt::appender(text);
     fmt::format_to(out, "file,start,end{}", labels.empty() ? "" : ",label,score");
-    for (Index i = 0; labels.empty() && i < columns; ++i) fmt::format_to(out, ",{}", value_name(i));
+    for (Index i = 0; labels.empty() && i < columns; ++i) fmt::format_to(out, ",{}", csv_text(value_name(i)));
     for (Index i = 0; all_scores && i < columns; ++i) fmt::format_to(out, ",{}", csv_text("score_" + labels[i]));
     text.push_back('\n');
   }

@@ -8,7 +8,8 @@ struct WriteNpy {
   static constexpr Info info{
       .name = "write_npy",
       .summary =
-          "Writes a float32 NumPy array for each input file, with a leading clip axis unless clips are whole files.",
+          "Writes a float32 NumPy array for each input file, with a leading clip axis unless clips are whole files. "
+          "A clip that a gate dropped holds NaN.",
       .role = SONO_WRITER,
       .traits = SONO_FILE_PER_INPUT | SONO_STREAMS,
       .extensions = "npy"};

@@ -19,7 +19,14 @@ struct WritePng {
       .traits = SONO_FILE_PER_INPUT | SONO_PARALLEL,
       .extensions = "png"};
 
-  void write(const Record& record) {
+  void write(const Record& record) { add_clip(record, true); }
+  /// A dropped clip stays black.
+  void write_dropped(const Record& record) { add_clip(record, false); }
+
+ private:
+  static constexpr Index max_side = 1'000'000, max_pixels = Index{1} << 28;
+
+  void add_clip(const Record& record, bool is_drawn) {
     const Spec spec = record.described();
     const Tensor values = record.values();
     const bool rgb = spec.quantity == "rgb" && spec.ends_with({"colour", "row", "column"});
@@ -37,7 +44,8 @@ struct WritePng {
 
     pixels_.resize(3 * width * height);
     std::vector<std::uint8_t> levels(area);
-    for (Index m = 0; m < maps; ++m) {
+    const Index drawn_maps = is_drawn ? maps : 0;
+    for (Index m = 0; m < drawn_maps; ++m) {
       if (!rgb) map(record.services(), &values[m * area], levels.data());
       for (Index row = 0; row < map.rows; ++row) {
         std::uint8_t* out = &pixels_[3 * ((record.clip * map.rows + row) * width + m * map.columns)];
@@ -51,9 +59,6 @@ struct WritePng {
     }
     if (record.clip + 1 == record.clip_count) record.emit(encode(width, height));
   }
-
- private:
-  static constexpr Index max_side = 1'000'000, max_pixels = Index{1} << 28;
 
   static std::uint8_t to_byte(float value) {
     return static_cast<std::uint8_t>(std::lrint(255 * std::clamp(value, 0.0F, 1.0F)));

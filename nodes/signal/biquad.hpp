@@ -2,7 +2,7 @@
 
 #include <sonoflow/node.hpp>
 
-#include "nodes/signal/sections.hpp"
+#include "nodes/signal/cascade.hpp"
 
 namespace sonoflow::nodes {
 
@@ -10,11 +10,13 @@ struct Biquad {
   static constexpr Info info{.name = "biquad",
                              .summary =
                                  "Filters along time with second-order sections in double precision, as SciPy's "
-                                 "sosfilt does. It runs on through a file's clips and blocks."};
+                                 "sosfilt does: Butterworth filters, A- and C-weighting, or your own. It runs on "
+                                 "through a file's clips and blocks."};
 
   NumberOr<double> highpass{"none"};
   NumberOr<double> lowpass{"none"};
   Index order = 2;
+  std::string weighting = "none";
   std::string sections;
 
   void parameters(Parameters& p) {
@@ -28,8 +30,10 @@ struct Biquad {
         .words("none");
     p.add("order", order, "Of the Butterworth filter, as in SciPy's butter: each slope is 6 dB an octave times this.")
         .range(1, 16);
+    p.add("weighting", weighting, "A frequency weighting of IEC 61672-1, which follows any Butterworth filter.")
+        .words("none A C");
     p.add("sections", sections,
-          "Sections of your own, which follow any Butterworth filter: six numbers b0 b1 b2 a0 a1 a2 for each, as "
+          "Sections of your own, which follow the other filters: six numbers b0 b1 b2 a0 a1 a2 for each, as "
           "in SciPy. They suit one sample rate, so set the reader's.");
   }
 
@@ -38,14 +42,16 @@ struct Biquad {
     time_ = spec.position("time");
     const double step = spec.axes[time_].step;
     if (step <= 0) fail("needs even steps in time, but got ", spec);
-    cascade_ = butterworth(step);
-    for (const kernels::Section& section : kernels::parse_sections(sections)) cascade_.push_back(section);
-    if (cascade_.empty()) fail("needs a highpass, a lowpass or sections");
+    kernels::Sections all = butterworth(step);
+    for (const kernels::Section& section : weighted(1 / step)) all.push_back(section);
+    for (const kernels::Section& section : kernels::parse_sections(sections)) all.push_back(section);
+    if (all.empty()) fail("needs a highpass, a lowpass, a weighting or sections");
+    cascade_ = kernels::Cascade(all);
 
     constexpr Index macs_per_section = 5;
     const Index rows = spec.count(0, time_) * spec.count(time_ + 1, spec.rank());
-    setup.set_state<kernels::SectionState>(rows * std::ssize(cascade_));
-    setup.set_macs(spec.size() * std::ssize(cascade_) * macs_per_section);
+    setup.set_state<double>(rows * cascade_.state_size());
+    setup.set_macs(spec.size() * std::ssize(all) * macs_per_section);
     setup.add_output(spec);
   }
 
@@ -54,10 +60,10 @@ struct Biquad {
     const Extents extents = in.around(time_);
     call.parallel_for(extents.outer * extents.inner, [&](Index row) {
       // Rows' states share cache lines, so each thread works on a copy.
-      kernels::SectionState* carried = call.state<kernels::SectionState>() + row * std::ssize(cascade_);
-      std::vector<kernels::SectionState> states(carried, carried + cascade_.size());
+      double* carried = call.state<double>() + row * cascade_.state_size();
+      std::vector<double> states(carried, carried + cascade_.state_size());
       const Index first = first_of(row, extents);
-      kernels::filter_by_sections(cascade_, states.data(), &in[first], &out[first], extents.size, extents.inner);
+      cascade_.filter(states.data(), &in[first], &out[first], extents.size, extents.inner);
       std::ranges::copy(states, carried);
     });
   }
@@ -67,9 +73,9 @@ struct Biquad {
     const Tensor in = call.input_gradient(), out = call.output_gradient();
     const Extents extents = in.around(time_);
     call.parallel_for(extents.outer * extents.inner, [&](Index row) {
-      std::vector<kernels::SectionState> states(cascade_.size());
+      std::vector<double> states(cascade_.state_size());
       const Index last = first_of(row, extents) + (extents.size - 1) * extents.inner;
-      kernels::filter_by_sections(cascade_, states.data(), &out[last], &in[last], extents.size, -extents.inner);
+      cascade_.filter(states.data(), &out[last], &in[last], extents.size, -extents.inner);
     });
   }
 
@@ -97,8 +103,17 @@ struct Biquad {
     return {};
   }
 
+  kernels::Sections weighted(double rate) const {
+    if (weighting == "none") return {};
+    if (std::round(rate) < kernels::least_weighting_rate) {
+      fail("a weighting needs audio at ", kernels::least_weighting_rate, " Hz or more, but got steps at ", rate,
+           " Hz; put it before any frames, or raise the reader's rate");
+    }
+    return kernels::weighting_filter(weighting == "A" ? kernels::Weighting::a : kernels::Weighting::c, rate);
+  }
+
   int time_ = 0;  // the axis
-  kernels::Sections cascade_;
+  kernels::Cascade cascade_;
 };
 
 }  // namespace sonoflow::nodes

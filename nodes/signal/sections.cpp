@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <complex>
+#include <functional>
 #include <numbers>
 #include <sstream>
 
@@ -44,6 +45,39 @@ std::vector<std::complex<double>> prototype_poles(Index order) {
   for (Index turn = 1 + order % 2; turn < order; turn += 2)
     poles.push_back(-std::polar(1.0, std::numbers::pi * static_cast<double>(turn) / static_cast<double>(2 * order)));
   return poles;
+}
+
+/// The squared magnitude of the response, at a frequency in cycles per step.
+double power_gain(const Sections& sections, double frequency) {
+  const std::complex<double> delay = std::polar(1.0, -2 * std::numbers::pi * frequency);
+  double gain = 1;
+  for (const Section& section : sections) {
+    gain *= std::norm(section.b0 + (section.b1 + section.b2 * delay) * delay);
+    gain /= std::norm(1.0 + (section.a1 + section.a2 * delay) * delay);
+  }
+  return gain;
+}
+
+/// Gives the last section, which has only poles, the zeros that leave a gain of 1 at 0 Hz, and give the whole cascade
+/// the `wanted` power gain at two other frequencies. With p = sin^2(pi f), the power gain of zeros is
+/// at_zero (1 - p) + at_nyquist p + 4 p (1 - p) bend, so that is a pair of linear equations.
+void fit_zeros(Sections& sections, const std::function<double(double)>& wanted) {
+  constexpr double lower = 0.17, upper = 0.36;  // cycles per step; they keep the error small up to 0.42
+  Section& last = sections.back();
+  const double root_at_zero = 1 + last.a1 + last.a2;
+  const auto share = [](double frequency) { return std::pow(std::sin(std::numbers::pi * frequency), 2); };
+  // at_nyquist + 4 (1 - p) bend
+  const auto rest = [&](double frequency) {
+    const double of_zeros = wanted(frequency) / power_gain(sections, frequency);
+    return (of_zeros - root_at_zero * root_at_zero * (1 - share(frequency))) / share(frequency);
+  };
+  const double bend = (rest(lower) - rest(upper)) / (4 * (share(upper) - share(lower)));
+  const double root_at_nyquist = std::sqrt(rest(upper) - 4 * (1 - share(upper)) * bend);
+
+  const double outer_sum = (root_at_zero + root_at_nyquist) / 2;
+  last.b0 = (outer_sum + std::sqrt(outer_sum * outer_sum + bend)) / 2;
+  last.b1 = (root_at_zero - root_at_nyquist) / 2;
+  last.b2 = outer_sum - last.b0;
 }
 
 std::vector<double> parse_coefficients(std::string text) {
@@ -98,6 +132,36 @@ Sections butterworth_bandpass(Index order, double low_edge, double high_edge) {
   return sections;
 }
 
+/// The high-pass poles go through the bilinear transform. That would bend the low-pass by 8 dB at 16 kHz and a rate
+/// of 44.1 kHz, so its poles are mapped by z = exp(s) instead, and its zeros are fitted to the standard's curve.
+Sections weighting_filter(Weighting weighting, double rate) {
+  // In hertz, from annex E of the standard.
+  constexpr double lowest_pole = 20.598997, second_pole = 107.65265, third_pole = 737.86223, highest_pole = 12194.217;
+  constexpr double reference = 1000;  // where the gain is 1
+  std::vector<std::pair<double, double>> highpass_poles{{lowest_pole, lowest_pole}};
+  if (weighting == Weighting::a) highpass_poles.emplace_back(second_pole, third_pole);
+
+  Sections sections;
+  const double per_hertz = std::numbers::pi / rate;
+  for (const auto& [first, second] : highpass_poles) {
+    const Quadratic poles{1, (first + second) * per_hertz, first * second * per_hertz * per_hertz};
+    sections.push_back(bilinear({.squared = 1}, poles));
+  }
+  const double pole = std::exp(-2 * highest_pole * per_hertz);
+  sections.push_back({.a1 = -2 * pole, .a2 = pole * pole});
+  fit_zeros(sections, [&](double frequency) {
+    const double hertz = frequency * rate;
+    const auto slope = [](double ratio) { return 1 / (1 + ratio * ratio); };
+    double gain = std::pow(slope(hertz / highest_pole), 2);
+    for (const auto& [first, second] : highpass_poles) gain *= slope(first / hertz) * slope(second / hertz);
+    return gain;
+  });
+
+  const double gain = std::sqrt(power_gain(sections, reference / rate));
+  for (double* coefficient : {&sections[0].b0, &sections[0].b1, &sections[0].b2}) *coefficient /= gain;
+  return sections;
+}
+
 Sections parse_sections(std::string text) {
   constexpr std::size_t row_size = 6, most_sections = 64;
   const std::vector<double> numbers = parse_coefficients(std::move(text));
@@ -117,22 +181,6 @@ Sections parse_sections(std::string text) {
     sections.push_back(section);
   }
   return sections;
-}
-
-void filter_by_sections(const Sections& sections, SectionState* states, const float* in, float* out, Index count,
-                        Index stride) {
-  for (Index step = 0; step < count; ++step) {
-    double value = in[step * stride];
-    for (std::size_t i = 0; i < sections.size(); ++i) {
-      const Section& section = sections[i];
-      SectionState& state = states[i];
-      const double filtered = section.b0 * value + state.first;
-      state.first = section.b1 * value + state.second - section.a1 * filtered;
-      state.second = section.b2 * value - section.a2 * filtered;
-      value = filtered;
-    }
-    out[step * stride] = static_cast<float>(value);
-  }
 }
 
 }  // namespace sonoflow::kernels

@@ -12,22 +12,19 @@ struct Section {
 
 using Sections = std::vector<Section>;
 
-/// What a section remembers of the steps before.
-struct SectionState {
-  double first = 0, second = 0;
-};
-
 // Butterworth filters, by the bilinear transform. An edge is where the gain is -3 dB, in cycles per step below 0.5.
 Sections butterworth_lowpass(Index order, double edge);
 Sections butterworth_highpass(Index order, double edge);
 /// Each slope has that order.
 Sections butterworth_bandpass(Index order, double low_edge, double high_edge);
 
+enum class Weighting : std::uint8_t { a, c };
+
+/// A frequency weighting of IEC 61672-1, for a rate of at least `least_weighting_rate` hertz.
+Sections weighting_filter(Weighting weighting, double rate);
+inline constexpr double least_weighting_rate = 4000;
+
 /// From rows of b0 b1 b2 a0 a1 a2. Throws if the text holds anything else, or a section that is not stable.
 Sections parse_sections(std::string text);
-
-/// Filters `count` values that lie `stride` apart, in transposed direct form II. `states` has one for each section.
-void filter_by_sections(const Sections& sections, SectionState* states, const float* in, float* out, Index count,
-                        Index stride);
 
 }  // namespace sonoflow::kernels

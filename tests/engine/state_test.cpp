@@ -95,7 +95,7 @@ TEST_CASE("live input carries state as a file does, also into a last clip that o
 TEST_CASE("biquad refuses what is no filter, and state is refused on segments") {
   const Workspace space;
   for (const auto& [settings, cause] : std::vector<std::pair<std::vector<std::string>, std::string>>{
-           {{"summed.sections=''"}, "needs a highpass, a lowpass or sections"},
+           {{"summed.sections=''"}, "needs a highpass, a lowpass, a weighting or sections"},
            {{"summed.sections=1 0 0 1 0"}, "holds 5 numbers"},
            {{"summed.sections=1 0 0 1 0 x"}, "\"x\", which is not a finite number"},
            {{"summed.sections=1 0 0 0 0 0"}, "an a0 of 0"},

@@ -27,6 +27,7 @@ struct Case {
 };
 
 std::vector<Case> signal_cases();
+std::vector<Case> measure_cases();
 std::vector<Case> feature_cases();
 std::vector<Case> neural_cases();
 std::vector<Case> decision_cases();

@@ -19,8 +19,10 @@ struct Frames {
   bool mirror = false;
   std::string scale = "power";
   double preemphasis = 0;
+  bool kaldi = false;  // Povey's window, no DC, and the scale of 16 bits
 
   double taper(Index i) const {
+    if (kaldi) return 32768 * std::pow(std::sin(turn / 2 * double(i) / double(window - 1)), 1.7);
     return hamming ? 0.54 - 0.46 * std::cos(turn * double(i) / double(window - 1))
                    : 0.5 - 0.5 * std::cos(turn * double(i) / double(window));
   }
@@ -33,9 +35,12 @@ struct Frames {
   double level(const Doubles& x, Index frame, Index bin) const {
     std::complex<double> sum;
     double energy = 0;
+    const Index start = first_start + frame * hop;
+    double mean = 0;
+    for (Index i = 0; kaldi && i < window; ++i) mean += sample(x, start + i) / double(window);
     for (Index i = 0; i < window; ++i) {
-      const Index start = first_start + frame * hop;
-      sum += taper(i) * (sample(x, start + i) - preemphasis * sample(x, start + std::max<Index>(i - 1, 0))) *
+      sum += taper(i) *
+             (sample(x, start + i) - mean - preemphasis * (sample(x, start + std::max<Index>(i - 1, 0)) - mean)) *
              std::polar(1.0, -turn * double(i * bin) / double(fft));
       energy += taper(i) * taper(i);
     }
@@ -122,6 +127,11 @@ std::vector<Case> signal_cases() {
        {audio(40)},
        "[time 40]",
        filtered(40, 1, butterworth(3, 100, 350))},
+      {"biquad",
+       "highpass = 100, lowpass = 350, order = 5",
+       {audio(70)},
+       "[time 70]",
+       filtered(70, 1, butterworth(5, 100, 350))},
       {"biquad", "highpass = 150, lowpass = 250", {audio(40)}, "[time 40]", filtered(40, 1, butterworth(2, 150, 250))},
       {"biquad",
        "sections = '[[1, 0.5, -0.25, 2, -1, 6e-1]; [1 -0.9 0 1 0.3 0]]'",
@@ -181,6 +191,11 @@ std::vector<Case> signal_cases() {
        {audio(100)},
        "[time 4, frequency 33]",
        Frames{100, 40, 20, 64, 4, 0, true, false, "power", 0.97}},
+      {"stft",
+       "framing = 'whole', preemphasis = 0.97, taper = 'povey', remove_dc = true, gain = 32768",
+       {audio(100)},
+       "[time 4, frequency 33]",
+       Frames{100, 40, 20, 64, 4, 0, false, false, "power", 0.97, true}},
       {"stft",
        "unit = 'samples', window = 2, hop = 1, framing = 'whole'",
        {audio(5)},

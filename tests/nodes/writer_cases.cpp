@@ -41,6 +41,7 @@ std::string decode_png(const std::string& bytes) {
 }  // namespace
 
 int check_writer(const NodeType& type) {
+  using namespace std::string_literals;
   const Spec map{{{"frequency", 2}, {"time", 2, 0.5}}}, classes{{{"class", 2}}, "probability", 8000};
   const std::string say = R"("'=say ""a, b""")", header = "file,start,end,label,score";
   const std::vector<WriterCase> cases{
@@ -94,6 +95,16 @@ int check_writer(const NodeType& type) {
       {"write_dcase", classes, false, "./-a.wav\t'=say \"a, b\"\n"},
       {"write_png", map, false, "2 x 4: 20908c 20908c 440154 fde724 c2df22 fde724 38578c 440154"},
       {"write_png", {{{"segment", 2}, {"colour", 3}, {"row", 1}, {"column", 1}}, "rgb"}, true, "2 x 1: 40bf80 800000"},
+      {"write_csv",
+       {{{"channel", 2}, {"feature", 2}}, "(rms, peak)"},
+       true,
+       "file,start,end,rms_0,peak_0,rms_1,peak_1\n./-a.wav,0.000000,1.000000,0.25,0.75,0.5,0.5\n"},
+      {"write_wav",
+       {{{"channel", 2}, {"time", 3, 0.125}}, "samples", 8},
+       true,
+       "RIFF\x30\0\0\0WAVEfmt \x10\0\0\0\1\0\2\0\x08\0\0\0\x20\0\0\0\4\0\x10\0"
+       "data\x0c\0\0\0\0\x20\0\x40\0\x60\0\0\0\x40\0\x80"s,
+       "encoding = 'pcm16'"},
       {"write_npy", map, false, npy("(2, 2, 2, )", 8)},
       {"write_npy", {{{"feature", 3}}}, true, npy("(3, )", 3)},
   };
