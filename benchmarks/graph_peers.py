@@ -22,6 +22,7 @@ import smile
 from dcnn_peer import System
 from gru_step import Classifier
 from nodes import image
+from recipe_networks import NETWORKS
 
 Peer = Callable[[Tensor], object]
 Maker = Callable[[int, int, Path], Peer]
@@ -73,6 +74,20 @@ def compact(runtime: str, rate: int, _length: int, scratch: Path) -> Peer:
         maps = (filters @ power(x.mean(1), window, rate // 50).mT).clamp_(min=1e-10).log10_()
         frames = body(maps[:, None]).mean(2)
         return head(frames.mean(2) + frames.amax(2)).argmax(1).tolist()
+
+    return label
+
+
+def recipe(name: str, runtime: str, rate: int, _length: int, scratch: Path) -> Peer:
+    scores = in_runtime(runtime, NETWORKS[name](5), scratch)
+    if name == "waveform-cnn":
+        return lambda x: scores(x.mean(1)[:, None, None]).argmax(1).tolist()
+    window_length, bands = (rate * 3 // 100, 40) if name == "keyword-spotter" else (rate // 25, 64)
+    window, filters = torch.hann_window(window_length), mel_filters(rate, bands)
+
+    def label(x: Tensor) -> object:
+        maps = (filters @ power(x.mean(1), window, rate // 50).mT).clamp_(min=1e-10).log10_()
+        return scores(maps[:, None]).argmax(1).tolist()
 
     return label
 
@@ -129,6 +144,10 @@ def transfer(runtime: str, rate: int, _length: int, scratch: Path) -> Peer:
 RUNTIMES = ("ONNX Runtime", "OpenVINO")
 PEERS: dict[str, dict[str, Maker]] = {
     "compact-cnn": {f"PyTorch and {runtime}": functools.partial(compact, runtime) for runtime in RUNTIMES},
+    **{
+        name: {f"PyTorch and {runtime}": functools.partial(recipe, name, runtime) for runtime in RUNTIMES}
+        for name in NETWORKS
+    },
     "mel-dcnn": {"PyTorch": functools.partial(chen, "mel-dcnn")},
     "wavelet-dcnn": {"PyTorch": functools.partial(chen, "wavelet-dcnn")},
     "dcase2017-baseline": {"PyTorch": baseline},

@@ -19,10 +19,15 @@ from harness import THREADS, is_chosen, program, race, report, seconds, sonoflow
 Shape = tuple[float, int, int]  # seconds, rate, channels
 LONG: Shape = (10, 44100, 2)
 BRIEF: Shape = (0.3, 8000, 1)
+WORD: Shape = (1, 16000, 1)
+SPEECH: Shape = (10, 16000, 1)
 
 # Files in each of five classes. The peers of the papers' classifiers take only the long ones.
 COUNTS = {
     "compact-cnn": {LONG: 80, BRIEF: 1000},
+    "residual-cnn": {LONG: 80, WORD: 600},
+    "keyword-spotter": {WORD: 600},
+    "waveform-cnn": {SPEECH: 160, WORD: 600},
     "mel-dcnn": {LONG: 80},
     "wavelet-dcnn": {LONG: 80},
     "dcase2017-baseline": {LONG: 80, BRIEF: 1000},
@@ -68,7 +73,7 @@ def compare(graph: str, shape: Shape, scratch: Path, pool: multiprocessing.pool.
         batches = [files[i : i + batch] for i in range(0, len(files), batch)]
         return seconds(lambda: pool.map(functools.partial(process, graph, who, out), batches))
 
-    trials = [(who, batch) for who in PEERS[graph] for batch in ((1, 5) if shape == LONG else (20,))]
+    trials = [(who, batch) for who in PEERS[graph] for batch in ((1, 5) if shape in (LONG, SPEECH) else (5, 20))]
     for who, batch in trials:  # warms both workers
         out.mkdir(exist_ok=True)
         pool.map(functools.partial(process, graph, who, out), [files[:batch]] * 4, 1)

@@ -12,7 +12,7 @@ from harness import pin_to_cores, sonoflow
 BENCHMARKS = [
     *("graphs", "log_mel", "deep_spectrum", "onnx_node", "formats"),
     *("nodes", "cwt", "cnn"),
-    *("dcnn_step", "gru_step", "dcnn_crossval", "compact_cnn", "joint_training"),
+    *("dcnn_step", "gru_step", "dcnn_crossval", "compact_cnn", "recipes", "joint_training"),
     *("commands", "overhead", "batch", "scaling", "many_cores"),
     *("avx2:nodes", "avx2:cnn", "avx2:dcnn_step"),
 ]

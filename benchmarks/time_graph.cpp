@@ -1,6 +1,6 @@
 // Times one part of a graph on random input, through the engine's own runtime, for a file of 10 s in stereo at
-// 44.1 kHz unless the reader's settings say otherwise. Prints the median seconds of a training step or of a node's
-// call, and for a node a line with the shape of each input.
+// 44.1 kHz unless the reader's settings say otherwise. Prints the median seconds of a training step, of a node's call,
+// or of all nodes from one on. For a node it adds a line with the shape of each input.
 
 #include <ranges>
 #include <sonoflow/random.hpp>
@@ -97,6 +97,22 @@ void time_node(const Network& whole, int node, const Batch& targets, int repeats
   }
 }
 
+/// A clip at a time, as in `run`.
+void time_from_node(const Network& network, int first, Index clips, int repeats) {
+  NodeSet chosen(network.size());
+  chosen[first] = true;
+  const ExecutionPlan execution(network, {{network.graph().find("decision", "NODE").node}},
+                                network.graph().downstream(chosen));
+  const BoundWeights weights = execution.bind(network.initial_weights(0));
+  const Batch input = random_batch(network.spec(execution.supplied.at(0)), 1);
+  const auto run_clip = [&](Index /*clip*/) {
+    Pass pass(execution, weights, {});
+    pass.supply(execution.supplied[0], input);
+    pass.forward();
+  };
+  fmt::print("{}\n", median_seconds(repeats, [&] { parallel_for(clips, run_clip); }));
+}
+
 void measure(const std::vector<std::string>& words) {
   const Registry registry;
   const Graph graph(load_document(words[0], {words.begin() + 6, words.end()}), registry);
@@ -105,8 +121,14 @@ void measure(const std::vector<std::string>& words) {
   const Network network(graph, file.sized_spec(), classes, NodeSet(graph.size(), true));
   const Batch targets = one_label_each(classes, std::stoi(words[2]));
   with_threads(std::stoi(words[5]), [&] {
-    words[1] == "train" ? time_step(network, targets, repeats)
-                        : time_node(network, graph.find(words[1], "NODE").node, targets, repeats);
+    const std::string& part = words[1];
+    if (part == "train") {
+      time_step(network, targets, repeats);
+    } else if (part.ends_with("..")) {
+      time_from_node(network, graph.find(part.substr(0, part.size() - 2), "NODE").node, targets.clips(), repeats);
+    } else {
+      time_node(network, graph.find(part, "NODE").node, targets, repeats);
+    }
   });
 }
 
@@ -114,7 +136,7 @@ void measure(const std::vector<std::string>& words) {
 }  // namespace sonoflow
 
 int main(int argc, char** argv) try {
-  if (argc < 7) sonoflow::fail("usage: time_graph GRAPH NODE|train CLIPS CLASSES REPEATS THREADS [NAME=VALUE]...");
+  if (argc < 7) sonoflow::fail("usage: time_graph GRAPH NODE|NODE..|train CLIPS CLASSES REPEATS THREADS [NAME=VALUE]...");
   sonoflow::limit_instruction_set();
   sonoflow::measure({argv + 1, argv + argc});
   return 0;
