@@ -112,24 +112,29 @@ class Images {
 
   void backward_with_norm() const {
     const Normalization norm = normalization(keep_for_norm());
-    const auto gradients = call_.scratch(count_ * shape_.output_size());  // of the convolution's output
-    const auto undo_pooling = [&](const Normalization::Part& image) {
+    const auto unpooled = call_.scratch(pools(*layer_) ? count_ * shape_.output_size() : 0);
+    const float* gradients =
+        pools(*layer_) ? unpooled.get() : call_.output_gradient().data;  // of the normalised values
+    const auto observe = [&](const Normalization::Part& image) {
       const auto spare = strip_scratch();
       for_each_strip(image.number, [&](const Strip& strip) {
-        float* gradient = &gradients[strip.rows.offset];
         if (pools(*layer_)) {
-          norm.apply(strip.rows, gradient);
-          strip.undo_pooling(gradient, call_.output_gradient().data, spare.get(), gradient);
-        } else {
-          std::copy_n(&call_.output_gradient()[strip.rows.offset], strip.size(), gradient);
+          float* values = &unpooled[strip.rows.offset];
+          norm.apply(strip.rows, values);
+          strip.undo_pooling(values, call_.output_gradient().data, spare.get(), values);
         }
-        norm.observe_gradient(strip.rows, gradient);
+        norm.observe_gradient(strip.rows, gradients + strip.rows.offset);
       });
     };
     const TaskSums kernel_sums(*this, kernel_weight(*layer_), shape_.weight_count());
     const Convolution convolution = for_backward();
-    norm.backward(gradients.get(), undo_pooling, [&](Index first, Index count) {
-      undo_convolution(convolution, first, count, &gradients[first * shape_.output_size()], kernel_sums);
+    norm.backward(observe, [&](Index first, Index count) {
+      const auto finished = call_.scratch(count * shape_.output_size());
+      for (Index i = 0; i < count; ++i) {
+        const Normalization::Part image = norm.part(first + i);
+        norm.finish_gradient(image, gradients + image.offset, &finished[i * shape_.output_size()]);
+      }
+      undo_convolution(convolution, first, count, finished.get(), kernel_sums);
     });
     kernel_sums.add_to_gradient();
   }

@@ -48,14 +48,22 @@ struct BatchNorm {
 
   void backward(const Call& call) const {
     const Normalization norm = normalization_of(call);
-    const Tensor wanted = call.input_gradient();
-    const auto undo_dropout = [&](const Normalization::Part& part) {
-      const auto spare = call.scratch(wanted ? 0 : part.extents.total());
-      float* gradient = wanted ? &wanted[part.offset] : spare.get();
-      drop(call, dropout, part.number, &call.output_gradient()[part.offset], part.extents.total(), gradient);
-      norm.observe_gradient(part, gradient);
+    const auto with_gradient = [&](const Normalization::Part& part, const auto& use) {
+      const float* gradient = &call.output_gradient()[part.offset];
+      if (!call.training() || dropout == 0) return use(gradient);
+      const auto before_dropout = call.scratch(part.extents.total());
+      drop(call, dropout, part.number, gradient, part.extents.total(), before_dropout.get());
+      use(before_dropout.get());
     };
-    norm.backward(wanted.data, undo_dropout, [](Index /*first*/, Index /*count*/) {});
+    const auto observe = [&](const Normalization::Part& part) {
+      with_gradient(part, [&](const float* gradient) { norm.observe_gradient(part, gradient); });
+    };
+    norm.backward(observe, [&](Index number, Index /*count*/) {
+      if (!call.input_gradient()) return;
+      const Normalization::Part part = norm.part(number);
+      float* out = &call.input_gradient()[part.offset];
+      with_gradient(part, [&](const float* gradient) { norm.finish_gradient(part, gradient, out); });
+    });
   }
 
  private:

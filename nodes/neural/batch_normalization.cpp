@@ -90,7 +90,7 @@ void BatchNormalization::apply(const Part& rows, float* out) const {
   apply_affine(affine(), layout_.values + rows.offset, rows.extents, out);
 }
 
-void BatchNormalization::observe_gradient(const Part& rows, float* gradient) const {
+void BatchNormalization::observe_gradient(const Part& rows, const float* gradient) const {
   add_gradient_sums(affine(), layout_.values + rows.offset, gradient, rows.extents, sums_of(rows));
 }
 
@@ -110,9 +110,9 @@ void BatchNormalization::settle_gradient() const {
   }
 }
 
-void BatchNormalization::finish_gradient(const Part& rows, float* gradient) const {
-  const Affine correction{.centre = mean_, .gain = correction_.get(), .shift = &correction_[features_]};
-  kernels::finish_gradient(gain_, correction, layout_.values + rows.offset, gradient + rows.offset, rows.extents);
+void BatchNormalization::finish_gradient(const Part& rows, const float* gradient, float* out) const {
+  kernels::finish_gradient(affine(), correction_.get(), &correction_[features_], layout_.values + rows.offset, gradient,
+                           rows.extents, out);
 }
 
 }  // namespace sonoflow::kernels

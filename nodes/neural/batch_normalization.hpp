@@ -62,25 +62,23 @@ class BatchNormalization {
   /// Normalises a part, or some of its rows, into `out`.
   void apply(const Part& rows, float* out) const;
 
-  /// `gradient` is laid out as the values are. produce(part) must put the gradient of the part's normalised values
-  /// there, and pass it to `observe_gradient`. use(first part, count) then finds the gradient of the values
-  /// themselves. If nothing needs that, `gradient` is null, and `produce` uses memory of its own.
-  template <class Produce, class Use>
-  void backward(float* gradient, const Produce& produce, const Use& use) const {
-    call_.parallel_for(parts_, [&](Index i) { produce(part(i)); });
+  /// observe(part) must pass the gradient of the part's normalised values to `observe_gradient`. Once it has done so
+  /// for all parts, use(first part, count) follows, and may call `finish_gradient`.
+  template <class Observe, class Use>
+  void backward(const Observe& observe, const Use& use) const {
+    call_.parallel_for(parts_, [&](Index i) { observe(part(i)); });
     settle_gradient();
-    if (gradient == nullptr) return;
-    call_.parallel_pieces(parts_, layout_.parts_per_task, [&](Index first, Index count) {
-      for (Index i = first; i < first + count; ++i) finish_gradient(part(i), gradient);
-      use(first, count);
-    });
+    call_.parallel_pieces(parts_, layout_.parts_per_task, use);
   }
 
-  /// Takes the gradient of a part, or of some of its rows, back through the ReLU in place, and adds it to the sums.
-  void observe_gradient(const Part& rows, float* gradient) const;
+  /// Adds the gradient of a part, or of some of its rows, to the sums.
+  void observe_gradient(const Part& rows, const float* gradient) const;
+  /// Turns the same gradient into that of the values themselves. `out` may be `gradient`.
+  void finish_gradient(const Part& rows, const float* gradient, float* out) const;
+
+  Part part(Index number) const;
 
  private:
-  Part part(Index number) const;
   double* sums_of(const Part& rows) const { return &sums_[rows.number * 2 * features_]; }
   const double* totals() const;
   Affine affine() const;
@@ -88,7 +86,6 @@ class BatchNormalization {
   void measure(const Part& rows) const;
   void settle(bool measured) const;
   void settle_gradient() const;
-  void finish_gradient(const Part& rows, float* gradient) const;
 
   Call call_;
   Layout layout_;

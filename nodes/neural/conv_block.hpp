@@ -105,7 +105,8 @@ struct ConvBlock {
     const kernels::BandConvolution adjoint =
         batch.convolution.adjoint(call.weight(kernel_weight), adjoint_weights.get());
     const auto undo_convolution = [&](Index tile, Index /*count*/) {
-      const float* gradient = &gradients[tile * tile_size];
+      float* gradient = &gradients[tile * tile_size];
+      batch.norm.finish_gradient(batch.norm.part(tile), gradient, gradient);
       if (kernel_gradient != nullptr) {
         batch.convolution.add_weight_gradient(batch.input(tile), gradient, &tile_sums[tile * weights]);
       }
@@ -116,7 +117,7 @@ struct ConvBlock {
       }
     };
 
-    batch.norm.backward(gradients.get(), undo_pooling, undo_convolution);
+    batch.norm.backward(undo_pooling, undo_convolution);
     if (kernel_gradient == nullptr) return;
     for (Index tile = 0; tile < tiles; ++tile)
       kernels::add_scaled(&tile_sums[tile * weights], 1, kernel_gradient, weights);

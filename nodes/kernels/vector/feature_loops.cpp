@@ -113,7 +113,8 @@ HWY_FLATTEN void apply_affine(Affine affine, const float* x, Extents extents, fl
   });
 }
 
-HWY_FLATTEN void add_gradient_sums(Affine affine, const float* x, float* gradient, Extents extents, double* sums) {
+HWY_FLATTEN void add_gradient_sums(Affine affine, const float* x, const float* gradient, Extents extents,
+                                   double* sums) {
   for_each_feature(extents, [=](const auto group) {
     const Vector centre = group.coefficient(affine.centre), gain = group.coefficient(affine.gain);
     const Vector shift = group.coefficient(affine.shift);
@@ -121,10 +122,9 @@ HWY_FLATTEN void add_gradient_sums(Affine affine, const float* x, float* gradien
     group.for_each([&](Index i, auto at) {
       const Vector centred = at.load(x + i) - centre;
       Vector slope = at.load(gradient + i);
-      if (affine.relu) {
-        slope = hn::IfThenZeroElse(hn::MulAdd(centred, gain, shift) <= zero(), slope);
-        at.store(slope, gradient + i);
-      }
+      __builtin_prefetch(x + i + extents.total());  // the values after these are usually next
+      __builtin_prefetch(gradient + i + extents.total());
+      if (affine.relu) slope = hn::IfThenZeroElse(hn::MulAdd(centred, gain, shift) <= zero(), slope);
       sum += slope;
       products = hn::MulAdd(slope, centred, products);
     });
@@ -135,11 +135,13 @@ HWY_FLATTEN void add_gradient_sums(Affine affine, const float* x, float* gradien
   });
 }
 
-HWY_FLATTEN void finish_gradient(const float* scales, Affine correction, const float* x, float* gradient,
-                                 Extents extents) {
+HWY_FLATTEN void finish_gradient(Affine affine, const float* slopes, const float* offsets, const float* x,
+                                 const float* gradient, Extents extents, float* out) {
   for_each_in_order(extents, [=](Index i, auto at, auto of) {
-    const Vector shift = hn::MulAdd(at.load(x + i) - of(correction.centre), of(correction.gain), of(correction.shift));
-    at.store(hn::MulAdd(at.load(gradient + i), of(scales), shift), gradient + i);
+    const Vector centred = at.load(x + i) - of(affine.centre), gain = of(affine.gain);
+    Vector slope = at.load(gradient + i);
+    if (affine.relu) slope = hn::IfThenZeroElse(hn::MulAdd(centred, gain, of(affine.shift)) <= zero(), slope);
+    at.store(hn::MulAdd(slope, gain, hn::MulAdd(centred, of(slopes), of(offsets))), out + i);
   });
 }
 
@@ -158,12 +160,13 @@ void apply_affine(const Affine& affine, const float* x, Extents extents, float* 
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(apply_affine)(affine, x, extents, y);
 }
 
-void add_gradient_sums(const Affine& affine, const float* x, float* gradient, Extents extents, double* sums) {
+void add_gradient_sums(const Affine& affine, const float* x, const float* gradient, Extents extents, double* sums) {
   HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(add_gradient_sums)(affine, x, gradient, extents, sums);
 }
 
-void finish_gradient(const float* scale, const Affine& correction, const float* x, float* gradient, Extents extents) {
-  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(finish_gradient)(scale, correction, x, gradient, extents);
+void finish_gradient(const Affine& affine, const float* slopes, const float* offsets, const float* x,
+                     const float* gradient, Extents extents, float* out) {
+  HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(finish_gradient)(affine, slopes, offsets, x, gradient, extents, out);
 }
 
 }  // namespace sonoflow::kernels

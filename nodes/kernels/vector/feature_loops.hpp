@@ -19,11 +19,13 @@ void add_moments(const float* x, Extents extents, double* sums);
 
 void apply_affine(const Affine& affine, const float* x, Extents extents, float* y);
 
-/// Takes `gradient` back through the ReLU, in place. Then adds its sums to `sums`, and those of
-/// gradient * (x - centre) to `sums + features`.
-void add_gradient_sums(const Affine& affine, const float* x, float* gradient, Extents extents, double* sums);
+// These two take the gradient of the affine's result, and count it as 0 where the ReLU gave 0.
 
-/// gradient = gradient * scale + (x - correction.centre) * correction.gain + correction.shift
-void finish_gradient(const float* scale, const Affine& correction, const float* x, float* gradient, Extents extents);
+/// Adds the gradient's sums to `sums`, and those of gradient * (x - centre) to `sums + features`.
+void add_gradient_sums(const Affine& affine, const float* x, const float* gradient, Extents extents, double* sums);
+
+/// out = gradient * gain + (x - centre) * slopes + offsets, where `out` may be `gradient`.
+void finish_gradient(const Affine& affine, const float* slopes, const float* offsets, const float* x,
+                     const float* gradient, Extents extents, float* out);
 
 }  // namespace sonoflow::kernels
