@@ -48,8 +48,8 @@ class Heads {
         width_(call.input().dim(-1)),
         depth_(width_ / heads),
         count_(call.input().around(-2).outer * heads) {
-    constexpr Index scores_in_cache = 65'536, least_queries = 64;
-    const Index blocks = ceil_div(frames_, std::max(scores_in_cache / frames_, least_queries));
+    constexpr Index most_queries = 256;  // each block's products copy all keys and values; measured on 1,500 frames
+    const Index blocks = ceil_div(frames_, most_queries);
     queries_per_block_ = ceil_div(frames_, blocks);
   }
 

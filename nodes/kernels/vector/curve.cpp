@@ -28,12 +28,10 @@ struct Normal {
 /// By formula 7.1.26 of Abramowitz and Stegun.
 HWY_INLINE Normal normal_at(Vector x) {
   constexpr float root_of_half = std::numbers::sqrt2_v<float> / 2;
-  const Vector distance = hn::Min(hn::Abs(x), splat(20));  // further out, the density is 0 in a float
-  const Vector bell = hn::Exp(floats, distance * distance * splat(-0.5F));
-  const Vector t = splat(1) / hn::MulAdd(distance, splat(0.3275911F * root_of_half), splat(1));
-  Vector series = splat(1.061405429F / 2);
-  for (const float term : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F})
-    series = hn::MulAdd(series, t, splat(term / 2));
+  const Vector bell = decay(x * x * splat(-0.5F));
+  const Vector t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F * root_of_half), splat(1));
+  const Vector series =
+      polynomial(t, 0.254829592F / 2, -0.284496736F / 2, 1.421413741F / 2, -1.453152027F / 2, 1.061405429F / 2);
   const Vector tail = series * t * bell;
   return {hn::IfThenElse(x < zero(), tail, splat(1) - tail),
           bell * splat(std::numbers::inv_sqrtpi_v<float> * root_of_half)};

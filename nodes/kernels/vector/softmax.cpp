@@ -12,15 +12,24 @@ HWY_BEFORE_NAMESPACE();
 namespace sonoflow::kernels::HWY_NAMESPACE {
 namespace {
 
+/// In every lane. NaN may be passed over.
+HWY_INLINE Vector largest_of(const float* scores, Index count) {
+  Vector even = splat(scores[0]), odd = even;  // two chains hide the latency of one
+  Index i = 0;
+  for (; i + 2 * lanes <= count; i += 2 * lanes) {
+    even = hn::Max(even, AllLanes::load(scores + i));
+    odd = hn::Max(odd, AllLanes::load(scores + i + lanes));
+  }
+  for (; i < count; i += lanes) even = hn::Max(even, hn::LoadNOr(even, floats, scores + i, count - i));
+  return hn::MaxOfLanes(floats, hn::Max(even, odd));
+}
+
 HWY_FLATTEN void normalize_rows(const float* scores, Extents rows, bool log, float* out) {
   for (Index row = 0; row < rows.outer; ++row, scores += rows.size, out += rows.size) {
-    Vector largest = splat(scores[0]), sum = zero();
+    const Vector largest = largest_of(scores, rows.size);
+    Vector sum = zero();
     for_each_vector(rows.size, [&](Index i, auto at) {
-      largest = hn::IfThenElse(at.used(splat(1)) > zero(), hn::Max(largest, at.load(scores + i)), largest);
-    });
-    largest = hn::MaxOfLanes(floats, largest);
-    for_each_vector(rows.size, [&](Index i, auto at) {
-      const Vector below = at.load(scores + i) - largest, power = at.used(power_of_e(below));
+      const Vector below = at.load(scores + i) - largest, power = at.used(decay(below));
       sum += power;
       at.store(log ? below : power, out + i);
     });
@@ -38,7 +47,7 @@ HWY_FLATTEN void gradient_of_rows(const float* y, const float* slopes, Extents r
     sum = hn::SumOfLanes(floats, sum);
     for_each_vector(rows.size, [&](Index i, auto at) {
       const Vector slope = at.load(slopes + i), value = at.load(y + i);
-      at.store(log ? hn::NegMulAdd(power_of_e(value), sum, slope) : value * (slope - sum), out + i);
+      at.store(log ? hn::NegMulAdd(decay(value), sum, slope) : value * (slope - sum), out + i);
     });
   }
 }
