@@ -18,6 +18,12 @@ void check_options(const CrossvalOptions& options) {
     throw UsageError(fmt::format("there must be two or more folds, not {}", options.folds));
 }
 
+constexpr const char* unknown_training =
+    "the graph holds a trained model, and sonoflow cannot know its recordings; if it saw the test files, the scores "
+    "are too high";
+
+bool holds_models(const Graph& graph) { return std::ranges::any_of(graph.nodes, &GraphNode::is_of_model); }
+
 class Crossval {
  public:
   Crossval(const CrossvalOptions& options, CallContext& context)
@@ -30,6 +36,7 @@ class Crossval {
         graphs_(load_graphs()),
         comparison_(sweep_.names),
         results_(OwnFiles::in(training_.output, "crossval", context.guard)) {
+    if (std::ranges::any_of(graphs_, holds_models)) notify::warn(unknown_training);
     load_data();
     results_.reserve(output_paths());
     for (std::size_t i = 0; i < graphs_.size() && graphs_.size() > 1; ++i)
@@ -138,6 +145,7 @@ class Crossval {
       report.title = title(point.graph, data) + (sweep_.is_single() ? "" : ": " + point.folder);
       report.split = description;
       report.audit = audit;
+      if (holds_models(experiment.clip_set().graph)) report.audit.remarks.emplace_back(unknown_training);
       report.command = command_text(options_of(point), call_);
       write_files(report_files(report), folder);
       return report;

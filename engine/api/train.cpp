@@ -39,11 +39,10 @@ TrainResult train_model(const TrainOptions& options, CallContext& context) {
 
   require_output();  // something may have been saved there meanwhile; the checkpoints then keep the work
   OutputFile file(options.output);
-  save_model(make_model(clip_set.network, result.weights, clip_set.dataset.labels), file, options.output);
+  save_model(make_lean_model(clip_set.network, result.weights, clip_set.labels()), file, options.output);
   trainer.remove_checkpoints(split);
-  return {.labels = clip_set.dataset.labels,
-          .first_loss = result.history.front().loss,
-          .last_loss = result.history.back().loss};
+  return {
+      .labels = clip_set.labels(), .first_loss = result.history.front().loss, .last_loss = result.history.back().loss};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "engine/api/training_inputs.hpp"
 
 #include "engine/runtime/graph_check.hpp"
+#include "engine/runtime/model_nodes.hpp"
 #include "engine/support/memory_limit.hpp"
 #include "engine/training/fine_tuning.hpp"
 
@@ -25,6 +26,18 @@ CacheOptions fitted_to_job(CacheOptions cache) {
   return cache;
 }
 
+/// Frozen nodes could never learn their weights again, so they keep them.
+void prepare_retraining(Model& model, const std::string& name) {
+  Graph& graph = model.graph;
+  if (!graph.omitted_losses.empty()) {
+    notify::warn(
+        fmt::format("{0} was also trained with {1}, which it does not hold; to go on with that, train its "
+                    "graph file with --init {0}",
+                    name, fmt::join(graph.omitted_losses, ", ")));
+  }
+  give_own_weights(model, graph.frozen({}));
+}
+
 }  // namespace
 
 TrainingInputs::TrainingInputs(const TrainOptions& options, CallContext& context, int folds, const std::string& test)
@@ -37,20 +50,21 @@ TrainingInputs::TrainingInputs(const TrainOptions& options, CallContext& context
       cache_(fitted_to_job(options.cache)) {
   if (options.init.empty()) return;
   start_ = load_model(options.init, {}, context.registry);
-  if (!start_->is_trained()) throw UsageError(fmt::format("--init: {} is a graph, not a model", options.init));
+  if (!start_->graph.is_stored) throw UsageError(fmt::format("--init: {} is a graph, not a model", options.init));
   context.guard.protect_paths(start_->files_read());
 }
 
 Graph TrainingInputs::graph(const std::string& name, const std::vector<std::string>& assignments) {
   Model model = load_model(name, assignments, context_->registry);
   context_->guard.protect_paths(model.files_read());
-  if (model.is_trained() && !start_)
+  if (model.graph.is_stored && !start_)
     notify::note(fmt::format("training the graph of {} afresh; --init would start from its weights", name));
+  if (model.graph.is_stored) prepare_retraining(model, name);
   check_graph(model.graph, Use::training);
   if (!label_choice_)
     label_choice_.emplace(split_.data, split_.training_data(), start_ ? &*start_ : nullptr, context_->registry);
   Graph graph = label_choice_->settled(std::move(model.graph), name, assignments);
-  for (GraphNode& node : graph.nodes) node.files.is_pinned = false;
+  for (GraphNode& node : graph.nodes) node.files.is_pinned = node.is_of_model;
   if (start_) adopt_front(graph, *start_);
   return graph;
 }

@@ -42,9 +42,10 @@ ExitCode check(const Options& options, CallContext& context) {
   const Network network = assumed_network(model);
   check_graph(network, Use::either);
   const bool trains = !graph.losses().empty();
-  if (model.is_trained()) model.weights_for(network);
+  if (graph.is_stored) model.weights_for(network);
+  network.given_weights(false);
   if (model.as_trained) warn_of_other_features(graph, model);
-  if (trains) const TrainingPlan plan(network);
+  if (trains && graph.omitted_losses.empty()) const TrainingPlan plan(network);
 
   if (options.dot) {
     fmt::print("{}", graph.to_dot());
@@ -56,9 +57,10 @@ ExitCode check(const Options& options, CallContext& context) {
     fmt::print("For one clip {}. Labels: {}\n\n", kind,
                model.labels.empty() ? "none" : fmt::to_string(fmt::join(model.labels, ", ")));
   } else {
+    const Index classes = graph.labels.empty() ? assumed_classes : std::ssize(graph.labels);
     fmt::print("For one clip, assuming a file of {}{}{}.\n\n",
                is_from_audio(input) ? "10 s in stereo at 44.1 kHz" : message(input),
-               trains && has_classes(graph.target_kind()) ? fmt::format(", and {} classes", assumed_classes) : "",
+               trains && has_classes(graph.target_kind()) ? fmt::format(", and {} classes", classes) : "",
                graph.has_auto_labels ? ", with one label for each clip" : "");
   }
   print_table(node_table(network), first_count_column);

@@ -167,7 +167,7 @@ class Loader {
     for (const Value& entry : node.items) {
       const auto is_copy = [&](std::size_t number) { return entry.key == std::to_string(number); };
       if (names_copy(entry) && std::ranges::none_of(std::views::iota(std::size_t{0}, count), is_copy))
-        entry.reject("{} has no copy {}; its {} are numbered from 0", node.key, entry.key, count);
+        entry.reject("{} has no copy {}; it has {}, numbered from 0", node.key, entry.key, count);
     }
     for (std::size_t number = 0; number < count; ++number) {
       const Value keys = keys_of_copy(node, number);

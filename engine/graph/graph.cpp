@@ -28,9 +28,30 @@ Link find_link(const std::map<std::string, int>& positions, const std::map<std::
 /// The key that the engine reads on every loss, unless the loss has a parameter of that name itself.
 constexpr const char* weight_key = "weight";
 
-bool takes_loss_weight(const NodeType& type) {
-  const auto is_own = [](const sono_parameter& parameter) { return parameter.name == std::string_view(weight_key); };
-  return type.role == SONO_LOSS && std::ranges::none_of(type.declared(), is_own);
+bool takes_loss_weight(const GraphNode& node) { return node.type->role == SONO_LOSS && !node.declares(weight_key); }
+
+bool may_have_weights(const NodeType& type) { return type.initialize != nullptr || type.fit != nullptr; }
+
+/// Reads the keys of `WeightKeys`, and adds those that the node accepts to `engine_keys`.
+void check_weight_keys(const Value& table, const WeightKeys& around, GraphNode& node,
+                       std::vector<std::string>& engine_keys) {
+  if (!may_have_weights(*node.type) && !node.type->has(SONO_RANDOM)) return;
+  Value own{.origin = table.origin};
+  for (const char* key : WeightKeys::names) {
+    if (node.declares(key)) continue;
+    engine_keys.emplace_back(key);
+    if (const Value* entry = table.find(key)) own.items.push_back(*entry);
+  }
+  const WeightKeys keys = around.with(own);
+  node.is_frozen = keys.frozen.value_or(false);
+  node.learning_rate_scale = keys.learning_rate_scale;
+  if (!keys.pretrained.empty() && node.type->role != SONO_LOSS) {
+    const std::string own_name = node.name.substr(node.name.rfind('.') + 1);  // npos + 1 is 0
+    node.given = std::make_shared<GivenWeights>(NamedTensors(own, own_name, keys));
+  } else if (const Value* tensors = own.find("tensors")) {
+    tensors->reject("{} names tensors, but neither it nor a subgraph around it names a file with `pretrained`",
+                    node.title());
+  }
 }
 
 double check_loss_weight(const Value& weight, const GraphNode& node) {
@@ -40,7 +61,7 @@ double check_loss_weight(const Value& weight, const GraphNode& node) {
   weight.reject("{}: weight is {}, but must be a number from 0 to {}", node.title(), weight.show(), largest);
 }
 
-GraphNode check_node(const Value& table, const Registry& registry) {
+GraphNode check_node(const Value& table, const WeightKeys& around, const Registry& registry) {
   const Value* type = table.find("type");
   if (type == nullptr) table.reject("node {} needs a type; `sonoflow nodes` lists them", table.key);
   GraphNode node{table.key, table.origin, registry.find(type->string())};
@@ -54,10 +75,11 @@ GraphNode check_node(const Value& table, const Registry& registry) {
     if (value != nullptr && parameter.kind == SONO_TEXT) node.files.written_in[value->text] = value->folder;
   }
   std::vector<std::string> engine_keys{"type", "input"};
-  if (takes_loss_weight(*node.type)) {
+  if (takes_loss_weight(node)) {
     engine_keys.emplace_back(weight_key);
     if (const Value* weight = table.find(weight_key)) node.loss_weight = check_loss_weight(*weight, node);
   }
+  check_weight_keys(table, around, node, engine_keys);
   node.settings = check_settings(node.type->declared(), table, node.title(), engine_keys);
   return node;
 }
@@ -68,7 +90,8 @@ std::vector<GraphNode> check_nodes(const FlatDocument& document, const Registry&
   std::map<std::string, int> positions;
   for (const Value& table : document.nodes.entries()) {
     positions[table.key] = static_cast<int>(nodes.size());
-    nodes.push_back(check_node(table, registry));
+    const auto around = document.inherited.find(table.key);
+    nodes.push_back(check_node(table, around != document.inherited.end() ? around->second : WeightKeys(), registry));
   }
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     GraphNode& node = nodes[i];
@@ -114,10 +137,18 @@ std::vector<std::size_t> running_order(const std::vector<GraphNode>& nodes) {
 
 bool can_share(const GraphNode& a, const GraphNode& b) {
   const NodeType& type = *a.type;
-  const bool stateless =
-      type.initialize == nullptr && type.fit == nullptr && !type.has(SONO_RANDOM) && type.role != SONO_LOSS;
+  const bool stateless = !may_have_weights(type) && !type.has(SONO_RANDOM) && type.role != SONO_LOSS;
+  const UsedFiles &first = a.files.trained, &second = b.files.trained;
   return stateless && a.type == b.type && a.settings == b.settings && a.inputs == b.inputs &&
-         a.files.named_files() == b.files.named_files();
+         a.files.named_files() == b.files.named_files() && first.weights_sha256 == second.weights_sha256 &&
+         first.texts == second.texts;
+}
+
+void adopt(GraphNode& node, const TrainedNode& trained) {
+  node.is_of_model = true;
+  node.files.trained = trained.files;
+  node.files.is_pinned = true;
+  node.given = trained.weights;
 }
 
 }  // namespace
@@ -127,6 +158,10 @@ Setting* GraphNode::setting(std::string_view parameter) {
     if (type->parameters[i].name == parameter) return &settings[i];
   }
   return nullptr;
+}
+
+bool GraphNode::declares(std::string_view parameter) const {
+  return std::ranges::any_of(type->declared(), [&](const sono_parameter& own) { return own.name == parameter; });
 }
 
 TargetKind GraphNode::target_kind() const {
@@ -145,7 +180,7 @@ Activity GraphNode::activity() const {
   return activity;
 }
 
-Graph::Graph(const FlatDocument& document, const Registry& registry)
+Graph::Graph(const FlatDocument& document, const Registry& registry, const std::map<std::string, TrainedNode>& trained)
     : files(document.files),
       is_stored(document.is_stored),
       has_auto_labels(document.has_auto_labels),
@@ -155,6 +190,8 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
   const std::vector<GraphNode> listed = check_nodes(document, registry);
   for (const std::size_t i : running_order(listed)) {
     GraphNode node = listed[i];
+    if (trained.contains(node.name)) adopt(node, trained.at(node.name));
+    if (node.given && node.given->named && !node.given->needs_hub()) files.emplace_back(node.given->named->file);
     for (Link& input : node.inputs) input.node = positions_.at(listed[input.node].name);
     if (node.type->role == SONO_WRITER) {
       writers.push_back(node);
@@ -190,6 +227,7 @@ Graph::Graph(const FlatDocument& document, const Registry& registry)
     output = writers[0].inputs[0];
   }
   name_outputs(document.named_outputs);
+  if (!output && finds_anomalies()) output = named_outputs.at(anomaly_output);
   record_assignments(document);
 }
 
@@ -276,7 +314,12 @@ TargetKind Graph::target_kind() const {
   for (const GraphNode& node : nodes) {
     if (node.target_kind() != TargetKind::none) return node.target_kind();
   }
+  if (given_targets && (losses().empty() || is_stored)) return *given_targets;
   return losses().empty() ? TargetKind::one_label : TargetKind::none;
+}
+
+bool Graph::finds_anomalies() const {
+  return named_outputs.contains(anomaly_output) && target_kind() == TargetKind::none;
 }
 
 bool Graph::takes_frame_targets() const {
@@ -305,43 +348,9 @@ NodeSet Graph::downstream(NodeSet marked) const {
 
 NodeSet Graph::frozen(const Stage& stage) const {
   NodeSet marked(size());
+  for (int node = 0; node < size(); ++node) marked[node] = nodes[node].is_frozen;
   for (const std::string& name : stage.frozen) marked[positions_.at(name)] = true;
   return marked;
-}
-
-std::string Graph::to_toml() const {
-  const auto name_of = [&](const Link& link) {
-    return toml_string(nodes[link.node].name + (link.port.empty() ? "" : ':' + link.port));
-  };
-  std::string text;
-  if (output && (!output->port.empty() || outputs() != std::vector{output->node}))
-    text += fmt::format("output = {}\n\n", name_of(*output));
-  if (!named_outputs.empty()) text += "[outputs]\n";
-  for (const auto& [name, link] : named_outputs) text += fmt::format("{} = {}\n", toml_string(name), name_of(link));
-  for (const GraphNode& node : nodes) {
-    text += fmt::format("[nodes.{}]\ntype = {}\n", toml_string(node.name), toml_string(node.type->name));
-    std::vector<std::string> inputs;
-    for (const Link& input : node.inputs) inputs.push_back(name_of(input));
-    if (!inputs.empty()) text += fmt::format("input = [{}]\n", fmt::join(inputs, ", "));
-    if (node.loss_weight != 1) text += fmt::format("{} = {}\n", weight_key, node.loss_weight);
-    text += sonoflow::to_toml(node.type->declared(), node.settings) + '\n';
-  }
-  for (const Stage& stage : stages) {
-    std::vector<std::string> names(stage.frozen.size());
-    std::ranges::transform(stage.frozen, names.begin(), toml_string);
-    text += fmt::format("[train.stages.{}]\nfrozen = [{}]\n{}\n", toml_string(stage.name), fmt::join(names, ", "),
-                        sonoflow::to_toml(stage_parameters(), stage.settings));
-  }
-  return text;
-}
-
-std::string Graph::to_dot() const {
-  std::string text = "digraph sonoflow {\n  node [shape=box];\n";
-  for (int i = 0; i < size(); ++i) {
-    text += fmt::format("  {} [label={}];\n", i, toml_string(nodes[i].name + '\n' + nodes[i].type->name));
-    for (const Link& input : nodes[i].inputs) text += fmt::format("  {} -> {};\n", input.node, i);
-  }
-  return text + "}\n";
 }
 
 }  // namespace sonoflow

@@ -2,6 +2,8 @@
 
 #include <boost/json.hpp>
 
+#include "engine/runtime/model_nodes.hpp"
+#include "engine/support/text.hpp"
 #include "engine/support/version.hpp"
 
 namespace sonoflow {
@@ -9,13 +11,60 @@ namespace {
 
 namespace json = boost::json;
 
-constexpr const char* format_version = "1";
+/// A model that holds all its losses needs only the first.
+constexpr const char* plain_format = "1";
+constexpr const char* latest_format = "2";
+
+/// In the order of TargetKind.
+constexpr std::array target_words{"one", "several", "numbers", "none"};
 
 /// Of everything that decides a result, so that a damaged copy is refused.
 std::string checksum(const TensorFile& content) {
   const auto& metadata = content.metadata;
   const std::string files = metadata.contains("files") ? metadata.at("files") : "";
-  return content.checksum(metadata.at("graph") + metadata.at("labels") + metadata.at("pretrained") + files);
+  const std::string omitted = metadata.contains("omitted") ? metadata.at("omitted") : "";
+  return content.checksum(metadata.at("graph") + metadata.at("labels") + metadata.at("pretrained") + files + omitted);
+}
+
+std::string omitted_entry(const Graph& graph) {
+  const char* targets = target_words.at(static_cast<std::size_t>(graph.target_kind()));
+  return json::serialize(json::object{{"losses", json::value_from(graph.omitted_losses)}, {"targets", targets}});
+}
+
+void read_omitted(Graph& graph, const std::string& text, const std::string& path) {
+  try {
+    const json::value entry = json::parse(text);
+    graph.omitted_losses = json::value_to<std::vector<std::string>>(entry.at("losses"));
+    const auto* word = std::ranges::find(target_words, json::value_to<std::string>(entry.at("targets")));
+    if (word == target_words.end()) throw Error("its kind of targets is unknown");
+    graph.given_targets = static_cast<TargetKind>(word - target_words.begin());
+  } catch (const std::exception& error) {
+    throw Error(fmt::format("{} is damaged: its list of omitted losses cannot be read: {}", path, error.what()));
+  }
+}
+
+/// The nodes that a result may need, and the losses that need no weights or plugin besides.
+NodeSet worth_keeping(const Network& network) {
+  const Graph& graph = network.graph();
+  NodeSet is_read(graph.size());
+  for (const GraphNode& node : graph.nodes) {
+    for (const Link& input : node.inputs) is_read[input.node] = true;
+  }
+  std::vector<int> ends{graph.decision().node};
+  for (const auto& [name, link] : graph.named_outputs) ends.push_back(link.node);
+  for (int node = 0; node < graph.size(); ++node) {
+    if (!is_read[node] && graph.nodes[node].type->role != SONO_LOSS) ends.push_back(node);
+  }
+  const NodeSet needed = graph.upstream(ends);
+  NodeSet costly(graph.size());
+  for (int node = 0; node < graph.size(); ++node) {
+    const NodeType& type = *graph.nodes[node].type;
+    const bool has_weights = !network[node].weights.empty() || !network[node].used.weights_sha256.empty();
+    costly[node] = !needed[node] && (!type.is_bundled || (has_weights && type.role != SONO_LOSS));
+  }
+  costly = graph.downstream(costly);
+  std::ranges::copy_if(graph.losses(), std::back_inserter(ends), [&](int loss) { return !costly[loss]; });
+  return graph.upstream(ends);
 }
 
 fs::path real_folder_of(const fs::path& path) {
@@ -77,9 +126,9 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
   auto& metadata = content.metadata;
   if (!metadata.contains("sonoflow_format"))
     throw Error(fmt::format("{} holds tensors, but is not a sonoflow model", path));
-  if (metadata["sonoflow_format"] != format_version) {
-    throw Error(fmt::format("{} has model format {}, but this sonoflow reads {}; use a newer one", path,
-                            metadata["sonoflow_format"], format_version));
+  if (metadata["sonoflow_format"] != plain_format && metadata["sonoflow_format"] != latest_format) {
+    throw Error(fmt::format("{} has model format {}, but this sonoflow reads up to {}; use a newer one", path,
+                            metadata["sonoflow_format"], latest_format));
   }
   boost::system::error_code error;
   const auto labels = json::try_value_to<std::vector<std::string>>(json::parse(metadata["labels"], error));
@@ -98,6 +147,7 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
   }
   Graph graph(parse_flat_document(metadata["graph"], path, assignments), registry);
   pin_files(graph, metadata["files"], *pretrained, path);
+  if (metadata.contains("omitted")) read_omitted(graph, metadata["omitted"], path);
   if (!graph.writers.empty()) throw Error(fmt::format("{} holds a writer, which no model does", path));
   Model model{std::move(graph), *labels, std::move(content.tensors)};
   if (!assignments.empty()) model.as_trained.emplace(parse_flat_document(metadata["graph"], path, {}), registry);
@@ -107,12 +157,13 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
 }  // namespace
 
 NetworkWeights Model::weights_for(const Network& network) const {
-  NetworkWeights weights = is_trained() ? NetworkWeights(network.size()) : network.initial_weights(0);
+  const bool has_learned = !tensors.empty();
+  NetworkWeights weights = has_learned ? NetworkWeights(network.size()) : network.initial_weights(0);
   for (int node = 0; node < network.size(); ++node) {
     const GraphNode& described = graph.nodes[node];
     for (const WeightInfo& weight : network[node].weights) {
-      if (!is_trained()) {
-        if (weight.kind == SONO_TUNED) continue;
+      if (!has_learned) {
+        if (weight.kind == SONO_TUNED || described.given) continue;
         throw UsageError(
             fmt::format("{}: {} must be trained first: make a model with `sonoflow train`, or --tap an earlier node",
                         described.origin, described.title()));
@@ -133,6 +184,7 @@ std::string Model::digest() const {
   std::string text = fmt::format("numerics {}\n", numerics_revision);
   text += graph.to_toml() + json::serialize(json::value_from(labels));
   for (const GraphNode& node : graph.nodes) text += node.type->is_bundled ? "" : node.type->build();
+  for (const GraphNode& node : graph.nodes) text += node.given ? node.given->digest() : "";
   return TensorFile{{}, tensors}.checksum(text);
 }
 
@@ -149,6 +201,7 @@ Model make_model(const Network& network, const NetworkWeights& weights, std::vec
   Model model{network.graph(), std::move(labels)};
   for (int node = 0; node < network.size(); ++node) {
     model.graph.nodes[node].files.trained = network[node].used;
+    model.graph.nodes[node].given = nullptr;
     for (std::size_t i = 0; i < weights[node].size(); ++i) {
       const WeightInfo& weight = network[node].weights[i];
       model.tensors[model.graph.nodes[node].name + '.' + weight.name] = {weight.shape, weights[node][i]};
@@ -157,13 +210,37 @@ Model make_model(const Network& network, const NetworkWeights& weights, std::vec
   return model;
 }
 
-Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry) {
-  if (is_tensor_file(name)) return read_model(name, assignments, registry);
+Model make_lean_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels) {
+  Model model = make_model(network, weights, std::move(labels));
+  const Graph& whole = network.graph();
+  const NodeSet kept = worth_keeping(network);
+  if (!contains(kept, false)) return model;
+  model.graph = model.graph.subset(kept);
+  model.graph.is_stored = true;
+  const bool has_labels_of_teacher = whole.target_kind() == TargetKind::none && !whole.labels.empty();
+  if (!has_labels_of_teacher) model.graph.given_targets = whole.target_kind();
+  for (int node = 0; node < whole.size(); ++node) {
+    if (kept[node]) continue;
+    const GraphNode& omitted = whole.nodes[node];
+    if (omitted.type->role == SONO_LOSS) model.graph.omitted_losses.push_back(omitted.name);
+    for (const WeightInfo& weight : network[node].weights) model.tensors.erase(omitted.name + '.' + weight.name);
+  }
+  return model;
+}
+
+std::optional<fs::path> find_model_file(const std::string& name) {
+  if (is_tensor_file(name)) return name;
   const fs::path bundled = bundled_graphs_folder() / "models" / (name + ".safetensors");
-  if (std::error_code error;
-      !fs::is_regular_file(name, error) && name.find('/') == std::string::npos && is_tensor_file(bundled))
-    return read_model(bundled.string(), assignments, registry);
-  return {Graph(load_document(name, assignments), registry)};
+  std::error_code error;
+  const bool may_be_bundled = !fs::is_regular_file(name, error) && name.find('/') == std::string::npos;
+  return may_be_bundled && is_tensor_file(bundled) ? std::optional(bundled) : std::nullopt;
+}
+
+Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry) {
+  if (const auto path = find_model_file(name)) return read_model(path->string(), assignments, registry);
+  Model model{graph_with_models(load_document(name, assignments), registry)};
+  if (model.graph.losses().empty()) model.labels = model.graph.labels;
+  return model;
 }
 
 void save_model(const Model& model, OutputFile& file, const fs::path& path) {
@@ -174,7 +251,7 @@ void save_model(const Model& model, OutputFile& file, const fs::path& path) {
     if (!used.weights_sha256.empty()) pretrained[node.name] = used.weights_sha256;
     if (const json::object entry = files_entry(used, path); !entry.empty()) files[node.name] = entry;
   }
-  TensorFile content{{{"sonoflow_format", format_version},
+  TensorFile content{{{"sonoflow_format", plain_format},
                       {"graph", model.graph.to_toml()},
                       {"labels", json::serialize(json::value_from(model.labels))},
                       {"pretrained", json::serialize(json::value_from(pretrained))}},
@@ -185,6 +262,10 @@ void save_model(const Model& model, OutputFile& file, const fs::path& path) {
   }
   if (!plugins.empty()) content.metadata["plugins"] = json::serialize(plugins);
   if (!files.empty()) content.metadata["files"] = json::serialize(files);
+  if (!model.graph.omitted_losses.empty()) {
+    content.metadata["sonoflow_format"] = latest_format;
+    content.metadata["omitted"] = omitted_entry(model.graph);
+  }
   content.metadata["checksum"] = checksum(content);
   write_tensor_file(content, file);
   file.commit_durably();

@@ -8,7 +8,7 @@
 namespace sonoflow {
 
 /// A graph that has not been trained is a model with no labels or tensors. A regression has one label, which names its
-/// number, and a model that learned from no targets has none.
+/// number, and a model that learned from no targets has none. A graph that only joins trained models has their labels.
 struct Model {
   Graph graph;
   std::vector<std::string> labels{};
@@ -30,7 +30,11 @@ struct Model {
 };
 
 Model make_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels);
+/// The same without the weights and plugins that only a loss needs, such as a teacher's, and without those losses.
+Model make_lean_model(const Network& network, const NetworkWeights& weights, std::vector<std::string> labels);
 
+/// `name` is a tensor file, or a bundled model's name.
+std::optional<fs::path> find_model_file(const std::string& name);
 /// `name` is a model file, a graph file or a bundled one's name; `assignments` are those of --set.
 Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry);
 /// `path` is the file's; from there the model finds local pretrained weights. Once this returns, the model would

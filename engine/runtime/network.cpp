@@ -5,11 +5,14 @@
 
 #include "engine/runtime/batch.hpp"
 #include "engine/support/hash.hpp"
+#include "engine/weights/hub.hpp"
 
 namespace sonoflow {
 
 Network::Network(const Graph& graph, const Spec& audio, Index class_count, const NodeSet& needed)
-    : graph_(&graph), class_count_(class_count), nodes_(graph.size()) {
+    : graph_(&graph),
+      class_count_(graph.labels.empty() ? class_count : std::ssize(graph.labels)),
+      nodes_(graph.size()) {
   nodes_[0].ports = {""};
   nodes_[0].outputs = {audio};
   for (int i = 1; i < size(); ++i) {
@@ -26,6 +29,8 @@ void Network::prepare(int node, bool training) {
     for (const Link& link : described.inputs) inputs.push_back(spec(prepared.inputs.emplace_back(slot(link))));
     prepared.instance = std::make_shared<NodeInstance>(*described.type, described.settings, described.files);
     static_cast<PreparedNode&>(prepared) = prepared.instance->prepare(inputs, class_count_, training);
+    const bool names_tensors = described.given && described.given->named && described.given->named->is_asked_for;
+    if (names_tensors && prepared.weights.empty()) throw Error("names pretrained tensors, but has no weights");
   } catch (const Error& error) {
     throw UsageError(fmt::format("{}: {}: {}", described.origin, described.title(), error.what()));
   }
@@ -65,11 +70,27 @@ Slot Network::slot(const Link& link) const {
   return {link.node, static_cast<int>(found - ports.begin())};
 }
 
-NetworkWeights Network::initial_weights(std::uint64_t seed) const {
+NetworkWeights Network::given_weights(bool may_download) const {
   NetworkWeights weights(size());
+  OpenTensorFiles files;
+  for (int i = 0; i < size(); ++i) {
+    const GraphNode& node = graph_->nodes[i];
+    if (!node.given || nodes_[i].weights.empty()) continue;
+    try {
+      const bool waits = !may_download && node.given->needs_hub() && find_hub_file(node.given->named->file);
+      if (!waits) weights[i] = node.given->read(nodes_[i].weights, files);
+    } catch (const Error& error) {
+      throw UsageError(fmt::format("{}: {}: {}", node.origin, node.title(), error.what()));
+    }
+  }
+  return weights;
+}
+
+NetworkWeights Network::initial_weights(std::uint64_t seed) const {
+  NetworkWeights weights = given_weights(true);
   for (int i = 0; i < size(); ++i) {
     const NetworkNode& node = nodes_[i];
-    if (!node.instance || node.weights.empty()) continue;
+    if (!node.instance || node.weights.empty() || graph_->nodes[i].given) continue;
     for (const WeightInfo& weight : node.weights) weights[i].push_back(make_zeros(weight.size));
     blame(i, [&] {
       node.instance->call(&sono_node_type::initialize, pointers_to(weights[i]).data(),

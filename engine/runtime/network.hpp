@@ -51,7 +51,10 @@ class Network {
   const Spec& spec(Slot slot) const { return nodes_[slot.node].outputs[slot.port]; }
   Slot slot(const Link& link) const;
 
-  /// A node's starting weights depend on the seed and its name alone.
+  /// Of the nodes whose weights the graph gives; none for the others, nor for those on the hub unless it
+  /// `may_download`.
+  NetworkWeights given_weights(bool may_download) const;
+  /// Those, and for each other node weights that depend on the seed and its name alone.
   NetworkWeights initial_weights(std::uint64_t seed) const;
   /// Copies of the weights of the `chosen` nodes; the others stay shared.
   NetworkWeights copy_weights(NetworkWeights weights, const NodeSet& chosen) const;

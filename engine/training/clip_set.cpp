@@ -6,8 +6,9 @@
 namespace sonoflow {
 namespace {
 
-Graph settle(Graph graph, const std::vector<Recording>& recordings, int test_count) {
-  settle_reader(graph.nodes[0], {recordings.begin(), recordings.end() - test_count});
+Graph settle(Graph graph, const std::vector<Recording>& recordings, const Dataset& dataset) {
+  settle_reader(graph.nodes[0], {recordings.begin(), recordings.end() - dataset.test_count});
+  if (!graph.labels.empty() && dataset.targets != TargetKind::none) graph.order_labels(dataset.labels, "the data");
   return graph;
 }
 
@@ -16,9 +17,9 @@ Graph settle(Graph graph, const std::vector<Recording>& recordings, int test_cou
 ClipSet::ClipSet(Graph unsettled, Dataset data, std::vector<Recording> probed)
     : dataset(std::move(data)),
       recordings(std::move(probed)),
-      graph(settle(std::move(unsettled), recordings, dataset.test_count)),
+      graph(settle(std::move(unsettled), recordings, dataset)),
       reader(graph.nodes[0]),
-      network(graph, replan_alike(reader, recordings), std::ssize(dataset.labels), NodeSet(graph.size(), true)) {
+      network(graph, replan_alike(reader, recordings), std::ssize(labels()), NodeSet(graph.size(), true)) {
   check_graph(network, Use::training);
   check_targets();
   first_clips_.push_back(0);

@@ -27,6 +27,11 @@ class ClipSet {
   std::vector<Clip> clips;
   std::vector<std::string> file_versions;  // for each row
 
+  /// Those that a model of it has: the data's or, if it takes none, a teacher's.
+  const std::vector<std::string>& labels() const {
+    return dataset.targets == TargetKind::none ? graph.labels : dataset.labels;
+  }
+
   /// Such as "400 clips of 5 s, at 44100 Hz with 1 channel(s)".
   std::string summary() const;
 

@@ -22,7 +22,8 @@ void require_same_texts(const GraphNode& node, const UsedFiles& trained) {
 void adopt_front(Graph& graph, const Model& model) {
   for (GraphNode& node : graph.nodes) {
     const auto namesake = std::ranges::find(model.graph.nodes, node.name, &GraphNode::name);
-    if (namesake == model.graph.nodes.end() || namesake->files.trained.weights_sha256.empty()) continue;
+    if (node.is_of_model || namesake == model.graph.nodes.end() || namesake->files.trained.weights_sha256.empty())
+      continue;
     if (!graph.is_stored) require_same_texts(node, namesake->files.trained);
     node.files.trained = namesake->files.trained;
     node.files.is_pinned = true;
@@ -49,7 +50,7 @@ NodeSet adopt_weights(const Network& network, const std::vector<std::string>& la
     const bool measures_targets = network[node].is_fitted() && network[node].target_use != 0;
     adopted[node] = !measures_targets && (!scores_classes || labels == model.labels) &&
                     std::ranges::all_of(infos, [&](const auto& info) { return model.tensors.contains(name_of(info)); });
-    if (!adopted[node]) fresh.push_back(described.name);
+    if (!adopted[node] && !described.given) fresh.push_back(described.name);
     for (std::size_t i = 0; adopted[node] && i < infos.size(); ++i) {
       const StoredTensor& stored = model.tensors.at(name_of(infos[i]));
       if (stored.shape != infos[i].shape) {

@@ -14,6 +14,7 @@ Optimizer::Optimizer(const Network& network, const NetworkWeights& weights, cons
       weights_(weights),
       gradients_(network.size()) {
   for (int node = 0; node < network.size(); ++node) {
+    const auto rate_scale = static_cast<float>(network.graph().nodes[node].learning_rate_scale);
     for (std::size_t i = 0; learning[node] && i < weights[node].size(); ++i) {
       const WeightInfo& info = network[node].weights[i];
       const Buffer& gradient = gradients_[node].emplace_back(info.kind == SONO_STATE ? nullptr : make_zeros(info.size));
@@ -21,7 +22,7 @@ Optimizer::Optimizer(const Network& network, const NetworkWeights& weights, cons
           static_cast<float>(stage.optimizer == "adamw" && info.shape.size() > 1 ? stage.weight_decay : 0);
       for (Index first = 0; gradient && first < info.size; first += chunk_size) {
         const Index count = std::min(chunk_size, info.size - first);
-        chunks_.push_back({&weights[node][i][first], &gradient[first], size_, count, decay});
+        chunks_.push_back({&weights[node][i][first], &gradient[first], size_, count, decay, rate_scale});
         size_ += ceil_div(count, 16) * 16;
       }
     }
@@ -48,10 +49,12 @@ bool Optimizer::step(double rate) {
   }
   parallel_for(std::ssize(chunks_), [&](Index i) {
     const Chunk& chunk = chunks_[i];
-    const float kept = 1 - static_cast<float>(rate) * chunk.decay;
+    const float kept = 1 - static_cast<float>(rate) * chunk.rate_scale * chunk.decay;
     for (float& weight : std::span(chunk.weight, chunk.decay > 0 ? chunk.count : 0)) weight *= kept;
-    update.apply(chunk.gradient, &moments_[chunk.first_moment], &moments_[size_ + chunk.first_moment], chunk.weight,
-                 chunk.count);
+    AdaptiveStep own = update;
+    own.rate *= chunk.rate_scale;
+    own.apply(chunk.gradient, &moments_[chunk.first_moment], &moments_[size_ + chunk.first_moment], chunk.weight,
+              chunk.count);
   });
   for (int node = 0; node < network_->size(); ++node) {
     const auto& instance = (*network_)[node].instance;

@@ -27,7 +27,7 @@ class Optimizer {
     float *weight, *gradient;
     Index first_moment;
     Index count;
-    float decay;
+    float decay, rate_scale;
   };
 
   const Network* network_;

@@ -6,6 +6,10 @@
 namespace sonoflow {
 namespace {
 
+bool adapts(const Network& network, int node) {
+  return network[node].adapts() && !network.graph().nodes[node].is_frozen;
+}
+
 std::vector<std::vector<Slot>> group_losses(const Network& network) {
   const Graph& graph = network.graph();
   boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS> shares(graph.size());
@@ -15,14 +19,15 @@ std::vector<std::vector<Slot>> group_losses(const Network& network) {
     losses.push_back(loss);
     const NodeSet before = graph.upstream({loss});
     for (int node = 0; node < loss; ++node) {
-      if (before[node] && network[node].adapts()) boost::add_edge(loss, node, shares);
+      if (before[node] && adapts(network, node)) boost::add_edge(loss, node, shares);
     }
   }
   if (losses.empty())
     throw UsageError(fmt::format("{}: the graph has no loss node, so it cannot be trained", graph.nodes.back().origin));
   const NodeSet trained = graph.upstream(losses);
   for (int node = 0; node < graph.size(); ++node) {
-    if (network[node].learns() && !trained[node]) {
+    const bool is_final = graph.nodes[node].is_frozen && graph.nodes[node].given;
+    if (network[node].learns() && !trained[node] && !is_final) {
       throw UsageError(
           fmt::format("{}: {} has weights, but leads to no loss", graph.nodes[node].origin, graph.nodes[node].title()));
     }
@@ -38,7 +43,7 @@ std::vector<std::vector<Slot>> group_losses(const Network& network) {
 /// `changing`, the random nodes, and all after them. The frozen front ends before these.
 NodeSet unsettled(const Graph& graph, NodeSet changing) {
   for (int node = 0; node < graph.size(); ++node)
-    changing[node] = changing[node] || graph.nodes[node].type->has(SONO_RANDOM);
+    changing[node] = changing[node] || (graph.nodes[node].type->has(SONO_RANDOM) && !graph.nodes[node].is_frozen);
   return graph.downstream(changing);
 }
 
@@ -46,7 +51,7 @@ NodeSet adapting_before(const Network& network, const std::vector<Slot>& slots) 
   std::vector<int> nodes(slots.size());
   std::ranges::transform(slots, nodes.begin(), &Slot::node);
   NodeSet marked = network.graph().upstream(nodes);
-  for (int node = 0; node < network.size(); ++node) marked[node] = marked[node] && network[node].adapts();
+  for (int node = 0; node < network.size(); ++node) marked[node] = marked[node] && adapts(network, node);
   return marked;
 }
 
@@ -65,7 +70,8 @@ TrainingPlan::TrainingPlan(const Network& network, const std::vector<Slot>& outp
   const std::vector<std::vector<Slot>> losses = group_losses(network);
   for (const std::vector<Slot>& group : losses)
     branches.push_back({graph.nodes[group[0].node].name, {}, adapting_before(network, group)});
-  for (int node = 0; node < graph.size(); ++node) changing[node] = network[node].is_fitted();
+  for (int node = 0; node < graph.size(); ++node)
+    changing[node] = network[node].is_fitted() && !graph.nodes[node].given;
   for (int node = 0; node < graph.size(); ++node) {
     if (changing[node])
       fitting.emplace_back(node, ExecutionPlan(network, network[node].inputs, unsettled(graph, changing)));

@@ -18,7 +18,7 @@ Trainer::Trainer(ClipSet& clip_set, const std::vector<Slot>& outputs, TrainingOp
   for (Network& network : plan_.stage_networks) network.load();
   initial_ = clip_set.network.initial_weights(options_.seed);
   if (options_.start == nullptr) return;
-  adopted_ = adopt_weights(clip_set.network, clip_set.dataset.labels, *options_.start, initial_);
+  adopted_ = adopt_weights(clip_set.network, clip_set.labels(), *options_.start, initial_);
 }
 
 std::string Trainer::task(const Split& split) const {

@@ -99,10 +99,11 @@ TEST_CASE("a wrong command line or graph gives exit code 2 and the cause") {
 TEST_CASE("check, nodes and graphs describe what is installed") {
   const Workspace space;
   for (const std::string& line : lines_of(space.succeed("graphs").out)) {
-    CHECK_CONTAINS(space.succeed("check " + line.substr(0, line.find(' '))).out, "10 s in stereo at 44.1 kHz");
+    CHECK_CONTAINS(space.succeed("check " + line.substr(0, line.find(' '))).out, "For one clip");
   }
   const std::string shapes = space.succeed("check wavelet-dcnn").out;
-  for (const char* part : {"[channel 2, frequency 92, time 54]", "74,366", "[time 54, feature 312]"})
+  for (const char* part :
+       {"10 s in stereo at 44.1 kHz", "[channel 2, frequency 92, time 54]", "74,366", "[time 54, feature 312]"})
     CHECK_CONTAINS(shapes, part);
   CHECK_CONTAINS(space.succeed("check log-mel --dot").out, "1 -> 2;");
   CHECK_CONTAINS(space.succeed("nodes stft").out, "taper = \"hann\"");

@@ -1,0 +1,247 @@
+#include "engine/graph/given_weights.hpp"
+
+#include <numeric>
+#include <ranges>
+
+#include "engine/plugins/node_instance.hpp"
+#include "engine/support/text.hpp"
+#include "engine/weights/pretrained.hpp"
+
+namespace sonoflow {
+namespace {
+
+using Shape = std::vector<Index>;
+
+TensorChoice tensor_choice(const Value& entry, const WeightKeys& keys) {
+  if (entry.kind == Value::Kind::integer || entry.kind == Value::Kind::real)
+    return {.fill = static_cast<float>(entry.number)};
+  if (!entry.is_table()) return {.name = keys.tensor_name(entry.string())};
+  const Value *name = entry.find("name"), *axes = entry.find("axes");
+  if (name == nullptr || axes == nullptr || axes->kind != Value::Kind::list || entry.items.size() != 2)
+    entry.reject(R"(tensors.{} must be a name, a number, or such as {{ name = "x.weight", axes = [1, 0] }})",
+                 entry.key);
+  TensorChoice choice{.name = keys.tensor_name(name->string())};
+  for (const Value& axis : axes->items) {
+    const bool is_axis =
+        axis.kind == Value::Kind::integer && axis.number >= 0 && axis.number < static_cast<double>(axes->items.size());
+    if (!is_axis || contains(choice.axes, static_cast<Index>(axis.number)))
+      axes->reject("axes is {}, but must list each axis once, counted from 0", axes->show());
+    choice.axes.push_back(static_cast<Index>(axis.number));
+  }
+  return choice;
+}
+
+/// What PyTorch calls a weight of this name.
+std::string pytorch_name(const std::string& weight) {
+  static const std::map<std::string, std::string> names{{"weights", "weight"},    {"kernel", "weight"},
+                                                        {"scale", "weight"},      {"shift", "bias"},
+                                                        {"mean", "running_mean"}, {"variance", "running_var"}};
+  return names.contains(weight) ? names.at(weight) : weight;
+}
+
+std::string member_prefix(const std::string& module) { return module.empty() ? "" : module + '.'; }
+
+/// The tensors whose names start most like `name`, with their shapes.
+std::string tensors_near(const TensorFile& file, const std::string& name) {
+  constexpr std::size_t most_shown = 8;
+  std::vector<std::string> names;
+  std::ranges::copy(std::views::keys(file.tensors), std::back_inserter(names));
+  std::ranges::stable_sort(names, std::greater(), [&](const std::string& other) {
+    return std::ranges::mismatch(name, other).in1 - name.begin();
+  });
+  names.resize(std::min(names.size(), most_shown));
+  for (std::string& each : names) each += fmt::format(" {}", file.tensors.at(each).shape);
+  return names.empty() ? "no tensors of floats" : fmt::to_string(fmt::join(names, ", "));
+}
+
+/// Axis i of the result is `axes[i]` of the tensor.
+StoredTensor transposed(const StoredTensor& tensor, const Shape& axes) {
+  const Index size = checked_size(tensor.shape);
+  Shape strides(axes.size());
+  std::exclusive_scan(tensor.shape.rbegin(), tensor.shape.rend(), strides.rbegin(), Index{1}, std::multiplies());
+  StoredTensor result{{}, make_buffer(size)};
+  for (const Index axis : axes) result.shape.push_back(tensor.shape[axis]);
+  Shape position(axes.size());
+  Index from = 0;
+  for (Index to = 0; to < size; ++to) {
+    result.values[to] = tensor.values[from];
+    for (Index axis = std::ssize(axes) - 1; axis >= 0; --axis) {
+      from += strides[axes[axis]];
+      if (++position[axis] < result.shape[axis]) break;
+      from -= std::exchange(position[axis], 0) * strides[axes[axis]];
+    }
+  }
+  return result;
+}
+
+/// Axes of size 1 may be added or left out, as between a dense layer and a convolution of one tap.
+bool has_shape(Shape found, Shape wanted) {
+  if (found.size() != wanted.size()) {
+    std::erase(found, 1);
+    std::erase(wanted, 1);
+  }
+  return found == wanted;
+}
+
+/// Reads the weights of one node.
+class TensorReader {
+ public:
+  TensorReader(const NamedTensors& named, const TensorFile& file) : named_(&named), file_(&file) {}
+
+  Buffer read(const WeightInfo& weight) {
+    const auto listed = named_->choices.find(weight.name);
+    const TensorChoice* choice = listed != named_->choices.end() ? &listed->second : nullptr;
+    if (choice != nullptr && choice->fill) {
+      Buffer values = make_buffer(weight.size);
+      std::fill_n(values.get(), weight.size, *choice->fill);
+      return values;
+    }
+    const std::string name = find(weight, choice);
+    used_.insert(name);
+    const StoredTensor& stored = file_->tensors.at(name);
+    const Shape axes = order_of(weight, name, choice);
+    const StoredTensor ordered = transposed(stored, axes);
+    if (has_shape(ordered.shape, weight.shape)) return ordered.values;
+    throw Error(fmt::format(
+        "needs {} of shape {}, but {} in {} has {}, which is {} with its axes in the order {}; the "
+        "file has {}",
+        weight.name, weight.shape, name, named_->file, stored.shape, ordered.shape, axes, tensors_near(*file_, name)));
+  }
+
+  /// A module's tensor that no weight takes, such as a bias, means that the node computes something else.
+  void refuse_leftovers() const {
+    for (const std::string& prefix : prefixes_) {
+      for (const std::string& name : std::views::keys(file_->tensors)) {
+        const bool is_member = name.starts_with(prefix) && name.find('.', prefix.size()) == std::string::npos;
+        if (!is_member || used_.contains(name)) continue;
+        throw Error(fmt::format("has no weight for {} in {}; to leave that out, name each of the others in `tensors`",
+                                name, named_->file));
+      }
+    }
+  }
+
+ private:
+  std::string find(const WeightInfo& weight, const TensorChoice* choice) {
+    const std::string& module = choice != nullptr ? choice->name : named_->module;
+    if (choice != nullptr && file_->tensors.contains(module)) return module;
+    const std::string prefix = member_prefix(module), usual = prefix + pytorch_name(weight.name);
+    prefixes_.insert(prefix);
+    for (const std::string& name : {prefix + weight.name, usual}) {
+      if (file_->tensors.contains(name)) return name;
+    }
+    throw Error(
+        fmt::format("needs {0} of shape {1}, but {2} has no {3}; it has {4}. `tensors` gives another name, and "
+                    "tensors = {{ {0} = 0 }} fills it with zeros",
+                    weight.name, weight.shape, named_->file, usual, tensors_near(*file_, usual)));
+  }
+
+  /// Throws where another order would have the same shape, and is as likely.
+  Shape order_of(const WeightInfo& weight, const std::string& name, const TensorChoice* choice) const {
+    const Shape& shape = file_->tensors.at(name).shape;
+    if (choice != nullptr && !choice->axes.empty()) {
+      if (choice->axes.size() == shape.size()) return choice->axes;
+      throw Error(fmt::format("axes is {}, but {} has the shape {}", choice->axes, name, shape));
+    }
+    Shape axes(shape.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    if (file_->metadata.contains("sonoflow_format") || shape.size() < 2) return axes;
+    std::ranges::rotate(axes, axes.begin() + 1);  // the outputs go from first to last
+    constexpr std::size_t rank_of_2d_kernel = 4;
+    if (shape.size() == rank_of_2d_kernel) {
+      if (named_->kernel_axes == "frequency_time") std::swap(axes[1], axes[2]);
+      if (named_->kernel_axes.empty() && shape[2] == shape[3] && shape[2] > 1) {
+        throw Error(fmt::format(R"({} is a square kernel of {}; say whether its last axes are kernel_axes = )"
+                                R"("time_frequency" or "frequency_time", as its network's input had them)",
+                                name, shape));
+      }
+    }
+    // A tensor that has to be named alone is no plain layer's, so it may not have its outputs first.
+    if (choice != nullptr && weight.shape.front() == weight.shape.back() && weight.shape.front() > 1) {
+      throw Error(fmt::format(R"({0} of {1} fits {2} in more than one order; give one, as in tensors = {{ {2} = )"
+                              R"({{ name = "...", axes = {3} }} }}, which moves outputs from first to last)",
+                              name, shape, weight.name, axes));
+    }
+    return axes;
+  }
+
+  const NamedTensors* named_;
+  const TensorFile* file_;
+  std::set<std::string> used_, prefixes_;
+};
+
+std::vector<Buffer> read_named(const NamedTensors& named, const std::vector<WeightInfo>& weights,
+                               OpenTensorFiles& files) {
+  std::vector<std::string> names(weights.size());
+  std::ranges::transform(weights, names.begin(), &WeightInfo::name);
+  for (const std::string& name : std::views::keys(named.choices)) {
+    if (!contains(names, name))
+      throw Error(fmt::format("tensors names the weight {}, but the node has {}", name, fmt::join(names, ", ")));
+  }
+  if (!files.contains(named.file)) files[named.file] = read_pretrained(find_pretrained(named.file, {}));
+  TensorReader reader(named, files.at(named.file));
+  std::vector<Buffer> values;
+  values.reserve(weights.size());
+  for (const WeightInfo& weight : weights) values.push_back(reader.read(weight));
+  reader.refuse_leftovers();
+  return values;
+}
+
+}  // namespace
+
+NamedTensors::NamedTensors(const Value& table, const std::string& name, const WeightKeys& keys)
+    : file(keys.pretrained), is_local(false), module(keys.tensor_name(name)), kernel_axes(keys.kernel_axes) {
+  for (const fs::path& path : {fs::path(keys.pretrained), keys.folder / keys.pretrained}) {
+    if (std::error_code error; !fs::is_regular_file(path, error)) continue;
+    file = path.string();
+    is_local = true;
+  }
+  const Value* tensors = table.find("tensors");
+  is_asked_for = tensors != nullptr || table.find("pretrained") != nullptr;
+  if (tensors == nullptr) return;
+  if (tensors->is_table()) {
+    for (const Value& entry : tensors->items) choices[entry.key] = tensor_choice(entry, keys);
+  } else {
+    module = keys.tensor_name(tensors->string());
+  }
+}
+
+std::vector<Buffer> GivenWeights::read(const std::vector<WeightInfo>& weights, OpenTensorFiles& files) const {
+  if (named) return read_named(*named, weights, files);
+  std::vector<Buffer> values;
+  for (const WeightInfo& weight : weights) {
+    const auto stored = tensors.find(weight.name);
+    if (stored == tensors.end() || stored->second.shape != weight.shape) {
+      throw Error(fmt::format("needs {} of shape {}, but its model has {}", weight.name, weight.shape,
+                              stored == tensors.end() ? "none" : fmt::to_string(stored->second.shape)));
+    }
+    values.push_back(stored->second.values);
+  }
+  return values;
+}
+
+std::string GivenWeights::digest() const {
+  if (!named) return TensorFile{{}, tensors}.checksum("");
+  std::string text =
+      fmt::format("{} {} {}", find_pretrained(named->file, {}).sha256, named->module, named->kernel_axes);
+  for (const auto& [weight, choice] : named->choices)
+    text += fmt::format("\n{} {} {} {}", weight, choice.name, choice.fill.value_or(0), choice.axes);
+  return text;
+}
+
+GivenWeights GivenWeights::with_classes(const std::vector<Index>& order) const {
+  GivenWeights ordered = *this;
+  for (const auto& [name, axis] : class_axes) {
+    StoredTensor& tensor = ordered.tensors.at(name);
+    const Index size = checked_size(tensor.shape), classes = std::ssize(order);
+    const Index inner = checked_size(Shape(tensor.shape.begin() + static_cast<Index>(axis) + 1, tensor.shape.end()));
+    const Buffer values = make_buffer(size);
+    for (Index row = 0; row < size / inner; ++row) {
+      const Index from = row - row % classes + order[row % classes];
+      std::copy_n(&tensor.values[from * inner], inner, &values[row * inner]);
+    }
+    tensor.values = values;
+  }
+  return ordered;
+}
+
+}  // namespace sonoflow
