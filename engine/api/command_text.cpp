@@ -52,6 +52,8 @@ const std::vector<DataOption>& text_data_options() {
        "s, ms, minutes or samples (default: as the heading says, or s)"},
       {"--channel", &DataOptions::channel, "N", "Use only the rows with this value in the column of channels"},
       {"--split", &DataOptions::split, "PART", "Use only train, validation or test; or all, undivided"},
+      {"--normal", &DataOptions::normal, "LABELS",
+       "For a graph that finds anomalies: the labels of normal sound, with commas, or all"},
       {"--tables", &DataOptions::table_pattern, "REGEX", "In a folder, read only the tables whose paths match"},
       {"--audio-folder", &DataOptions::audio_folder, "DIR", "Where the tables' recordings are (default: beside them)"},
       {"--group", &DataOptions::group_pattern, "REGEX",

@@ -15,6 +15,9 @@ struct CallContext {
   OutputGuard guard;  // for all that the call writes
 };
 
+/// 0 stands for all cores.
+int threads_or_all(int threads);
+
 /// Runs `work` with the options' threads, observer, plugins and trace.
 void with_context(const CallOptions& options, const std::function<void(CallContext&)>& work);
 

@@ -6,6 +6,7 @@
 #include "engine/experiment/experiment.hpp"
 #include "engine/experiment/sweep.hpp"
 #include "engine/report/comparison.hpp"
+#include "engine/report/roc.hpp"
 #include "engine/storage/own_files.hpp"
 
 namespace sonoflow {
@@ -30,7 +31,7 @@ class Crossval {
       : options_(options),
         training_(options.training),
         call_(context.options),
-        shard_(options.shard.empty() ? Shard() : Shard::parse(options.shard)),
+        shard_(Shard::parse_or_whole(options.shard)),
         inputs_(training_, context, options.folds, options.test),
         sweep_(training_.graph, options.sweeps, training_.settings, training_.seed),
         graphs_(load_graphs()),
@@ -97,15 +98,15 @@ class Crossval {
   /// clips, and on whether those windows are for frame targets.
   static std::string reader_of(const Graph& graph) {
     const GraphNode& reader = graph.nodes[0];
-    return fmt::format("{}\n{}\n{}", reader.type->name, to_toml(reader.type->declared(), reader.settings),
-                       graph.takes_frame_targets());
+    return fmt::format("{}\n{}\n{} {}", reader.type->name, to_toml(reader.type->declared(), reader.settings),
+                       graph.takes_frame_targets(), graph.finds_anomalies());
   }
 
   void load_data() {
     for (const Graph& graph : graphs_) {
       if (data_by_reader_.contains(reader_of(graph))) continue;
       SplitDataset& data = data_by_reader_.emplace(reader_of(graph), inputs_.data(graph)).first->second;
-      data.divide();
+      data.divide_for_scores();
       notify::note("cross-validating on " + data.description);
     }
   }
@@ -201,9 +202,9 @@ Metrics metrics_of(const Report& report) {
             .beats_constant = scores.beats_constant,
             .json = metrics_json(report)};
   }
-  const Scores scores = report.scores();
-  const Figure lead = scores.headline();
-  return {.measure = key_of(scores.suited_measure()),
+  const bool is_auc = report.finds_anomalies;
+  const Figure lead = is_auc ? Roc(report.systems.back().predictions).figure() : report.scores().headline();
+  return {.measure = key_of(is_auc ? Measure::auc : report.scores().suited_measure()),
           .value = lead.value,
           .constant = lead.constant,
           .beats_constant = lead.beats_constant(),

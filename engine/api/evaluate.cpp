@@ -27,11 +27,14 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   context.guard.protect(dataset.files_read);
   const std::string& part = dataset.findings.part;
   const std::string split = part.empty() ? "all of the data" : fmt::format("the data's {} part", part);
-  Report report{fmt::format("{} on {}", options.model, options.data), split, model.labels};
+  Report report{fmt::format("{} on {}", options.model, options.data), split,
+                dataset.marks_anomalies ? dataset.labels : model.labels};
+  report.finds_anomalies = dataset.marks_anomalies;
   std::vector<Prediction>& predictions = report.systems.emplace_back().predictions;
-  const std::vector<int> positions = label_positions(dataset.labels, model.labels, "the model");
+  const std::vector<int> positions = label_positions(dataset.labels, report.labels, "the model");
   for (const Example& example : dataset.examples)
     predictions.push_back({relabelled(example, positions), "", {}, dataset.several_labels()});
+  if (dataset.marks_anomalies) require_both_conditions(dataset, dataset.development_rows());
   OwnFiles results = OwnFiles::in(options.output, "evaluate", context.guard);
   results.reserve(report_paths(options.output));
 

@@ -1,6 +1,7 @@
 #include "engine/api/loaded_model.hpp"
 
 #include "engine/report/scores.hpp"
+#include "engine/runtime/answers.hpp"
 #include "engine/runtime/graph_check.hpp"
 #include "engine/runtime/stream.hpp"
 #include "engine/support/notify.hpp"
@@ -68,7 +69,7 @@ void LoadedModel::classify(const Files& files, const std::function<void(const De
       if (!contains(decision.warnings, remark)) decision.warnings.push_back(remark);
     }
     try {
-      if (!result.is_dropped) posterior.add(*result.spec, result.value.all());
+      if (!result.is_dropped) add_answer(posterior, model_.graph, *result.spec, result.value.all());
     } catch (const Error& error) {
       throw Error(fmt::format("{}: {}", result.recording->path, error.what()));
     }
@@ -76,10 +77,10 @@ void LoadedModel::classify(const Files& files, const std::function<void(const De
     if (!result.ends_file) return;
     if (std::exchange(has_clips, false)) {
       decision.scores = std::exchange(posterior, {}).mean();
-      decision.label = model_.labels[best_label(decision.scores)];
+      decision.label = model_.labels.empty() ? anomaly_output : model_.labels[best_label(decision.scores)];
       decision.score = std::ranges::max(decision.scores);
     } else {
-      decision.scores.resize(model_.labels.size());
+      decision.scores.resize(model_.graph.finds_anomalies() ? 1 : model_.labels.size());
       decision.warnings.emplace_back("a gate dropped all of its clips, so it has no label");
     }
     take(std::exchange(decision, {}));

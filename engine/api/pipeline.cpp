@@ -1,3 +1,4 @@
+#include "engine/api/context.hpp"
 #include "engine/api/loaded_model.hpp"
 #include "engine/support/notify.hpp"
 
@@ -27,7 +28,7 @@ Pipeline::Pipeline(const std::string& name, const PipelineOptions& options)
 
 void Pipeline::call(const std::function<void()>& work) const {
   if (observer_ != nullptr) {
-    notify::with_observer(*observer_, threads_ > 0 ? threads_ : available_threads(), work);
+    notify::with_observer(*observer_, threads_or_all(threads_), work);
   } else if (threads_ > 0) {
     with_threads(threads_, work);
   } else {

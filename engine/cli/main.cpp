@@ -30,7 +30,7 @@ int main(int argc, char** argv) {
   options.call.observer = &terminal;
   if (options.crossval.training.seed != 0 && !line.trains)
     terminal.warn("--seed has no effect, as this command does not train");
-  if (options.profile) profile::start(false);
+  if (options.profile) profile::start();
   const ExitCode code = line.command(options);
   if (options.profile) profile::print();
   return code;

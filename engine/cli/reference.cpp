@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/cli/commands.hpp"
+#include "engine/document/weight_keys.hpp"
 #include "engine/graph/stages.hpp"
 #include "engine/support/text.hpp"
 
@@ -64,13 +65,17 @@ ExitCode schema(const Options& /*options*/, CallContext& context) {
   const json::object text{{"type", "string"}}, reference{{"$ref", "#/definitions/parameter"}};
   const json::object names{{"anyOf", json::array{text, json::object{{"type", "array"}, {"items", text}}}}};
   // A node without a type changes an included one, and a subgraph's keys are its file's, so neither can be checked.
-  json::array types{"graph"}, rules;
+  json::array types{"graph", "model"}, rules;
   for (const auto& [name, type] : context.registry.types()) {
     types.emplace_back(name);
     const json::object is_type{{"properties", json::object{{"type", json::object{{"const", name}}}}},
                                {"required", json::array{"type"}}};
-    json::object keys =
-        table_of(type.declared(), {{"type", json::object{{"description", type.summary}}}, {"input", names}});
+    json::object engine_keys{{"type", json::object{{"description", type.summary}}}, {"input", names}};
+    if (type.role == SONO_LOSS) engine_keys["weight"] = true;
+    if (type.initialize != nullptr || type.fit != nullptr || type.has(SONO_RANDOM)) {
+      for (const char* key : WeightKeys::names) engine_keys[key] = true;
+    }
+    json::object keys = table_of(type.declared(), engine_keys);
     rules.push_back(json::object{{"if", is_type}, {"then", keys}});
   }
   const json::object type{{"anyOf", json::array{json::object{{"enum", types}}, reference}}};

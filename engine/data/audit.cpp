@@ -212,7 +212,9 @@ Audit::Audit(const Dataset& dataset, const std::vector<Split>& splits, const std
         shared.insert(dataset.examples[row].group);
     }
     for (const auto& [rows, side] : {std::pair(&split.training, "training"), {&split.held_out, "test"}}) {
-      if (const std::set<std::string> absent = absent_labels(dataset, *rows); !absent.empty())
+      std::set<std::string> absent = absent_labels(dataset, *rows);
+      if (dataset.marks_anomalies && rows == &split.training) absent.erase(anomaly_labels[anomalous_sound]);
+      if (!absent.empty())
         remarks.push_back(fmt::format("{} has no {} files of {}", split.title(), side, fmt::join(absent, ", ")));
     }
   }

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "engine/data/anomalies.hpp"
 #include "engine/data/audit.hpp"
 #include "engine/data/event_times.hpp"
 #include "engine/data/layout.hpp"
@@ -135,6 +136,8 @@ Dataset numbered(Annotations data, const DataRequest& options) {
     if (row.example.number) row.labels = {quantity};
   }
   if (options.targets != TargetKind::none) dataset.labels = sorted_labels(data);
+  if (options.finds_anomalies) dataset.labels.assign(anomaly_labels.begin(), anomaly_labels.end());
+  dataset.marks_anomalies = options.finds_anomalies;
   dataset.folds = own_folds(data.rows);
   for (Annotation& row : data.rows) {
     Example& example = dataset.examples.emplace_back(std::move(row.example));
@@ -191,7 +194,7 @@ Annotations interpreted(Annotations data, const fs::path& path, const std::optio
     throw UsageError(fmt::format(
         "--time-unit: {} has no times; name their columns with --start-column and --end-column", path.string()));
   if (options.targets == TargetKind::none) {
-    forget_labels(data);
+    if (!options.finds_anomalies) forget_labels(data);
   } else if (options.targets == TargetKind::numbers) {
     read_numbers(data);
   } else {
@@ -219,6 +222,11 @@ Rows Dataset::development_rows() const {
   return rows;
 }
 
+Rows Dataset::without_anomalies(Rows rows) const {
+  if (marks_anomalies) std::erase_if(rows, [&](int row) { return examples[row].labels != std::vector{normal_sound}; });
+  return rows;
+}
+
 Split Dataset::test_split() const {
   Rows test(test_count);
   std::iota(test.begin(), test.end(), static_cast<int>(examples.size()) - test_count);
@@ -235,20 +243,31 @@ void Dataset::add_test(const Dataset& test) {
 void DataRequest::suit(const Graph& graph) {
   targets = graph.target_kind();
   frame_targets = graph.takes_frame_targets();
+  finds_anomalies = graph.finds_anomalies();
   has_chosen_labels = graph.has_chosen_labels;
 }
 
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataRequest& options) {
   require_known_words(options);
-  if (options.targets == TargetKind::none && options.purpose != Purpose::training) throw UsageError(nothing_to_score);
+  const bool can_score = options.targets != TargetKind::none || options.finds_anomalies;
+  if (!can_score && options.purpose != Purpose::training) throw UsageError(nothing_to_score);
+  if (!options.finds_anomalies && !options.normal.empty())
+    throw UsageError("--normal would have no effect: this graph does not find anomalies");
   const std::optional<PublishedSet> published = published_set(path, options);
-  Annotations data = read_layout(path, published, reader, options);
+  const auto read_for = [&](TargetKind targets) {
+    DataRequest request = options;
+    request.targets = targets;
+    return read_layout(path, published, reader, request);
+  };
+  Annotations data =
+      options.finds_anomalies ? read_normal_and_anomalous(path, read_for, options) : read_for(options.targets);
   const bool takes_one = options.targets == TargetKind::one_label;
   if (has_classes(options.targets) && options.purpose == Purpose::training && !options.has_chosen_labels)
     doubt_numeric_classes(data);
   data = interpreted(std::move(data), path, published, options);
   const std::optional<std::string> place = find_several_labels(data.rows);
   if (place && options.targets == TargetKind::numbers) throw Error(fmt::format("{}; keep one number for it", *place));
+  if (place && options.finds_anomalies) throw Error(fmt::format("{}; it is either normal or not", *place));
   if (place && takes_one) {
     throw Error(
         fmt::format("{}, but the graph takes one label; compact-cnn takes more with --set labels=several, and "
@@ -277,6 +296,15 @@ TargetKind suited_targets(const fs::path& path, const Reader& reader, const Data
   fit_times(dataset, files);
   const Coverage coverage = coverage_of(dataset, files);
   return coverage.has_gaps() || coverage.has_overlaps() ? TargetKind::several_labels : TargetKind::one_label;
+}
+
+void require_both_conditions(const Dataset& dataset, const Rows& rows) {
+  const std::size_t normal = dataset.without_anomalies(rows).size();
+  if (normal > 0 && normal < rows.size()) return;
+  throw UsageError(fmt::format(
+      "the data to score on has no {} recordings, but AUC needs both kinds: in folders such as normal/ and anomaly/, "
+      "with those words in their names, or in a table of labels",
+      normal == 0 ? "normal" : "anomalous"));
 }
 
 Example relabelled(Example example, const std::vector<int>& positions) {

@@ -1,6 +1,7 @@
 // Labelled recordings: from class folders, tables, annotation tables or a published data set.
 #pragma once
 
+#include <array>
 #include <sonoflow/data_options.hpp>
 
 #include "engine/data/findings.hpp"
@@ -26,6 +27,10 @@ struct Event {
 /// The one label of a data set of numbers, and of a model that was trained on it. With a unit, it is such as
 /// "value in km".
 inline constexpr const char* number_label = "value";
+
+/// The labels of a data set for a graph that finds anomalies, and their positions.
+inline constexpr std::array anomaly_labels{"anomaly", "normal"};
+inline constexpr int anomalous_sound = 0, normal_sound = 1;
 
 struct Example {
   std::string path;
@@ -71,12 +76,15 @@ struct Dataset {
   std::vector<std::string> files_read{};  // every table and list
   std::vector<Example> events{};          // the rows that the examples were made from, if those are windows
   Findings findings{};
+  bool marks_anomalies = false;  // it has `anomaly_labels`, which only choose and score; they are no targets
 
   bool has_classes() const { return sonoflow::has_classes(targets); }
   bool several_labels() const { return targets == TargetKind::several_labels; }
   std::vector<std::string> paths() const;
   /// All but the test examples.
   Rows development_rows() const;
+  /// Those of `rows` that a graph may learn from, which is all but anomalies.
+  Rows without_anomalies(Rows rows) const;
   /// Between the development rows and the test examples.
   Split test_split() const;
   /// Appends another set as test examples.
@@ -90,6 +98,7 @@ struct DataRequest : DataOptions {
   // What the graph takes.
   TargetKind targets = TargetKind::one_label;
   bool frame_targets = false;
+  bool finds_anomalies = false;
   bool has_chosen_labels = false;  // so they are classes even if they look like a quantity
 
   Purpose purpose = Purpose::training;
@@ -102,7 +111,8 @@ struct DataRequest : DataOptions {
 /// The error for scoring a graph that takes no targets.
 inline constexpr const char* nothing_to_score =
     "this graph takes no labels or numbers, so there is nothing to score it against; `sonoflow train` trains it, and "
-    "--set train.validation=0.2 stops it by its loss on other recordings";
+    "--set train.validation=0.2 stops it by its loss on other recordings. To score it as a detector of "
+    "anomalies, name its score in [outputs], as anomaly = \"NODE\"";
 
 /// It prints nothing: `probe_examples` reports the findings.
 Dataset load_dataset(const fs::path& path, const Reader& reader, const DataRequest& options = {});
@@ -110,6 +120,9 @@ Dataset load_dataset(const fs::path& path, const Reader& reader, const DataReque
 /// Numbers if the labels look like a quantity; several labels if a clip has more than one, or if times leave gaps; and
 /// otherwise one. It prints no summary, and `options.targets` makes no difference.
 TargetKind suited_targets(const fs::path& path, const Reader& reader, const DataRequest& options);
+
+/// Throws unless these rows have both normal and anomalous examples, which a score needs.
+void require_both_conditions(const Dataset& dataset, const Rows& rows);
 
 /// Where another set's labels stand among `known`, which are those of `owner`.
 std::vector<int> label_positions(const std::vector<std::string>& labels, const std::vector<std::string>& known,

@@ -138,7 +138,7 @@ std::vector<Replacement> single_rows(Dataset& dataset) {
   for (int row = 0; row < std::ssize(dataset.examples); ++row) {
     const Example& example = dataset.examples[row];
     if (example.is_unknown) continue;
-    if (example.labels.empty() && dataset.targets != TargetKind::none) {
+    if (example.labels.empty() && !dataset.labels.empty()) {
       dataset.findings.doubts.add("file(s) or stretch(es) have none of the labels, so one label cannot use them",
                                   example.path);
     } else if (example.span && example.span->start == example.span->end) {

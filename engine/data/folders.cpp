@@ -122,7 +122,8 @@ void doubt_inner_folders(const FolderClasses& classes, const fs::path& root, con
     shown.emplace_back("and more");
   }
   const std::string inner = fmt::to_string(fmt::join(shown, ", "));
-  if (classes.count == 1 && options.purpose == Purpose::training && options.targets == TargetKind::one_label) {
+  if (classes.count == 1 && options.purpose == Purpose::training && options.targets == TargetKind::one_label &&
+      !options.finds_anomalies) {
     throw Error(fmt::format(
         "{}: has only one class, \"{}\"; if the folders inside it ({}) are the classes, pass --class-level {}",
         root.string(), classes.by_path.begin()->second, inner, classes.inner_level));

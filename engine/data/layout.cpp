@@ -54,7 +54,7 @@ Annotations read_one_table(const fs::path& path, const std::optional<PublishedSe
                           data.findings);
   LabelTable table = tables.read(path, true, published);
   const bool lacks_labels = !table.has_labels && options.targets != TargetKind::none;
-  if (lacks_labels || table.rows.empty()) throw Error(fmt::format("{}", why_unlabelled(path, table)));
+  if (lacks_labels || table.rows.empty()) throw Error(why_unlabelled(path, table));
   tables.refuse_unknown_columns();
   add_table(data, path.string(), std::move(table));
   return data;
@@ -115,7 +115,7 @@ class FolderReader {
       if (table.rows.empty()) {
         data_.findings.counted.add("table(s) have no rows", path);
       } else if (!table.has_labels && !table.names_files) {
-        throw Error(fmt::format("{}", why_unlabelled(path, table)));
+        throw Error(why_unlabelled(path, table));
       } else {
         (table.has_labels ? labelled_ : unlabelled_).emplace_back(path, std::move(table));
       }

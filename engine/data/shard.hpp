@@ -15,6 +15,8 @@ struct Shard {
 
   /// From "I/N".
   static Shard parse(const std::string& text);
+  /// The same, but empty text stands for the whole.
+  static Shard parse_or_whole(const std::string& text) { return text.empty() ? Shard() : parse(text); }
 
   bool is_whole() const { return count == 1; }
   /// Such as "-2-of-8", for a file's name; empty for the whole.

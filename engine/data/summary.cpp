@@ -39,7 +39,7 @@ std::string range_of_numbers(const Dataset& dataset, const Rows& rows) {
 }
 
 std::string targets_in(const Dataset& dataset, const Rows& rows) {
-  if (dataset.targets == TargetKind::none) return std::to_string(rows.size());
+  if (dataset.labels.empty()) return std::to_string(rows.size());
   return dataset.targets == TargetKind::numbers ? range_of_numbers(dataset, rows) : counts_of_classes(dataset, rows);
 }
 
@@ -75,6 +75,10 @@ void print_contents(const Dataset& dataset, double window) {
   if (dataset.targets != TargetKind::none)
     note_once(findings.source,
               (dataset.has_classes() ? "  classes: " : "  numbers: ") + targets_in(dataset, split.training));
+  if (dataset.marks_anomalies) {
+    const char* use = dataset.purpose == Purpose::training ? "; only normal sound is trained on" : "";
+    note_once(findings.source, fmt::format("  {}{}", targets_in(dataset, split.training), use));
+  }
   if (!split.held_out.empty())
     note_once(findings.source, "  held out for the test: " + targets_in(dataset, split.held_out));
   for (const std::string& line : findings.counted.lines()) note_once(findings.source, "  " + line);

@@ -6,10 +6,16 @@
 #include "engine/support/hash.hpp"
 
 namespace sonoflow {
+namespace {
+
+/// The values that a system gives for one example.
+Index answer_count(const Dataset& dataset) { return dataset.marks_anomalies ? 1 : std::ssize(dataset.labels); }
+
+}  // namespace
 
 Experiment::Experiment(Graph graph, const SplitDataset& data)
     : written_nodes_(graph.size()), clip_set_(with_systems(std::move(graph)), data.dataset, data.recordings) {
-  if (data.dataset.targets == TargetKind::none) throw UsageError(fmt::format("{}", nothing_to_score));
+  if (data.dataset.labels.empty()) throw UsageError(nothing_to_score);
   for (const System& system : systems_) {
     const Slot slot = outputs_.emplace_back(clip_set_.network.slot(system.output));
     require_answers(clip_set_.graph, slot.node, clip_set_.network.spec(slot), std::ssize(data.dataset.labels));
@@ -59,7 +65,7 @@ void Experiment::complete(const std::vector<Split>& splits) {
 
 State Experiment::score(const Split& split, const TrainingResult& trained) const {
   const Index rows = std::ssize(split.held_out), systems = std::ssize(systems_);
-  const Index classes = std::ssize(clip_set_.dataset.labels);
+  const Index classes = answer_count(clip_set_.dataset);
   const Buffer values = make_buffer(rows * systems * classes);
   float* out = values.get();
   for (const std::vector<Probabilities>& row : trainer_->predict(trained.weights, split.held_out)) {
@@ -76,6 +82,8 @@ Report Experiment::report(const std::vector<Split>& splits) const {
   const Dataset& dataset = clip_set_.dataset;
   const Network& network = clip_set_.network;
   Report report{.title = "", .split = "", .labels = dataset.labels, .seed = options_.seed};
+  report.finds_anomalies = dataset.marks_anomalies;
+  const auto answers = static_cast<std::size_t>(answer_count(dataset));
   std::multimap<int, std::pair<const Split*, const float*>> by_row;
   for (const Split& split : splits) {
     const State& state = results_.at(split.title());
@@ -83,16 +91,14 @@ Report Experiment::report(const std::vector<Split>& splits) const {
     report.histories.push_back(history_from(state.facts));
     const float* values = state.tensors.at("probabilities").values.get();
     for (std::size_t i = 0; i < split.held_out.size(); ++i)
-      by_row.insert({split.held_out[i], {&split, values + i * systems_.size() * dataset.labels.size()}});
+      by_row.insert({split.held_out[i], {&split, values + i * systems_.size() * answers}});
   }
   for (std::size_t s = 0; s < systems_.size(); ++s) {
     SystemResult& system = report.systems.emplace_back(systems_[s].name);
     for (const auto& [row, result] : by_row) {
-      const float* values = result.second + s * dataset.labels.size();
-      system.predictions.push_back({dataset.examples[row],
-                                    result.first->name,
-                                    {values, values + dataset.labels.size()},
-                                    dataset.several_labels()});
+      const float* values = result.second + s * answers;
+      system.predictions.push_back(
+          {dataset.examples[row], result.first->name, {values, values + answers}, dataset.several_labels()});
     }
   }
   for (const int node : learning_filters(network)) {

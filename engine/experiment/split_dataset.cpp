@@ -42,6 +42,23 @@ void SplitDataset::keep_whole() {
   group_copies(dataset, copies);  // for validation sets
 }
 
+void SplitDataset::divide_for_scores() {
+  const Rows rows = dataset.development_rows();
+  if (!dataset.marks_anomalies) return divide();
+  if (test) require_both_conditions(dataset, test->held_out);
+  if (!test || dataset.without_anomalies(rows) != rows) {
+    require_both_conditions(dataset, rows);
+    return divide();
+  }
+  // Folds of normal sound alone would have no score, so the test set takes their place.
+  folds = {*test};
+  test.reset();
+  description = test_description;
+  fold_audit = {dataset, folds, copies, options.allow_copies};
+  std::ranges::for_each(fold_audit.remarks, notify::warn);
+  group_copies(dataset, copies);  // for validation sets
+}
+
 void SplitDataset::divide(std::size_t count) {
   constexpr int usual_folds = 5;
   if (options.folds == 0 && !dataset.folds.empty()) {

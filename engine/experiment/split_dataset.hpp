@@ -21,6 +21,8 @@ struct SplitDataset {
 
   /// Makes the first `count` folds ready, and the test set if there is one. Throws if audio is on both sides.
   void divide(std::size_t count = SIZE_MAX);
+  /// All folds, for a cross-validation. It also throws if a detector of anomalies would have nothing to find.
+  void divide_for_scores();
   /// In place of `divide`, for training on all but the test part. Warns of copies.
   void keep_whole();
 

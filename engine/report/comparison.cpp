@@ -4,6 +4,7 @@
 
 #include "common/csv.hpp"
 #include "engine/report/page.hpp"
+#include "engine/report/roc.hpp"
 #include "engine/support/version.hpp"
 
 namespace sonoflow {
@@ -43,6 +44,13 @@ void Comparison::add(const std::vector<std::string>& values, const std::string& 
         row->sets[set].numbers.emplace_back(report->systems[s].predictions);
         continue;
       }
+      if (report->finds_anomalies) {
+        const Roc roc(report->systems[s].predictions);
+        measures_[set] = Measure::auc;
+        row->sets[set].add(roc.figure());
+        row->sets[set].partial_auc.push_back(roc.auc(partial_auc_limit));
+        continue;
+      }
       const Scores scores(report->systems[s].predictions, report->labels);
       // Where only some points have classes of one size, their accuracy is their balanced accuracy too.
       if (scores.suited_measure() != Measure::accuracy) measures_[set] = scores.suited_measure();
@@ -51,11 +59,14 @@ void Comparison::add(const std::vector<std::string>& values, const std::string& 
   }
 }
 
-void Comparison::Results::add(const Scores& scores) {
-  const Figure figure = scores.headline();
+void Comparison::Results::add(const Figure& figure) {
   lead.push_back(figure.value);
   constant.push_back(figure.constant);
   effective_count.push_back(figure.effective_count);
+}
+
+void Comparison::Results::add(const Scores& scores) {
+  add(scores.headline());
   accuracy.push_back(scores.all.accuracy());
   map.push_back(scores.mean_average_precision());
   precision.push_back(scores.macro_precision());
@@ -102,10 +113,16 @@ Cells Comparison::exact_cells() const {
   for (std::size_t set = 0; set < set_count(); ++set) {
     const Results* best = &best_row(set).sets[set];
     const bool several = measures_[set] == Measure::macro_f1;
-    add(set, "accuracy", [](const Results& each) { return fraction(mean(each.accuracy)); });
-    add(set, "deviation", [&](const Results& each) { return seeds > 1 ? fraction(deviation(each.accuracy)) : ""; });
+    const bool is_auc = measures_[set] == Measure::auc;
+    const auto first = is_auc ? &Results::lead : &Results::accuracy;
+    add(set, is_auc ? "auc" : "accuracy", [first](const Results& each) { return fraction(mean(each.*first)); });
+    add(set, "deviation", [=](const Results& each) { return seeds > 1 ? fraction(deviation(each.*first)) : ""; });
     if (several) add(set, "map", [](const Results& each) { return fraction(mean(each.map)); });
-    add(set, several ? "macro_f1" : "balanced", [](const Results& each) { return fraction(mean(each.lead)); });
+    if (is_auc) {
+      add(set, "partial_auc", [](const Results& each) { return fraction(mean(each.partial_auc)); });
+    } else {
+      add(set, several ? "macro_f1" : "balanced", [](const Results& each) { return fraction(mean(each.lead)); });
+    }
     add(set, "p",
         [best](const Results& each) { return &each == best ? "" : fmt::format("{:.6g}", p_value(*best, each)); });
   }
@@ -132,6 +149,8 @@ Cells Comparison::shown_cells() const {
       add("precision", [](const Results& each) { return percent(mean(each.precision)); });
       add("recall", [](const Results& each) { return percent(mean(each.recall)); });
       add("mAP", [](const Results& each) { return percent(mean(each.map)); });
+    } else if (measures_[set] == Measure::auc) {
+      add("partial AUC", [](const Results& each) { return percent(mean(each.partial_auc)); });
     } else if (measures_[set] == Measure::balanced_accuracy) {
       add("accuracy", [](const Results& each) { return percent(mean(each.accuracy)); });
     }

@@ -28,10 +28,12 @@ class Comparison {
     std::vector<double> lead, constant, effective_count;  // of the figure that suits the data
     std::vector<double> accuracy;
     std::vector<double> map, precision, recall;  // with several labels
+    std::vector<double> partial_auc;             // for a detector of anomalies, in place of accuracy
     std::vector<NumberScores> numbers;           // for a regression, in place of all the others
 
     /// Seeds share their examples, so they do not add to its count.
     Figure mean_figure() const;
+    void add(const Figure& figure);
     void add(const Scores& scores);
   };
   struct Row {

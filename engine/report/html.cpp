@@ -1,4 +1,5 @@
 // report.html for one system.
+#include "engine/report/anomaly.hpp"
 #include "engine/report/node_table.hpp"
 #include "engine/report/page.hpp"
 #include "engine/report/regression.hpp"
@@ -165,8 +166,14 @@ std::string remarks_html(const Report& report) {
 }
 
 std::string to_html(const Report& report) {
-  const std::string results =
-      report.is_regression() ? regression::scores_html(report) + training_html(report) : classifier_html(report);
+  std::string results;
+  if (report.finds_anomalies) {
+    results = anomaly::scores_html(report) + training_html(report);
+  } else if (report.is_regression()) {
+    results = regression::scores_html(report) + training_html(report);
+  } else {
+    results = classifier_html(report);
+  }
   const std::string graph = "<p class=aside>Shapes and multiply-adds are for one clip.\n";
   return page::document(report.title,
                         results + page::section("Graph", graph + page::table(report.nodes, first_count_column)) +

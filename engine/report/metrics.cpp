@@ -1,6 +1,7 @@
 // metrics.json. Its format 1 may gain keys, and never loses one.
 #include <boost/json.hpp>
 
+#include "engine/report/anomaly.hpp"
 #include "engine/report/regression.hpp"
 
 namespace sonoflow {
@@ -23,15 +24,6 @@ json::object part_json(const Scores& part, const char* name_key, Measure measure
   json::object object = to_json(part.all, name_key);
   if (measure != Measure::accuracy) object[key_of(measure)] = part.figure(measure).value;
   return object;
-}
-
-json::object headline_json(const Scores& scores) {
-  const Figure lead = scores.headline();
-  return {{"measure", key_of(scores.suited_measure())},
-          {"value", lead.value},
-          {"interval", json::value_from(lead.interval())},
-          {"constant", lead.constant},
-          {"beats_constant", lead.beats_constant()}};
 }
 
 json::array classes_json(const Scores& scores, const std::vector<std::string>& labels) {
@@ -70,12 +62,32 @@ json::array mistakes_json(const Scores& scores, const std::vector<std::string>& 
 
 }  // namespace
 
+json::object headline_json(Measure measure, const Figure& figure) {
+  return {{"measure", key_of(measure)},
+          {"value", figure.value},
+          {"interval", json::value_from(figure.interval())},
+          {"constant", figure.constant},
+          {"beats_constant", figure.beats_constant()}};
+}
+
+std::string finished_metrics(json::object metrics, const Report& report, const json::array& systems,
+                             const json::array& folds) {
+  metrics.insert({{"split", report.split},
+                  {"shared_groups", report.audit.shared_groups},
+                  {"remarks", json::value_from(report.audit.remarks)},
+                  {"systems", systems},
+                  {"folds", folds}});
+  if (report.seed) metrics["seed"] = *report.seed;
+  return json::serialize(metrics) + '\n';
+}
+
 std::string metrics_json(const Report& report) {
+  if (report.finds_anomalies) return anomaly::metrics_json(report);
   if (report.is_regression()) return regression::metrics_json(report);
   const Scores scores = report.scores();
   const Measure measure = scores.suited_measure();
   json::object metrics{{"format", 1},
-                       {"headline", headline_json(scores)},
+                       {"headline", headline_json(measure, scores.headline())},
                        {"accuracy", scores.all.accuracy()},
                        {"interval", json::value_from(scores.all.interval())},
                        {"constant_accuracy", scores.figure(Measure::accuracy).constant}};

@@ -116,12 +116,7 @@ std::string score_table(const Report& report, const std::string& prefix) {
   if (report.folds.size() > 1) {
     for (const Part& fold : folds_of(report)) add("fold " + fold.name, fold.scores);
   }
-  for (std::vector<std::string>& row : rows) {
-    row[0].insert(0, prefix);
-    row[2].insert(0, "constant answer ");
-  }
-  const std::string sentence = verdict_of(scores);
-  return format_table(rows) + (sentence.empty() ? "" : sentence + '\n');
+  return table_with_verdict(rows, prefix, verdict_of(scores));
 }
 
 std::string metrics_json(const Report& report) {
@@ -147,13 +142,7 @@ std::string metrics_json(const Report& report) {
     object["epochs"] = to_json(report.histories[folds.size()]);
     folds.push_back(object);
   }
-  metrics.insert({{"split", report.split},
-                  {"shared_groups", report.audit.shared_groups},
-                  {"remarks", json::value_from(report.audit.remarks)},
-                  {"systems", systems},
-                  {"folds", folds}});
-  if (report.seed) metrics["seed"] = *report.seed;
-  return json::serialize(metrics) + '\n';
+  return finished_metrics(std::move(metrics), report, systems, folds);
 }
 
 std::string predictions_csv(const Report& report) {

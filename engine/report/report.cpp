@@ -1,6 +1,7 @@
 #include "engine/report/report.hpp"
 
 #include "common/csv.hpp"
+#include "engine/report/anomaly.hpp"
 #include "engine/report/regression.hpp"
 
 namespace sonoflow {
@@ -11,6 +12,7 @@ constexpr const char* predictions_name = "predictions.csv";
 constexpr const char* page_name = "report.html";
 
 std::string predictions_csv(const Report& report) {
+  if (report.finds_anomalies) return anomaly::predictions_csv(report);
   if (report.is_regression()) return regression::predictions_csv(report);
   const std::vector<Prediction>& predictions = report.systems.back().predictions;
   const bool has_times = report.has_times();

@@ -1,6 +1,8 @@
 // What `crossval` and `evaluate` leave behind.
 #pragma once
 
+#include <boost/json/object.hpp>
+
 #include "engine/data/audit.hpp"
 #include "engine/report/filters.hpp"
 #include "engine/report/scores.hpp"
@@ -27,6 +29,7 @@ struct Report {
   std::string graph{};    // resolved TOML
   std::string command{};  // that gives this result again
   std::optional<std::uint64_t> seed{};
+  bool finds_anomalies = false;  // each prediction is then one score
 
   bool is_regression() const { return systems.back().predictions.at(0).example.number.has_value(); }
   bool has_times() const;
@@ -68,7 +71,14 @@ std::string headline(const Report& report);
 /// A short table for the terminal. `prefix` goes before each row's name.
 std::string score_table(const Report& report, const std::string& prefix = "");
 
+/// For the terminal. Each row has a name, the model's score, a constant answer's, and details.
+std::string table_with_verdict(Cells rows, const std::string& prefix, const std::string& verdict);
+
 std::string metrics_json(const Report& report);
+boost::json::object headline_json(Measure measure, const Figure& figure);
+/// The text of metrics.json: `metrics`, followed by how the data was divided, the systems and the folds.
+std::string finished_metrics(boost::json::object metrics, const Report& report, const boost::json::array& systems,
+                             const boost::json::array& folds);
 std::string to_html(const Report& report);
 /// Paragraphs with the `verdict`, unless it is empty, and with what was scored.
 std::string circumstances_html(const Report& report, const std::string& verdict);

@@ -10,6 +10,7 @@ namespace sonoflow {
 
 void require_answers(const Graph& graph, int node, const Spec& spec, Index classes) {
   const std::string owner = graph.nodes[node].title();
+  if (graph.finds_anomalies()) return;
   if (graph.target_kind() == TargetKind::none) throw UsageError("this model has no labels, so it cannot classify");
   if (graph.target_kind() == TargetKind::numbers) {
     if (holds_numbers(spec) && spec.axes.back().size == classes) return;
@@ -31,11 +32,13 @@ std::pair<double, double> wilson_interval(double share, double count) {
 }
 
 std::string name_of(Measure measure) {
+  if (measure == Measure::auc) return "AUC";
   if (measure == Measure::macro_f1) return "macro F1";
   return measure == Measure::balanced_accuracy ? "balanced accuracy" : "accuracy";
 }
 
 std::string key_of(Measure measure) {
+  if (measure == Measure::auc) return "auc";
   if (measure == Measure::macro_f1) return "macro_f1";
   return measure == Measure::balanced_accuracy ? "balanced_accuracy" : "accuracy";
 }

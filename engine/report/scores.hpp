@@ -62,7 +62,7 @@ struct Figure {
   bool beats_constant() const { return interval().first > constant; }
 };
 
-enum class Measure : std::uint8_t { accuracy, balanced_accuracy, macro_f1 };
+enum class Measure : std::uint8_t { accuracy, balanced_accuracy, macro_f1, auc };
 
 /// For people, and as metrics.json spells it.
 std::string name_of(Measure measure);

@@ -1,4 +1,5 @@
 // The few figures that the terminal and the top of report.html show.
+#include "engine/report/anomaly.hpp"
 #include "engine/report/page.hpp"
 #include "engine/report/regression.hpp"
 
@@ -43,6 +44,7 @@ std::string no_better_than_constant(bool leads) {
 }
 
 std::string headline(const Report& report) {
+  if (report.finds_anomalies) return anomaly::headline(report);
   if (report.is_regression()) return regression::headline(report);
   const Scores scores = report.scores();
   const Figure lead = scores.headline();
@@ -51,7 +53,16 @@ std::string headline(const Report& report) {
                      page::percent(lead.constant));
 }
 
+std::string table_with_verdict(Cells rows, const std::string& prefix, const std::string& verdict) {
+  for (std::vector<std::string>& row : rows) {
+    row[0].insert(0, prefix);
+    row[2].insert(0, "constant answer ");
+  }
+  return format_table(rows) + (verdict.empty() ? "" : verdict + '\n');
+}
+
 std::string score_table(const Report& report, const std::string& prefix) {
+  if (report.finds_anomalies) return anomaly::score_table(report, prefix);
   if (report.is_regression()) return regression::score_table(report, prefix);
   const Scores scores = report.scores();
   Cells rows;

@@ -25,8 +25,6 @@ struct PendingInput {
   }
 };
 
-Shard shard_of(const RunOptions& options) { return options.shard.empty() ? Shard() : Shard::parse(options.shard); }
-
 std::optional<double> threshold_of(GraphNode writer) {
   const Setting* threshold = writer.setting("threshold");
   return threshold != nullptr && !threshold->text ? std::optional(threshold->number) : std::nullopt;
@@ -249,7 +247,7 @@ class Run final : public CrashLog {
 RunResult run_on_standard_input(const RunOptions& options, RunSetup& setup, const OutputGuard& guard) {
   if (options.inputs != std::vector<std::string>{"-"} || options.pcm.empty())
     throw UsageError("raw samples need - as the only input, and their format, such as --pcm s16le:44100:2");
-  if (!shard_of(options).is_whole() || !options.output.empty())
+  if (!Shard::parse_or_whole(options.shard).is_whole() || !options.output.empty())
     throw UsageError("results of raw samples go to standard output as they arrive; -o and --shard need files");
   if (setup.outputs.size() > 1)
     throw UsageError("results of raw samples go to standard output, which takes one output; choose it with --tap");
@@ -271,7 +269,7 @@ RunResult run_model(const RunOptions& options, const Registry& registry, OutputG
   RunSetup setup(options, registry);
   if (is_live(options)) return run_on_standard_input(options, setup, guard);
   const Inputs inputs = setup.find_inputs();
-  const std::vector<OutputPaths> paths = setup.output_paths(inputs, shard_of(options));
+  const std::vector<OutputPaths> paths = setup.output_paths(inputs, Shard::parse_or_whole(options.shard));
   RunResult summary = Run(setup, setup.open_outputs(inputs, paths, guard)).run_files();
   summary.skipped = inputs.skipped;
   summary.file_kind = setup.compiled_models().reader().file_kind();

@@ -59,7 +59,7 @@ std::string OutputGuard::objection(const fs::path& file, const Provenance& prove
 
 void OutputGuard::require(const fs::path& file, const Provenance& provenance) const {
   const std::string reason = objection(file, provenance);
-  if (!reason.empty()) throw UsageError(fmt::format("{}", reason));
+  if (!reason.empty()) throw UsageError(reason);
 }
 
 }  // namespace sonoflow

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <boost/json.hpp>
 #include <map>
+#include <utility>
 
 #include "engine/support/print_table.hpp"
 
@@ -45,10 +46,17 @@ void trace(const char* name, Clock::time_point start, double seconds) {
 
 }  // namespace
 
-void start(bool with_trace) {
-  enabled = true;
-  tracing = with_trace;
+void start() { enabled = true; }
+
+Tracing::Tracing() : was_enabled_(std::exchange(enabled, true)) {
+  tracing = true;
   origin = Clock::now();
+}
+
+Tracing::~Tracing() {
+  tracing = false;
+  enabled = was_enabled_;
+  for (ThreadLog& log : logs) log.events.clear();
 }
 
 Span::Span(const std::string& name) : name_(&name), start_(enabled ? Clock::now() : Clock::time_point()) {}

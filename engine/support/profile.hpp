@@ -9,7 +9,19 @@
 namespace sonoflow::profile {
 
 /// Call before any work starts.
-void start(bool with_trace);
+void start();
+
+/// While it lasts, spans and details are kept for `trace`. It starts before the work does, and ends after it.
+class Tracing {
+ public:
+  Tracing();
+  Tracing(const Tracing&) = delete;
+  Tracing& operator=(const Tracing&) = delete;
+  ~Tracing();
+
+ private:
+  bool was_enabled_;
+};
 
 /// Counts the time until its end under `name`, if profiling has started.
 class Span {

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <numeric>
 
+#include "engine/runtime/answers.hpp"
 #include "engine/support/hash.hpp"
 #include "engine/support/notify.hpp"
 #include "engine/support/platform.hpp"
@@ -164,8 +165,8 @@ std::vector<Probabilities> FeatureCache::predict(const ExecutionPlan& execution,
     try {
       pass.forward();
       for (std::size_t i = 0; i < posteriors.size(); ++i)
-        posteriors[i].add(clip_set_->network.spec(execution.outputs[i]),
-                          pass.value(execution.outputs[i]).contiguous().all());
+        add_answer(posteriors[i], clip_set_->graph, clip_set_->network.spec(execution.outputs[i]),
+                   pass.value(execution.outputs[i]).contiguous().all());
     } catch (const Error& error) {
       throw Error(fmt::format("{}: {}", clip_set_->recordings[row].path, error.what()));
     }

@@ -216,7 +216,7 @@ void Learner::validate() {
 /// It works on a copy of what it changes, so training goes on as if it had not looked.
 void Learner::score_held_out(bool calibrated) {
   const std::optional<ExecutionPlan>& execution = stage_->plan.held_out;
-  if (!execution || task_.held_out.empty()) return;
+  if (!execution || task_.held_out.empty() || context_->clip_set.dataset.marks_anomalies) return;
   const ClipSet& clip_set = context_->clip_set;
   const NetworkWeights weights = clip_set.network.copy_weights(task_.weights, measuring_);
   if (!calibrated) calibrate(weights, std::min<Index>(stage_->plan.settings->calibration_batches, 2));

@@ -80,8 +80,10 @@ std::vector<TrainingResult> Trainer::train(const std::vector<Split>& splits) {
   std::vector<Split> inner;
   Index work = 0;
   for (const Split& split : splits) {
-    inner.push_back(make_validation(clip_set_->dataset, split.training, clip_set_->graph.stages[0].validation_share(),
-                                    options_.seed));
+    const Rows rows = clip_set_->dataset.without_anomalies(split.training);
+    if (rows.empty()) throw Error("no normal recording is left to train on; --normal names the labels of those");
+    inner.push_back(
+        make_validation(clip_set_->dataset, rows, clip_set_->graph.stages[0].validation_share(), options_.seed));
     const std::vector<int> clips = clip_set_->clips_of(inner.back().training);
     results.push_back({clip_set_->network.copy_weights(initial_, plan_.changing), {}});
     fit(results.back().weights, clips);

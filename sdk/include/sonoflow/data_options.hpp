@@ -26,6 +26,7 @@ struct DataOptions {
   std::string table_pattern{};  // --tables: a regular expression for the tables to read in a folder
   int class_level = 0;          // from 1: the folders at this depth are the classes, and tables are passed over
   bool ignore_times = false;
+  std::string normal{};  // for a graph that finds anomalies: the labels of normal sound, with commas; or all
 };
 
 }  // namespace sonoflow
