@@ -1,9 +1,20 @@
+#include <cmath>
+
 #include "engine/api/training_inputs.hpp"
 #include "engine/data/examples.hpp"
 #include "engine/storage/own_files.hpp"
 
 namespace sonoflow {
 namespace {
+
+/// For a graph that only joins trained models. The data has then served to check their labels.
+TrainResult save_as_given(ClipSet& clip_set, const std::string& path) {
+  const NetworkWeights weights = Model{clip_set.graph}.weights_for(clip_set.network);
+  clip_set.network.load();
+  OutputFile file(path);
+  save_model(make_model(clip_set.network, weights, clip_set.labels()), file, path);
+  return {.labels = clip_set.labels(), .first_loss = NAN, .last_loss = NAN};
+}
 
 TrainResult train_model(const TrainOptions& options, CallContext& context) {
   if (options.output.empty()) throw UsageError("-o must name a file");
@@ -30,6 +41,7 @@ TrainResult train_model(const TrainOptions& options, CallContext& context) {
   }
 
   ClipSet clip_set(graph, data.dataset, data.recordings);
+  if (graph.losses().empty() && !graph.labels.empty()) return save_as_given(clip_set, options.output);
   notify::note(clip_set.summary());
   Trainer trainer(clip_set, {},
                   inputs.training(options.seed, can_resume ? hidden_beside(options.output, ".progress") : ""));

@@ -1,4 +1,6 @@
 // `train`, `crossval` and `evaluate`.
+#include <cmath>
+
 #include "engine/cli/commands.hpp"
 
 namespace sonoflow::cli {
@@ -29,8 +31,10 @@ CrossvalOptions crossval_options(const Options& options) {
 
 ExitCode train(const Options& options) {
   const TrainResult result = sonoflow::train(train_options(options), options.call);
-  options.call.observer->note(fmt::format("wrote {}; training loss {:.3f} at first, {:.3f} at last", options.output,
-                                          result.first_loss, result.last_loss));
+  std::string outcome =
+      fmt::format("training loss {:.3f} at first, {:.3f} at last", result.first_loss, result.last_loss);
+  if (std::isnan(result.first_loss)) outcome = "the graph has no loss, so its models are kept as they are";
+  options.call.observer->note(fmt::format("wrote {}; {}", options.output, outcome));
   return all_done;
 }
 

@@ -12,24 +12,44 @@ namespace {
 
 using Shape = std::vector<Index>;
 
+/// A list of whole numbers from 0; empty if the key is missing.
+Shape positions_in(const Value& table, const char* key) {
+  Shape positions;
+  const Value* list = table.find(key);
+  if (list == nullptr) return positions;
+  const auto is_position = [](const Value& item) {
+    return item.kind == Value::Kind::integer && item.number >= 0 && item.number <= INT32_MAX;
+  };
+  if (list->kind != Value::Kind::list || !std::ranges::all_of(list->items, is_position))
+    list->reject("{} is {}, but must be a list of whole numbers from 0", key, list->show());
+  for (const Value& item : list->items) positions.push_back(static_cast<Index>(item.number));
+  return positions;
+}
+
 TensorChoice tensor_choice(const Value& entry, const WeightKeys& keys) {
   if (entry.kind == Value::Kind::integer || entry.kind == Value::Kind::real)
     return {.fill = static_cast<float>(entry.number)};
   if (!entry.is_table()) return {.name = keys.tensor_name(entry.string())};
-  const Value *name = entry.find("name"), *axes = entry.find("axes");
-  if (name == nullptr || axes == nullptr || axes->kind != Value::Kind::list || entry.items.size() != 2)
-    entry.reject(R"(tensors.{} must be a name, a number, or such as {{ name = "x.weight", axes = [1, 0] }})",
-                 entry.key);
-  TensorChoice choice{.name = keys.tensor_name(name->string())};
-  for (const Value& axis : axes->items) {
-    const bool is_axis =
-        axis.kind == Value::Kind::integer && axis.number >= 0 && axis.number < static_cast<double>(axes->items.size());
-    if (!is_axis || contains(choice.axes, static_cast<Index>(axis.number)))
-      axes->reject("axes is {}, but must list each axis once, counted from 0", axes->show());
-    choice.axes.push_back(static_cast<Index>(axis.number));
-  }
+  const auto is_known = [](const Value& each) { return contains(words_of("name axes rows"), each.key); };
+  if (entry.find("name") == nullptr || !std::ranges::all_of(entry.items, is_known))
+    entry.reject("tensors.{} must be a name, a number, or a table with a name and perhaps axes and rows", entry.key);
+  TensorChoice choice{.name = keys.tensor_name(entry.find("name")->string()),
+                      .axes = positions_in(entry, "axes"),
+                      .rows = positions_in(entry, "rows")};
+  if (!std::ranges::is_permutation(choice.axes, std::views::iota(Index{0}, std::ssize(choice.axes))))
+    entry.reject("axes is {}, but must list each axis once, counted from 0", choice.axes);
+  if (!choice.rows.empty() && (choice.rows.size() != 2 || choice.rows[0] >= choice.rows[1]))
+    entry.reject("rows is {}, but must be the first row and the one after the last", choice.rows);
   return choice;
 }
+
+/// A node of several layers names a weight LAYER_ROLE, such as query_bias. Other weights have no layer.
+std::string layer_of(const std::string& weight) {
+  const std::size_t mark = weight.rfind('_');
+  return mark == std::string::npos ? "" : weight.substr(0, mark);
+}
+
+std::string role_of(const std::string& weight) { return weight.substr(weight.rfind('_') + 1); }  // npos + 1 is 0
 
 /// What PyTorch calls a weight of this name.
 std::string pytorch_name(const std::string& weight) {
@@ -52,6 +72,17 @@ std::string tensors_near(const TensorFile& file, const std::string& name) {
   names.resize(std::min(names.size(), most_shown));
   for (std::string& each : names) each += fmt::format(" {}", file.tensors.at(each).shape);
   return names.empty() ? "no tensors of floats" : fmt::to_string(fmt::join(names, ", "));
+}
+
+/// A stretch of the first axis, which shares the tensor's memory.
+StoredTensor rows_of(StoredTensor tensor, const Shape& rows, const std::string& name) {
+  if (rows.empty()) return tensor;
+  if (tensor.shape.empty() || rows[1] > tensor.shape[0])
+    throw Error(fmt::format("rows is {}, but {} has the shape {}", rows, name, tensor.shape));
+  const Index row_size = checked_size(tensor.shape) / tensor.shape[0];
+  tensor.shape[0] = rows[1] - rows[0];
+  tensor.values = {tensor.values, &tensor.values[rows[0] * row_size]};
+  return tensor;
 }
 
 /// Axis i of the result is `axes[i]` of the tensor.
@@ -89,7 +120,8 @@ class TensorReader {
   TensorReader(const NamedTensors& named, const TensorFile& file) : named_(&named), file_(&file) {}
 
   Buffer read(const WeightInfo& weight) {
-    const auto listed = named_->choices.find(weight.name);
+    auto listed = named_->choices.find(weight.name);
+    if (listed == named_->choices.end()) listed = named_->choices.find(layer_of(weight.name));
     const TensorChoice* choice = listed != named_->choices.end() ? &listed->second : nullptr;
     if (choice != nullptr && choice->fill) {
       Buffer values = make_buffer(weight.size);
@@ -98,7 +130,7 @@ class TensorReader {
     }
     const std::string name = find(weight, choice);
     used_.insert(name);
-    const StoredTensor& stored = file_->tensors.at(name);
+    const StoredTensor stored = rows_of(file_->tensors.at(name), choice != nullptr ? choice->rows : Shape(), name);
     const Shape axes = order_of(weight, name, choice);
     const StoredTensor ordered = transposed(stored, axes);
     if (has_shape(ordered.shape, weight.shape)) return ordered.values;
@@ -124,7 +156,9 @@ class TensorReader {
   std::string find(const WeightInfo& weight, const TensorChoice* choice) {
     const std::string& module = choice != nullptr ? choice->name : named_->module;
     if (choice != nullptr && file_->tensors.contains(module)) return module;
-    const std::string prefix = member_prefix(module), usual = prefix + pytorch_name(weight.name);
+    const std::string prefix = member_prefix(module);
+    const std::string layer = choice != nullptr ? "" : member_prefix(layer_of(weight.name));
+    const std::string usual = prefix + layer + pytorch_name(role_of(weight.name));
     prefixes_.insert(prefix);
     for (const std::string& name : {prefix + weight.name, usual}) {
       if (file_->tensors.contains(name)) return name;
@@ -140,6 +174,7 @@ class TensorReader {
     const Shape& shape = file_->tensors.at(name).shape;
     if (choice != nullptr && !choice->axes.empty()) {
       if (choice->axes.size() == shape.size()) return choice->axes;
+      if (shape.size() == 1) return {0};  // the bias beside a layer's weights
       throw Error(fmt::format("axes is {}, but {} has the shape {}", choice->axes, name, shape));
     }
     Shape axes(shape.size());
@@ -155,8 +190,10 @@ class TensorReader {
                                 name, shape));
       }
     }
-    // A tensor that has to be named alone is no plain layer's, so it may not have its outputs first.
-    if (choice != nullptr && weight.shape.front() == weight.shape.back() && weight.shape.front() > 1) {
+    // A tensor that is named alone may be no layer's, and a node that joins a 1-D convolution to other layers may keep
+    // its kernel in an order of its own.
+    const bool is_unusual = choice != nullptr && (shape.size() == 3 || (shape.size() == 2 && name == choice->name));
+    if (is_unusual && weight.shape.front() == weight.shape.back() && weight.shape.front() > 1) {
       throw Error(fmt::format(R"({0} of {1} fits {2} in more than one order; give one, as in tensors = {{ {2} = )"
                               R"({{ name = "...", axes = {3} }} }}, which moves outputs from first to last)",
                               name, shape, weight.name, axes));
@@ -174,7 +211,8 @@ std::vector<Buffer> read_named(const NamedTensors& named, const std::vector<Weig
   std::vector<std::string> names(weights.size());
   std::ranges::transform(weights, names.begin(), &WeightInfo::name);
   for (const std::string& name : std::views::keys(named.choices)) {
-    if (!contains(names, name))
+    const bool is_layer = !name.empty() && std::ranges::count(names, name, layer_of) > 0;
+    if (!contains(names, name) && !is_layer)
       throw Error(fmt::format("tensors names the weight {}, but the node has {}", name, fmt::join(names, ", ")));
   }
   if (!files.contains(named.file)) files[named.file] = read_pretrained(find_pretrained(named.file, {}));
@@ -224,7 +262,7 @@ std::string GivenWeights::digest() const {
   std::string text =
       fmt::format("{} {} {}", find_pretrained(named->file, {}).sha256, named->module, named->kernel_axes);
   for (const auto& [weight, choice] : named->choices)
-    text += fmt::format("\n{} {} {} {}", weight, choice.name, choice.fill.value_or(0), choice.axes);
+    text += fmt::format("\n{} {} {} {} {}", weight, choice.name, choice.fill.value_or(0), choice.axes, choice.rows);
   return text;
 }
 

@@ -15,6 +15,7 @@ struct TensorChoice {
   std::string name{};           // of a tensor, or of the module that holds it
   std::optional<float> fill{};  // in place of a name: every value
   std::vector<Index> axes{};    // for each of the weight's axes, the file's; empty for the usual order
+  std::vector<Index> rows{};    // the first and the end, along the file's first axis; empty for all
 };
 
 /// Tensors of a file, by name.
@@ -23,7 +24,7 @@ struct NamedTensors {
   bool is_local;
   std::string module;  // what the tensors' names start with
   std::string kernel_axes;
-  std::map<std::string, TensorChoice> choices{};  // by weight
+  std::map<std::string, TensorChoice> choices{};  // by weight, or by layer
   bool is_asked_for = false;                      // by the node's own keys, rather than by a subgraph's
 
   /// `table` holds the engine's keys of the node, whose name in its own file is `name`. `keys` has them applied.

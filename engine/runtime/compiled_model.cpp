@@ -99,7 +99,7 @@ std::string CompiledModels::digest(std::size_t output) const {
   const NodeSet used = model_->graph.upstream({link.node});
   std::string files;
   for (int node = 0; node < model_->graph.size(); ++node) {
-    if (used[node]) files += first_.compiled->network[node].file_digests();
+    if (used[node]) files += first_.compiled->network.digest_of_files(node);
   }
   return sonoflow::digest(fmt::format("{} {}:{} {}", model_->digest(), link.node, link.port, files));
 }

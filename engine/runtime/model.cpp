@@ -184,7 +184,6 @@ std::string Model::digest() const {
   std::string text = fmt::format("numerics {}\n", numerics_revision);
   text += graph.to_toml() + json::serialize(json::value_from(labels));
   for (const GraphNode& node : graph.nodes) text += node.type->is_bundled ? "" : node.type->build();
-  for (const GraphNode& node : graph.nodes) text += node.given ? node.given->digest() : "";
   return TensorFile{{}, tensors}.checksum(text);
 }
 
@@ -262,7 +261,7 @@ void save_model(const Model& model, OutputFile& file, const fs::path& path) {
   }
   if (!plugins.empty()) content.metadata["plugins"] = json::serialize(plugins);
   if (!files.empty()) content.metadata["files"] = json::serialize(files);
-  if (!model.graph.omitted_losses.empty()) {
+  if (!model.graph.omitted_losses.empty() || (model.graph.given_targets && model.graph.losses().empty())) {
     content.metadata["sonoflow_format"] = latest_format;
     content.metadata["omitted"] = omitted_entry(model.graph);
   }

@@ -141,6 +141,11 @@ std::string Network::file_digests() const {
   return text;
 }
 
+std::string Network::digest_of_files(int node) const {
+  const auto& given = graph_->nodes[node].given;
+  return nodes_[node].file_digests() + (given && !nodes_[node].weights.empty() ? given->digest() : "");
+}
+
 std::vector<fs::path> Network::files_read() const {
   std::vector<fs::path> paths = graph_->files;
   for (const NetworkNode& node : nodes_) paths.insert(paths.end(), node.files_read.begin(), node.files_read.end());

@@ -42,6 +42,8 @@ class Network {
 
   /// Of the files and pretrained weights that the loaded nodes use.
   std::string file_digests() const;
+  /// The same for one node, with any weights that the graph gives it.
+  std::string digest_of_files(int node) const;
   /// Those files, and the ones that the graph was read from.
   std::vector<fs::path> files_read() const;
 

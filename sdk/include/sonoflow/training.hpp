@@ -32,7 +32,7 @@ struct TrainOptions {
 
 struct TrainResult {
   std::vector<std::string> labels;
-  double first_loss = 0, last_loss = 0;  // of the first and the last epoch
+  double first_loss = 0, last_loss = 0;  // of the first and the last epoch; NaN if the graph only joins models
 };
 
 SONOFLOW_API TrainResult train(const TrainOptions& options, const CallOptions& call = {});
