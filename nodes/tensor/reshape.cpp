@@ -1,5 +1,7 @@
 #include "nodes/tensor/reshape.hpp"
 
+#include <ranges>
+
 #include "nodes/kernels/vector/feature_axes.hpp"
 #include "nodes/tensor/axes.hpp"
 #include "nodes/tensor/elementwise.hpp"
@@ -10,14 +12,14 @@ namespace {
 /// Shares the time of each of `old`'s steps evenly among its `entries`, which the new axes then count.
 void share_time(const Axis& old, Index entries, std::vector<Axis>& axes) {
   double span = old.step / static_cast<double>(entries);
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    if (kernels::is_sequence(*axis)) {
+  for (Axis& axis : std::views::reverse(axes)) {
+    if (kernels::is_sequence(axis)) {
       if (!kernels::is_sequence(old))
-        fail("cannot make a ", axis->name, " axis of ", old.name,
+        fail("cannot make a ", axis.name, " axis of ", old.name,
              ", which has no times; from must start with time or segment");
-      axis->step = span;
+      axis.step = span;
     }
-    span *= static_cast<double>(axis->size);
+    span *= static_cast<double>(axis.size);
   }
   if (kernels::is_sequence(axes[0])) axes[0].origin = old.origin;
 }

@@ -47,7 +47,10 @@ struct Slice {
     setup.add_output(spec);
   }
 
-  Index output_length(Index length) const { return shortens_open_axis_ ? size_within(length) : length; }
+  /// `forward` refuses an input that is too short.
+  Index output_length(Index length) const {
+    return shortens_open_axis_ ? std::max<Index>(length - start + end_offset(), 1) : length;
+  }
 
   void forward(const Call& call) const {
     for_each_run(call, [&](Index whole, Index part, Index count) {

@@ -132,9 +132,10 @@ TEST_CASE("a wrong graph gets its file, line, fault and what is accepted") {
 }
 
 TEST_CASE("a mismatch of axes shows when the graph is prepared") {
-  const Graph graph = Workspace().graph(front + "[nodes.fc]\ntype = 'dense'\ninput = 'stft'");
-  CHECK_FAILS(Network(graph, audio_spec({8000, 0, 8000, 8000}), 0, NodeSet(3, true)),
-              "graph.toml:6: node fc (dense): needs an input of [..., feature], but got [time 51, frequency 257]");
+  const Graph graph = Workspace().graph(front + "[nodes.fc]\ntype = 'mean_pool'\ninput = 'stft'");
+  CHECK_FAILS(
+      Network(graph, audio_spec({8000, 0, 8000, 8000}), 0, NodeSet(3, true)),
+      "graph.toml:6: node fc (mean_pool): needs an input of [..., time, feature], but got [time 51, frequency 257]");
 }
 
 TEST_CASE("graphs past the limits are refused") {

@@ -91,6 +91,7 @@ TEST_CASE("lengths that turn out to differ, or to be too short, fail the clip") 
     CHECK_FAILS(tested.infer(), "its inputs have 13 and 12 steps");
   }
   CHECK_FAILS(NodeUnderTest(trial("slice", "end = 13", {frames}), 1, "time").infer(), "a time axis that has 12");
+  CHECK_FAILS(NodeUnderTest(trial("slice", "start = 12", {frames}), 1, "time").infer(), "a time axis that has 12");
 }
 
 TEST_CASE("steps keep their times, and bands their frequencies") {

@@ -1,6 +1,7 @@
 #include "nodes/kernels/vector/transpose.hpp"
 
 #include <array>
+#include <ranges>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "nodes/kernels/vector/transpose.cpp"
@@ -82,11 +83,11 @@ void reorder_axes(Host host, const Tensor& from, std::span<const int> order, flo
   std::array<Index, SONO_MAX_AXES> position{};
   for (Index row = 0; row < extents.outer * extents.inner; ++row) {
     to = std::copy_n(rows, extents.size, to);
-    for (auto axis = others.rbegin(); axis != others.rend(); ++axis) {
-      rows += steps[*axis];
-      if (++position[*axis] < from.dim(*axis)) break;
-      rows -= steps[*axis] * position[*axis];
-      position[*axis] = 0;
+    for (const int axis : std::views::reverse(others)) {
+      rows += steps[axis];
+      if (++position[axis] < from.dim(axis)) break;
+      rows -= steps[axis] * position[axis];
+      position[axis] = 0;
     }
   }
 }
