@@ -137,14 +137,15 @@ Repeated Tiling::locate(Tile tile, float* data, AxisSet axes) const {
   const bool has_columns = axes[runs_[0].axis];
   const Index row_size = has_columns ? runs_[0].size : 1;
   Index step = 1;
-  Index position = tile.first;
-  for (int i = 0; i < run_count_; ++i) {
-    const Run& run = runs_[i];
-    if (axes[run.axis]) {
-      data += position % run.size * step;
-      step *= run.size;
+  // A clip has fewer than 2^32 values, and many CPUs divide 32 bits much faster than 64.
+  auto position = static_cast<std::uint32_t>(tile.first);
+  for (int i = 0; i < run_count_ && position > 0; ++i) {
+    const auto size = static_cast<std::uint32_t>(runs_[i].size);
+    if (axes[runs_[i].axis]) {
+      data += position % size * step;
+      step *= size;
     }
-    position /= run.size;
+    position /= size;
   }
   return {.data = data, .row_step = axes[runs_[1].axis] ? row_size : 0, .has_columns = has_columns};
 }
