@@ -7,6 +7,7 @@ import librosa
 import numpy as np
 import numpy.typing as npt
 import soundfile
+from librosa.core import constantq
 from scipy import signal
 
 Floats = npt.NDArray[np.floating]
@@ -28,7 +29,7 @@ def chroma_filters() -> Floats:
 def reuse_constant_q_filters() -> None:
     """librosa.cqt builds its filters anew for each file, which would flatter us."""
     name = "__vqt_filter_fft"
-    build = getattr(librosa.core.constantq, name)
+    build = getattr(constantq, name)
     built: dict[str, tuple[Floats, int, Floats]] = {}
 
     def reuse(*arguments: object, **keywords: object) -> tuple[Floats, int, Floats]:
@@ -38,7 +39,7 @@ def reuse_constant_q_filters() -> None:
         basis, size, lengths = built[key]
         return basis.copy(), size, lengths  # the caller scales it in place
 
-    setattr(librosa.core.constantq, name, reuse)
+    setattr(constantq, name, reuse)
 
 
 def music_features(source: Path) -> tuple[Floats, Floats, Floats]:

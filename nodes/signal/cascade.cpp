@@ -30,26 +30,56 @@ void narrow(const double* in, Index count, Index stride, float* out) {
   for (Index i = in_vectors; i < count; ++i) out[i * stride] = static_cast<float>(in[i]);
 }
 
-/// In place.
-void filter_blocks(const CascadeStage& stage, double* state, double* values, Index blocks) {
-  constexpr Index block = CascadeStage::block, vectors = CascadeStage::size / double_lanes;
-  for (double* steps = values; steps < values + blocks * block; steps += block) {
-    hn::Vec<decltype(doubles)> sums[vectors];
-    for (auto& sum : sums) sum = hn::Zero(doubles);
-    HWY_UNROLL(24)
-    for (Index column = 0; column < CascadeStage::size; ++column) {
-      const auto factor = hn::Set(doubles, column < block ? steps[column] : state[column - block]);
-      const Index first_reached = column < block ? column / double_lanes : 0;  // no input changes an earlier output
-      HWY_UNROLL(12)
-      for (Index v = first_reached; v < vectors; ++v)
-        sums[v] = hn::MulAdd(hn::Load(doubles, &stage.columns[column][v * double_lanes]), factor, sums[v]);
-    }
-    HWY_UNROLL(12)
-    for (Index v = 0; v < vectors; ++v) {
-      const Index row = v * double_lanes;
-      hn::StoreU(sums[v], doubles, row < block ? steps + row : state + (row - block));
-    }
+using Doubles = hn::Vec<hn::ScalableTag<double>>;
+constexpr Index block = CascadeStage::block;
+constexpr Index output_vectors = block / double_lanes, vectors = CascadeStage::size / double_lanes;
+
+HWY_INLINE Doubles entries(const CascadeStage& stage, Index column, Index vector) {
+  return hn::Load(doubles, &stage.columns[column][vector * double_lanes]);
+}
+
+/// Adds the state's share to a block's `sums`, and stores them as its outputs and the next state.
+HWY_INLINE void finish_block(const CascadeStage& stage, Doubles* sums, double* state, double* steps) {
+  constexpr Index half = CascadeStage::state_size / 2;
+  const auto remembered = [&](Index i) { return hn::Set(doubles, state[i]); };
+  HWY_UNROLL(12)
+  for (Index v = vectors - 1; v >= 0; --v) {
+    // The next block waits for the state, so that is added up in two halves at once.
+    const bool is_state = v >= output_vectors;
+    const Index in_turn = is_state ? half : CascadeStage::state_size;
+    HWY_UNROLL(8)
+    for (Index i = 0; i < in_turn; ++i) sums[v] = hn::MulAdd(entries(stage, block + i, v), remembered(i), sums[v]);
+    if (!is_state) continue;
+    Doubles other = entries(stage, block + half, v) * remembered(half);
+    HWY_UNROLL(4)
+    for (Index i = half + 1; i < 2 * half; ++i) other = hn::MulAdd(entries(stage, block + i, v), remembered(i), other);
+    sums[v] += other;
   }
+  HWY_UNROLL(12)
+  for (Index v = 0; v < vectors; ++v)
+    hn::StoreU(sums[v], doubles, v < output_vectors ? steps + v * double_lanes : state + (v * double_lanes - block));
+}
+
+/// In place. The inputs' share is worked out for several blocks at once, as one block's sums would wait for each other.
+HWY_FLATTEN void filter_blocks(const CascadeStage& stage, double* state, double* values, Index blocks) {
+  constexpr int most_blocks = 12 / vectors;  // whose sums fit in the registers
+  for_each_block<most_blocks>(blocks, [&](Index first, auto count) {
+    double* steps = values + first * block;
+    Doubles sums[count()][vectors];
+    HWY_UNROLL(16)
+    for (Index column = 0; column < block; ++column) {
+      HWY_UNROLL(12)
+      for (Index v = column / double_lanes; v < vectors; ++v) {  // no input changes an earlier output
+        HWY_UNROLL(4)
+        for (int i = 0; i < count(); ++i) {
+          const Doubles input = hn::Set(doubles, steps[i * block + column]), factors = entries(stage, column, v);
+          sums[i][v] = column == 0 ? factors * input : hn::MulAdd(factors, input, sums[i][v]);
+        }
+      }
+    }
+    HWY_UNROLL(4)
+    for (int i = 0; i < count(); ++i) finish_block(stage, sums[i], state, steps + i * block);
+  });
 }
 
 }  // namespace

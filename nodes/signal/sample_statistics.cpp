@@ -13,15 +13,27 @@ namespace sonoflow::kernels::HWY_NAMESPACE {
 namespace {
 
 double sum_of_squares(const float* samples, Index count) {
-  constexpr Index piece = 512;  // few enough to add up in floats
+  constexpr Index piece = 2048;  // few enough to add up in floats
+  constexpr int chains = 4;      // of sums, which do not wait for each other
   double sum = 0;
   for (Index first = 0; first < count; first += piece) {
-    Vector part = zero();
-    for_each_vector(std::min(piece, count - first), [&](Index i, auto at) {
-      const Vector x = at.load(samples + first + i);
-      part = hn::MulAdd(x, x, part);
+    const Index end = std::min(first + piece, count);
+    Vector parts[chains];
+    for (Vector& part : parts) part = zero();
+    Index next = first;
+    for (; next + chains * lanes <= end; next += chains * lanes) {
+      HWY_UNROLL(4)
+      for (int chain = 0; chain < chains; ++chain) {
+        const Vector x = hn::LoadU(floats, samples + next + chain * lanes);
+        parts[chain] = hn::MulAdd(x, x, parts[chain]);
+      }
+    }
+    Vector all = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+    for_each_vector(end - next, [&](Index i, auto at) {
+      const Vector x = at.load(samples + next + i);
+      all = hn::MulAdd(x, x, all);
     });
-    sum += total(part);
+    sum += total(all);
   }
   return sum;
 }
