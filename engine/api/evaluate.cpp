@@ -43,6 +43,7 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   report.graph = model.graph.to_toml();
   report.command = command_text(options, context.options);
   auto prediction = predictions.begin();
+  loaded.open_gates();
   loaded.classify(LoadedModel::Files::of(recordings), [&](const Decision& decision) {
     for (const std::string& warning : decision.warnings) notify::warn(prediction->example.path + ": " + warning);
     prediction->probabilities = decision.scores;

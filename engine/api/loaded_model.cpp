@@ -24,6 +24,11 @@ LoadedModel::LoadedModel(const std::string& name, const std::vector<std::string>
   if (model_.as_trained) warn_of_other_features(model_.graph, model_);
 }
 
+void LoadedModel::open_gates() {
+  warn_of_open_gates(model_.graph);
+  asks_gates_ = false;
+}
+
 CompiledModels& LoadedModel::compiled_models(const Files& files) {
   const std::scoped_lock lock(mutex_);
   return compiled_models_ ? *compiled_models_ : compiled_models_.emplace(model_, output_, files.paths, files.probed);
@@ -38,7 +43,7 @@ void LoadedModel::for_each_clip(const Files& files, const char* task,
     take(result);
     progress.advance(result.ends_file ? 1 : 0);
   };
-  stream(compiled, files.paths, deliver, {.probed = files.probed});
+  stream(compiled, files.paths, deliver, {.probed = files.probed, .asks_gates = asks_gates_});
 }
 
 std::vector<Output> LoadedModel::outputs(const Files& files) {

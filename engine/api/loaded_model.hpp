@@ -26,6 +26,9 @@ class LoadedModel {
   const Model& model() const { return model_; }
   const Reader& reader() const { return reader_; }
 
+  /// Makes any gates let every clip through, and warns of that. It must come before other threads use this.
+  void open_gates();
+
   /// Of all clips, in order.
   std::vector<Output> outputs(const Files& files);
   /// Passes on each file's decision, in order.
@@ -40,6 +43,7 @@ class LoadedModel {
   Model model_;
   Link output_;
   Reader reader_;
+  bool asks_gates_ = true;
   std::mutex mutex_;
   std::optional<CompiledModels> compiled_models_;
 };

@@ -135,15 +135,19 @@ void check_graph(const Network& network, Use use) {
   const Graph& graph = network.graph();
   check_graph(graph, use);
   check_decision(network, use);
-  for (const GraphNode& node : graph.nodes) {
-    if (use == Use::training && drops_clips(*node.type))
-      notify::warn(node.title() + " drops clips only in `run`; training and scoring take every labelled clip");
-  }
+  if (use == Use::training) warn_of_open_gates(graph);
   if (use != Use::inference) return check_frozen(network);
   NodeSet acting(graph.size());
   for (int node = 0; node < graph.size(); ++node)
     acting[node] = !network[node].outputs.empty() && !only_perturbs(network, node);
   require_effects(graph, use, acting);
+}
+
+void warn_of_open_gates(const Graph& graph) {
+  for (const GraphNode& node : graph.nodes) {
+    if (drops_clips(*node.type))
+      notify::warn(node.title() + " drops clips only in `run`; training and scoring take every labelled clip");
+  }
 }
 
 void warn_of_other_features(const Graph& graph, const Model& model) {

@@ -17,4 +17,7 @@ void check_graph(const Network& network, Use use);
 /// Warns of each setting in `graph` that gives the weights of `model` other features than they were trained on.
 void warn_of_other_features(const Graph& graph, const Model& model);
 
+/// For a command in which gates let every clip through.
+void warn_of_open_gates(const Graph& graph);
+
 }  // namespace sonoflow

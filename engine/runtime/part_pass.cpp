@@ -20,11 +20,12 @@ FilePart FilePart::of_block(std::shared_ptr<const Recording> recording, const Bl
           .next_first = next_first};
 }
 
-PartPass::PartPass(const CompiledModel& compiled, const NodeSet& needed, FilePart part)
+PartPass::PartPass(const CompiledModel& compiled, const NodeSet& needed, FilePart part, bool asks_gates)
     : compiled_(&compiled),
       needed_(&needed),
       part_(std::move(part)),
       pass_(compiled.execution, compiled.weights),
+      asks_gates_(asks_gates),
       dropped_(needed.size()) {}
 
 template <class Work>
@@ -55,7 +56,7 @@ void PartPass::run_stateless_nodes() {
   const Network& network = compiled_->network;
   while (next_node_ < network.size() && network[next_node_].state_bytes == 0) {
     try_next_node([&](int node) {
-      dropped_[node] = !pass_.keeps_clip(node);
+      dropped_[node] = asks_gates_ && !pass_.keeps_clip(node);
       if (!dropped_[node]) pass_.forward(node);
     });
   }

@@ -26,7 +26,7 @@ using CarriedStates = std::vector<Buffer>;
 class PartPass {
  public:
   /// It runs only the `needed` nodes. Those and the model must outlast it.
-  PartPass(const CompiledModel& compiled, const NodeSet& needed, FilePart part);
+  PartPass(const CompiledModel& compiled, const NodeSet& needed, FilePart part, bool asks_gates = true);
 
   /// `read_samples` gives the reader's tensor.
   void read(const std::function<Batch()>& read_samples);
@@ -50,6 +50,7 @@ class PartPass {
   const NodeSet* needed_;
   FilePart part_;
   Pass pass_;
+  bool asks_gates_;
   int next_node_ = 0;
   std::map<int, NodeError> errors_;  // by node: its own, or that of its first input that failed
   NodeSet dropped_;                  // the gates that dropped the part, and the nodes after them

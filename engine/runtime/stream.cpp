@@ -206,7 +206,7 @@ class Stream {
   void read(PartJob& job, const CompiledModel& compiled, const NodeSet& needed) const {
     const Reader& reader = compiled_models_->reader();
     const FilePart& part = job.part;
-    job.pass = std::make_unique<PartPass>(compiled, needed, part);
+    job.pass = std::make_unique<PartPass>(compiled, needed, part, options_->asks_gates);
     job.pass->read([&] {
       return part.block ? reader.read(*part.recording, part.first, part.end - part.first)
                         : reader.read(*part.recording, part.clip);

@@ -12,6 +12,7 @@ struct StreamOptions {
   bool in_blocks = false;               // a long whole-file clip may come as several results
   Index most_per_file = INT64_MAX;      // clips or blocks; the rest of the file is left out
   std::span<const Recording> probed{};  // one for each path, if the caller has them
+  bool asks_gates = true;               // else they let every clip through
 };
 
 /// Calls `deliver` for each output of every clip of every file, in that order and one call at a time. An exception

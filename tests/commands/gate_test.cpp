@@ -1,5 +1,6 @@
 // Dropping clips, and writing audio.
 #include <cmath>
+#include <sonoflow/pipeline.hpp>
 
 #include "tests/support/arrays.hpp"
 #include "tests/support/workspace.hpp"
@@ -118,13 +119,19 @@ loss = { type = "cross_entropy", input = "scores" }
   write_steps(space, "data/hum/1.wav", {0.5, 0.25});
   write_steps(space, "data/silence/1.wav", {0, 0});
   CHECK_CONTAINS(space.succeed("train graph.toml data -o model --set train.epochs=1").err, "drops clips only in `run`");
-  CHECK_CONTAINS(space.succeed("evaluate model data -o report").err, "drops clips only in `run`");
+  const std::string warnings = space.succeed("evaluate model data -o report").err;
+  CHECK_CONTAINS(warnings, "drops clips only in `run`");
+  CHECK(warnings.find("no label") == std::string::npos);
   write_steps(space, "a.wav", {0.5, 0.5, 0, 0.5});
   const auto events = lines_of(space.succeed("run model a.wav --merge").out);
   REQUIRE(events.size() == 1 + 2);
   CHECK(events[1].starts_with("a.wav,0.000000,2.000000,"));
   CHECK(events[2].starts_with("a.wav,3.000000,4.000000,"));
   CHECK(lines_of(space.succeed("run model a.wav data/silence --per-file").out).size() == 1 + 1);
+
+  const Pipeline pipeline(space / "model");
+  CHECK(pipeline.run(space / "a.wav").size() == 3);
+  CHECK(pipeline.classify({std::vector<float>(rate), rate}).label.empty());
 }
 
 TEST_CASE("write_wav gives back the samples in each encoding, however the file is cut") {

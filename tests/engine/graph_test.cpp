@@ -101,7 +101,7 @@ TEST_CASE("a wrong graph gets its file, line, fault and what is accepted") {
       {"hop = -1", "graph.toml:6: node stft (stft): hop is -1, but must be a number from"},
       {"hop = nan", "hop is nan"},
       {"fft = 2.5", "fft is 2.5, but must be a whole number from 2 to 4194304 samples or \"auto\""},
-      {"taper = 'hanning'", R"(must be "hann" or "hamming" or "rectangle")"},
+      {"taper = 'hanning'", R"(must be "hann" or "hamming" or "povey" or "rectangle")"},
       {"symmetric = 1", "must be true or false"},
       {"hop = '$hop'", "graph.toml:6: $hop is not in [parameters]"},
       {"hop = ", "graph.toml:6: not valid TOML"},
