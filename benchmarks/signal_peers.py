@@ -75,13 +75,12 @@ def meter_sections(rate: int) -> Floats:
 
 
 def sound_level(weighted: Floats, rate: int) -> tuple[Floats, Floats]:
-    """Rows of start, end, RMS and peak for the whole seconds that are not quiet, and the levels of all eighths."""
+    """Rows of start, end, RMS and peak for the whole seconds that are not quiet, and the levels of all tenths."""
     seconds = weighted[: len(weighted) // rate * rate].reshape(-1, rate)
-    eighth = (rate + 4) // 8
-    eighths = seconds[:, : rate // eighth * eighth].reshape(len(seconds), -1, eighth)
+    tenths = seconds.reshape(len(seconds), 10, -1)
     with np.errstate(divide="ignore"):
         rms = 10 * np.log10(np.einsum("ij,ij->i", seconds, seconds) / rate)
-        history = 10 * np.log10(np.einsum("ijk,ijk->ij", eighths, eighths) / eighth)
+        history = 10 * np.log10(np.einsum("ijk,ijk->ij", tenths, tenths) / tenths.shape[2])
         peak = 20 * np.log10(np.maximum(seconds.max(1), -seconds.min(1)))
     history[rms < QUIET] = np.nan
     starts = np.arange(len(seconds))

@@ -81,9 +81,9 @@ TEST_CASE("sound-level measures a calibrator's tone, and drops what lies outside
   CHECK(rows[0] == "file,start,end,rms_db,peak_db");
   CHECK(std::abs(numbers_of(rows[2])[0] - 94) < 0.01);
   CHECK(std::abs(numbers_of(rows[2])[1] - 97.01) < 0.03);
-  const std::vector<float> eighths = values_of_npy(space.read("out/history/tone.npy"));
-  REQUIRE(eighths.size() == 16);
-  CHECK(std::abs(eighths.back() - 94) < 0.01);
+  const std::vector<float> tenths = values_of_npy(space.read("out/history/tone.npy"));
+  REQUIRE(tenths.size() == 20);
+  CHECK(std::abs(tenths.back() - 94) < 0.01);
 }
 
 TEST_CASE("music-features resolves a low note, and describes a tone") {
