@@ -36,7 +36,7 @@ void check_top_level(const Value& document, const std::vector<std::string>& know
 std::optional<Value> take_key(Value& node, const std::string& key, Value& document) {
   const Value* found = node.find(key);
   if (found == nullptr || document["parameters"].find(key) != nullptr) return std::nullopt;
-  const Value entry = *found;
+  Value entry = *found;
   node.set_by.merge(entry.setters());
   std::erase_if(node.items, [&](const Value& each) { return each.key == key; });
   return entry;
