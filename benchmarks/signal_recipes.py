@@ -29,7 +29,7 @@ FOLDERS = {
 def rows_of(source: Path, table: signal_peers.Floats) -> str:
     """One formatting call for all rows, which is about twice as fast as numpy.savetxt."""
     row = f"{source},%.6f,%.6f" + ",%.7g" * (table.shape[1] - 2) + "\n"
-    return row * len(table) % tuple(table.ravel().tolist())
+    return str(row * len(table) % tuple(table.ravel().tolist()))
 
 
 def describe_music(source: Path, out: Path) -> str:

@@ -38,9 +38,10 @@ struct WriteWav {
     while (frames_ < end) add_samples(record, frames_ - first, std::min(end - frames_, piece_frames()));
   }
 
-  /// Its silence is added when the next clip comes, or the end of the file.
   void write_dropped(const Record& record) {
     if (record.opens_output != 0) open_file(record);
+    // A clip's silence waits for the next clip, which may overlap it and be kept.
+    if (record.whole_file != 0) add_silence(record, stated_frames_);
   }
 
  private:
@@ -80,7 +81,8 @@ struct WriteWav {
   }
 
   void close_file(const Record& record) {
-    add_silence(record, record.whole_file != 0 ? stated_frames_ : frame_at(record.end));
+    // An estimate closes a file before its last clip, and must not count the rest as silence.
+    if (record.whole_file == 0 && record.clip + 1 == record.clip_count) add_silence(record, frame_at(record.end));
     if (frames_ * format_.frame_bytes() % 2 != 0) record.emit(std::string(1, '\0'));
     if (frames_ != stated_frames_) {
       if (!has_room_ && kernels::needs_rf64(format_, frames_)) fail("the silence after its only clip passes 4 GB");

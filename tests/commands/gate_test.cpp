@@ -160,6 +160,9 @@ TEST_CASE("write_wav keeps times, tells of clipping, and leaves its input alone"
   for (const std::string name : {"a.wav", "b.wav"})
     CHECK(bool(samples_of(space, "out/" + name) == samples_of(space, "in/" + name)));
 
+  space.succeed("run graph.toml in/a.wav --tap loud --set audio.clip=file -o whole.wav");
+  CHECK(bool(samples_of(space, "whole.wav") == samples_of(space, "in/a.wav")));
+
   const auto inputs = space.tree("in");
   space.sonoflow("run graph.toml in --tap smooth --format wav -o in --overwrite");
   CHECK(space.sonoflow("run graph.toml in/b.wav --tap smooth -o in/b.wav --overwrite").code != 0);
