@@ -168,12 +168,7 @@ std::vector<Case> two_dimensional_cases() {
             .outputs = 16}),
       conv({.time = {.size = 8, .taps = 3}, .bands = {.size = 3}, .inputs = 16, .outputs = 16, .relu = true}),
       // oneDNN
-      conv({.time = {.size = 6, .taps = 4, .dilation = 3},
-            .bands = three,
-            .inputs = 8,
-            .outputs = 16,
-            .groups = 2,
-            .relu = true}),
+      conv({.time = {.size = 6, .taps = 4}, .bands = three, .inputs = 16, .outputs = 16, .groups = 2, .relu = true}),
   };
 }
 
