@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(sonoflow VERSION 0.3.0 LANGUAGES C CXX)
+project(sonoflow VERSION 0.4.0 LANGUAGES C CXX)
 
 option(SONOFLOW_BUILD_TESTS "Build the tests, benchmarks and demo" ${PROJECT_IS_TOP_LEVEL})
 option(SONOFLOW_JOIN_SOURCES "Compile the sources of a folder together, which is several times faster" ON)

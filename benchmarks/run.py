@@ -10,7 +10,7 @@ from pathlib import Path
 from harness import pin_to_cores, sonoflow
 
 BENCHMARKS = [
-    *("graphs", "log_mel", "deep_spectrum", "onnx_node", "formats"),
+    *("graphs", "log_mel", "signal_recipes", "deep_spectrum", "onnx_node", "formats"),
     *("nodes", "cwt", "cnn"),
     *("dcnn_step", "gru_step", "dcnn_crossval", "compact_cnn", "recipes", "joint_training"),
     *("commands", "overhead", "batch", "scaling", "many_cores"),
