@@ -82,7 +82,7 @@ def recipe(name: str, runtime: str, rate: int, _length: int, scratch: Path) -> P
     scores = in_runtime(runtime, NETWORKS[name](5), scratch)
     if name == "waveform-cnn":
         return lambda x: scores(x.mean(1)[:, None, None]).argmax(1).tolist()
-    window_length, bands = (rate * 3 // 100, 40) if name == "keyword-spotter" else (rate // 25, 64)
+    window_length, bands = (rate * 3 // 100, 40) if name == "keyword-spotter" else (rate // 25, 128)
     window, filters = torch.hann_window(window_length), mel_filters(rate, bands)
 
     def label(x: Tensor) -> object:

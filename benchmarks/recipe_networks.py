@@ -29,7 +29,7 @@ def conv(
 class ResidualBlock(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.body = nn.Sequential(conv(channels, channels), conv(channels, channels, relu=False))
+        self.body = nn.Sequential(conv(channels, channels), conv(channels, channels, (1, 3), relu=False))
         squeezed = channels // 4
         self.gate = nn.Sequential(nn.Linear(channels, squeezed), nn.ReLU(), nn.Linear(squeezed, channels), nn.Sigmoid())
 
@@ -46,14 +46,14 @@ class GlobalPool(nn.Module):
 
 def residual_cnn(classes: int) -> nn.Module:
     return nn.Sequential(
-        conv(1, 32, 5, stride=2, pool=2),
+        conv(1, 32, stride=2, pool=2),
         ResidualBlock(32),
-        conv(32, 64, 1, pool=2),
+        conv(32, 64, 1, pool=(3, 2)),
         ResidualBlock(64),
-        conv(64, 128, 1, pool=2),
-        ResidualBlock(128),
+        conv(64, 96, 1, pool=2),
+        ResidualBlock(96),
         GlobalPool(),
-        nn.Linear(128, classes),
+        nn.Linear(96, classes),
     )
 
 

@@ -30,7 +30,7 @@ class Recipe:
 
 
 RECIPES = [
-    Recipe("residual-cnn", "stem", 16, (64, 160), {1: (64, 50), 10: (64, 500)}),
+    Recipe("residual-cnn", "stem", 16, (128, 160), {1: (128, 50), 10: (128, 500)}),
     Recipe("keyword-spotter", "stem", 32, (40, 45), {1: (40, 51)}),
     Recipe("waveform-cnn", "conv1", 32, (1, 51200), {1: (1, 16000), 10: (1, 160000)}),
 ]

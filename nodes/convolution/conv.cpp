@@ -67,6 +67,11 @@ kernels::ConvolutionAxis Conv::axis_of(int axis, Index size) const {
   } else {
     moves.padding = entry("padding", padding, axis);
   }
+  if (causal && axis == time_entry) {
+    if (!padding.empty()) fail("causal = true decides the padding, so leave that key out");
+    moves.padding = moves.span() - 1;
+    moves.extra_padding = -moves.padding;
+  }
   if (moves.padding >= moves.span())
     fail("padding = ", moves.padding, " must be less than the kernel's span, which is ", moves.span());
   return moves;
@@ -113,10 +118,11 @@ void Conv::prepare(Setup& setup) {
   layer_.add_weights(setup);
   setup.set_macs(input.size() / shape.input_size() * shape.output_size() * shape.depth());
 
-  // A convolved step is centred on the middle of its kernel. Pooling moves nothing.
+  // A convolved step is centred on the middle of its kernel or, if causal, on its last tap. Pooling moves nothing.
   const kernels::ConvolutionAxis& rows = shape.rows;
   const Index hop = rows.stride * layer_.pooled_rows;
-  const double shift = static_cast<double>(rows.span() - rows.stride) / 2 - static_cast<double>(rows.padding);
+  const double middle = static_cast<double>(rows.span() - 1) / 2 - static_cast<double>(rows.padding);
+  const double shift = (causal ? 0 : middle) - static_cast<double>(rows.stride - 1) / 2;
   Spec output{{input.axes.begin(), input.axes.begin() + layout.first}, "", input.sample_rate};
   output.axes.push_back({.name = "time",
                          .size = any_time_ ? any_length : layer_.output_rows(time.size),

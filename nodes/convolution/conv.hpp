@@ -15,7 +15,7 @@ struct Conv {
 
   NumberOr<Index> channels{"", 32}, groups{"", 1}, dimensions{"auto", 0};
   std::vector<Index> kernel{3}, stride{1}, dilation{1}, padding{}, pool{1};
-  bool bias = true, norm = false, relu = false;
+  bool causal = false, bias = true, norm = false, relu = false;
 
   void parameters(Parameters& p) {
     constexpr double longest = 1 << 16;
@@ -27,6 +27,7 @@ struct Conv {
     p.add("dilation", dilation, "Steps from one tap to the next.").range(1, longest);
     p.add("padding", padding, "Zeros on each side. With an empty list, a stride of 1 keeps the size.")
         .range(0, longest);
+    p.add("causal", causal, "Put all the zeros in time at the start, so that no step sees a later one.");
     p.add("groups", groups, "Sets of channels that do not mix. depthwise: one for each input channel.")
         .range(1, 1 << 16)
         .words("depthwise");

@@ -112,28 +112,19 @@ class Images {
 
   void backward_with_norm() const {
     const Normalization norm = normalization(keep_for_norm());
-    const auto unpooled = call_.scratch(pools(*layer_) ? count_ * shape_.output_size() : 0);
-    const float* gradients =
-        pools(*layer_) ? unpooled.get() : call_.output_gradient().data;  // of the normalised values
     const auto observe = [&](const Normalization::Part& image) {
-      const auto spare = strip_scratch();
-      for_each_strip(image.number, [&](const Strip& strip) {
-        if (pools(*layer_)) {
-          float* values = &unpooled[strip.rows.offset];
-          norm.apply(strip.rows, values);
-          strip.undo_pooling(values, call_.output_gradient().data, spare.get(), values);
-        }
-        norm.observe_gradient(strip.rows, gradients + strip.rows.offset);
+      with_gradients(norm, image.number, [&](const Normalization::Part& rows, const float* gradient) {
+        norm.observe_gradient(rows, gradient);
       });
     };
     const TaskSums kernel_sums(*this, kernel_weight(*layer_), shape_.weight_count());
     const Convolution convolution = for_backward();
     norm.backward(observe, [&](Index first, Index count) {
       const auto finished = call_.scratch(count * shape_.output_size());
-      for (Index i = 0; i < count; ++i) {
-        const Normalization::Part image = norm.part(first + i);
-        norm.finish_gradient(image, gradients + image.offset, &finished[i * shape_.output_size()]);
-      }
+      const auto finish = [&](const Normalization::Part& rows, const float* gradient) {
+        norm.finish_gradient(rows, gradient, &finished[rows.offset - first * shape_.output_size()]);
+      };
+      for (Index image = first; image < first + count; ++image) with_gradients(norm, image, finish);
       undo_convolution(convolution, first, count, finished.get(), kernel_sums);
     });
     kernel_sums.add_to_gradient();
@@ -212,6 +203,19 @@ class Images {
   void convolve(const Convolution& convolution, Index first, Index count, float* output) const {
     convolution.forward(call_,
                         {.count = count, .input = &call_.input()[first * shape_.input_size()], .output = output});
+  }
+
+  /// Calls use(rows, the gradient of their normalised values) for each strip of an image. Undoing the pooling in both
+  /// passes of the normalisation is quicker than storing its result, which would not stay in cache.
+  template <class Body>
+  void with_gradients(const Normalization& norm, Index image, const Body& use) const {
+    const auto values = strip_scratch(), spare = strip_scratch();
+    for_each_strip(image, [&](const Strip& strip) {
+      if (!pools(*layer_)) return use(strip.rows, &call_.output_gradient()[strip.rows.offset]);
+      norm.apply(strip.rows, values.get());
+      strip.undo_pooling(values.get(), call_.output_gradient().data, spare.get(), values.get());
+      use(strip.rows, values.get());
+    });
   }
 
   /// `values` are those of all images before the pooling, and `out` is for one image.

@@ -18,6 +18,12 @@ TEST_CASE("the convolutional recipes learn") {
   }
 }
 
+TEST_CASE("residual-cnn takes each kind of labels that compact-cnn does") {
+  const Workspace space;
+  CHECK_CONTAINS(space.succeed("check residual-cnn --set labels=several").out, "binary_cross_entropy");
+  CHECK_CONTAINS(space.succeed("check residual-cnn --set labels=numbers").out, "squared_error");
+}
+
 TEST_CASE("conv_block_2d that pools frequency alone keeps every frame") {
   const Workspace space;
   space.write("frames.toml", R"(include = "log-mel"

@@ -38,6 +38,11 @@ def test_compact_cnn_on_esc10(sonoflow, data, tmp_path):
     assert statistics.mean(json.loads(path.read_text())["accuracy"] for path in tmp_path.glob("*/metrics.json")) >= 0.9
 
 
+def test_residual_cnn_on_esc10(sonoflow, data, tmp_path):
+    print(sonoflow("crossval", "residual-cnn", data / "esc10/index.csv", "-o", tmp_path, "--sweep=seed=0,1,2"))
+    assert statistics.mean(json.loads(path.read_text())["accuracy"] for path in tmp_path.glob("*/metrics.json")) >= 0.92
+
+
 def test_the_other_classifiers_on_esc10(sonoflow, data, tmp_path):
     for graph, least in [("imagenet-transfer", 0.83), ("mel-dcnn", 0.835), ("dcase2017-baseline", 0.63)]:
         accuracy = crossval_systems(sonoflow, data, tmp_path / graph, graph)

@@ -11,10 +11,12 @@ namespace {
 struct Along {
   Index size = 1, taps = 1, stride = 1, dilation = 1, pool = 1;
   Index padding = -1;  // if negative, a stride of 1 keeps the size
+  bool causal = false;
 
   Index reach() const { return (taps - 1) * dilation; }
   Index steps() const { return padding < 0 ? ceil_div(size, stride) : (size + 2 * padding - reach() - 1) / stride + 1; }
   Index source(Index step, Index tap) const {
+    if (causal) return step * stride + tap * dilation - reach();
     return step * stride + tap * dilation - (padding < 0 ? reach() / 2 : padding);
   }
 };
@@ -99,6 +101,7 @@ Case conv(const Convolved& layer) {
       "channels = {}, groups = {}, kernel = {}, stride = {}, dilation = {}, pool = {}, norm = {}, bias = {}, relu = {}",
       layer.outputs, layer.groups, entries(&Along::taps), entries(&Along::stride), entries(&Along::dilation),
       entries(&Along::pool), layer.norm, layer.bias, layer.relu);
+  if (layer.time.causal) settings += ", causal = true";
   if (layer.time.padding >= 0) settings += ", padding = " + entries(&Along::padding);
   return case_of("conv", settings, layer);
 }
@@ -181,6 +184,8 @@ std::vector<Case> one_dimensional_cases() {
       conv({.time = {.size = 600, .taps = 16, .stride = 4, .pool = 4}, .outputs = 16, .norm = true, .relu = true}),
       conv({.time = {.size = 20, .taps = 3, .dilation = 4, .pool = 3}, .inputs = 4, .outputs = 3}),
       conv({.time = {.size = 15, .taps = 3, .pool = 4}, .inputs = 16, .outputs = 64, .norm = true, .relu = true}),
+      conv({.time = {.size = 12, .taps = 3, .dilation = 2, .causal = true}, .inputs = 16, .outputs = 16}),
+      conv({.time = {.size = 12, .taps = 4, .stride = 2, .causal = true}, .inputs = 3, .outputs = 3, .groups = 3}),
       conv({.time = {.size = 14, .taps = 5}, .inputs = 32, .outputs = 16}),
       conv({.time = {.size = 17, .taps = 11}, .inputs = 8, .outputs = 8, .groups = 8}),
   };
@@ -215,6 +220,7 @@ TEST_CASE("a step of conv stands for the middle of its kernel") {
   CHECK(origin_of("kernel = 5, dilation = 2") == 0);
   CHECK(origin_of("kernel = 5, padding = 0") == 2);
   CHECK(origin_of("kernel = 4, stride = 4, padding = 0, pool = 2") == 0);
+  CHECK(origin_of("kernel = 5, causal = true") == 0);
   CHECK(origin_of("kernel = 3, stride = 2") == -0.5);
 }
 

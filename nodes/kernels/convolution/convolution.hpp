@@ -19,7 +19,7 @@ struct ConvolutionAxis {
   Index taps = 1, stride = 1;
   Index padding = 0;        // zeros on each side; less than the span
   Index dilation = 1;       // steps from one tap to the next
-  Index extra_padding = 0;  // more zeros at the end
+  Index extra_padding = 0;  // more zeros at the end, or fewer if negative
 
   Index span() const { return (taps - 1) * dilation + 1; }
   Index padded_size() const { return size + 2 * padding + extra_padding; }
