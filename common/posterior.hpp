@@ -19,6 +19,9 @@ inline constexpr float present_from = 0.5;
 /// The quantity that a regression gives: numbers in the data's own unit.
 inline constexpr const char* number_quantity = "number";
 
+/// The quantity of a score that says how far a clip lies from normal sound.
+inline constexpr const char* anomaly_quantity = "anomaly";
+
 inline bool holds_numbers(const Spec& spec) { return spec.ends_with({"class"}) && spec.quantity == number_quantity; }
 
 inline bool holds_probabilities(const Spec& spec) {

@@ -85,6 +85,12 @@ class Crossval {
     std::vector<Graph> graphs;
     for (const SweepPoint& point : sweep_.points) {
       graphs.push_back(inputs_.graph(point.graph, point.assignments));
+      if (graphs.back().losses().empty() && !graphs.back().labels.empty()) {
+        throw UsageError(
+            fmt::format("{} has no loss node, so there is nothing to train in each fold; `sonoflow "
+                        "evaluate` scores it as it is",
+                        point.graph));
+      }
       if (graphs.back().target_kind() == graphs[0].target_kind()) continue;
       throw UsageError(fmt::format(
           "of {} and {}, one takes {}, and the other {}. Their scores cannot be compared; cross-validate each alone",

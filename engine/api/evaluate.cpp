@@ -15,11 +15,15 @@ EvaluateResult evaluate_model(const EvaluateOptions& options, CallContext& conte
   LoadedModel loaded(options.model, options.settings, "", context.registry);
   const Model& model = loaded.model();
   if (!model.is_trained())
-    throw UsageError(fmt::format("{} is a graph, not a model; `sonoflow train` makes one", options.model));
+    throw UsageError(
+        fmt::format("{} is a graph, not a model; `sonoflow train` makes one. A graph whose weights are all given only "
+                    "needs to list its `classes`",
+                    options.model));
   const Reader& reader = loaded.reader();
   DataRequest reading = options.reading;
   reading.purpose = Purpose::evaluation;
   reading.suit(model.graph);
+  reading.normal_in_training = model.normal_labels;
   const auto [dataset, recordings, window] = probe_examples(load_dataset(options.data, reader, reading), reader);
   context.guard.protect_paths(model.files_read());
   context.guard.protect({options.data});

@@ -76,6 +76,7 @@ void LoadedModel::classify(const Files& files, const std::function<void(const De
     try {
       if (!result.is_dropped) add_answer(posterior, model_.graph, *result.spec, result.value.all());
     } catch (const Error& error) {
+      for (const std::string& remark : result.remarks) notify::warn(result.recording->path + ": " + remark);
       throw Error(fmt::format("{}: {}", result.recording->path, error.what()));
     }
     has_clips = has_clips || !result.is_dropped;

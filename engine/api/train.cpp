@@ -7,13 +7,13 @@
 namespace sonoflow {
 namespace {
 
-/// For a graph that only joins trained models. The data has then served to check their labels.
+/// For a graph that only joins trained models or given weights. The data has then served to check their labels.
 TrainResult save_as_given(ClipSet& clip_set, const std::string& path) {
   const NetworkWeights weights = Model{clip_set.graph}.weights_for(clip_set.network);
   clip_set.network.load();
   OutputFile file(path);
-  save_model(make_model(clip_set.network, weights, clip_set.labels()), file, path);
-  return {.labels = clip_set.labels(), .first_loss = NAN, .last_loss = NAN};
+  save_model(make_model(clip_set.network, weights, clip_set.graph.labels), file, path);
+  return {.labels = clip_set.graph.labels, .first_loss = NAN, .last_loss = NAN};
 }
 
 TrainResult train_model(const TrainOptions& options, CallContext& context) {
@@ -51,7 +51,9 @@ TrainResult train_model(const TrainOptions& options, CallContext& context) {
 
   require_output();  // something may have been saved there meanwhile; the checkpoints then keep the work
   OutputFile file(options.output);
-  save_model(make_lean_model(clip_set.network, result.weights, clip_set.labels()), file, options.output);
+  Model model = make_lean_model(clip_set.network, result.weights, clip_set.labels());
+  if (options.reading.normal != "all") model.normal_labels = options.reading.normal;
+  save_model(model, file, options.output);
   trainer.remove_checkpoints(split);
   return {
       .labels = clip_set.labels(), .first_loss = result.history.front().loss, .last_loss = result.history.back().loss};

@@ -33,7 +33,7 @@ ExitCode train(const Options& options) {
   const TrainResult result = sonoflow::train(train_options(options), options.call);
   std::string outcome =
       fmt::format("training loss {:.3f} at first, {:.3f} at last", result.first_loss, result.last_loss);
-  if (std::isnan(result.first_loss)) outcome = "the graph has no loss, so its models are kept as they are";
+  if (std::isnan(result.first_loss)) outcome = "the graph has no loss, so its weights are kept as they are";
   options.call.observer->note(fmt::format("wrote {}; {}", options.output, outcome));
   return all_done;
 }

@@ -14,15 +14,25 @@ bool has_word(const std::string& name, const char* words) {
   return boost::regex_search(name, boost::regex(fmt::format("(^|[^a-z])({})($|[^a-z])", words), boost::regex::icase));
 }
 
-/// One of `anomaly_labels`, or empty if the name says neither.
+constexpr const char* anomaly_words = "anomaly|anomalies|anomalous|abnormal|no[nt][ _-]?normal";
+
+/// One of `anomaly_labels`, or empty if the name says neither. A word for an anomaly goes before "normal".
 std::string condition_in(const std::string& name) {
-  if (has_word(name, "anomaly|anomalies|anomalous|abnormal|no[nt][ _-]?normal")) return anomaly_labels[anomalous_sound];
-  return has_word(name, "normal") ? anomaly_labels[normal_sound] : "";
+  static const boost::regex negated(
+      fmt::format("(?<![a-z])((no|non|not|without)[ _-]?({0})|({0})[ _-]?free)(?![a-z])", anomaly_words),
+      boost::regex::icase);
+  const std::string plain = boost::regex_replace(name, negated, "normal");
+  if (has_word(plain, anomaly_words)) return anomaly_labels[anomalous_sound];
+  return has_word(plain, "normal") ? anomaly_labels[normal_sound] : "";
 }
 
-/// By the file's name and the folders between it and `root`. Any word for an anomaly goes before "normal".
+/// By the file's name, or else by the nearest folder below `root` that says either.
 std::string condition_of_file(const std::string& file, const fs::path& root) {
-  return condition_in(absolute_normal(file).lexically_relative(absolute_normal(root)).string());
+  std::string condition;
+  for (const fs::path& name : absolute_normal(file).lexically_relative(absolute_normal(root))) {
+    if (std::string own = condition_in(name.string()); !own.empty()) condition = std::move(own);
+  }
+  return condition;
 }
 
 bool holds_tables(const fs::path& folder) {
@@ -66,12 +76,14 @@ void label_by_names(Annotations& data, const fs::path& root) {
   data.findings.note("anomalies: the recordings whose names or folders say anomaly, anomalous or abnormal");
 }
 
-/// Folded.
-std::set<std::string> normal_labels(const Annotations& data, const std::string& chosen) {
+/// Folded. Unless some are `chosen`, they are the usual words and those `of_training`. Both lists have commas.
+std::set<std::string> normal_labels(const Annotations& data, const std::string& chosen,
+                                    const std::string& of_training) {
   std::set<std::string> all, found;
   for (const Annotation& row : data.rows) std::ranges::transform(row.labels, std::inserter(all, all.end()), folded);
-  std::vector<std::string> wanted = words_of("normal ok good healthy nominal");
-  if (!chosen.empty()) boost::split(wanted, chosen, boost::is_any_of(","));
+  std::vector<std::string> wanted;
+  boost::split(wanted, chosen.empty() ? "normal,ok,good,healthy,nominal," + of_training : chosen,
+               boost::is_any_of(","));
   for (const std::string& word : wanted) {
     const std::string label = folded(trimmed(word));
     if (all.contains(label)) {
@@ -80,6 +92,10 @@ std::set<std::string> normal_labels(const Annotations& data, const std::string& 
       throw UsageError(
           fmt::format("--normal {}: {} has only the labels {}", word, data.findings.source, fmt::join(all, ", ")));
     }
+  }
+  for (const std::string& label : all) {
+    if (chosen.empty() && has_word(label, anomaly_words) && condition_in(label) == anomaly_labels[normal_sound])
+      found.insert(label);  // such as no_anomaly
   }
   const auto is_anomaly = [](const std::string& label) {
     return condition_in(label) == anomaly_labels[anomalous_sound];
@@ -91,9 +107,10 @@ std::set<std::string> normal_labels(const Annotations& data, const std::string& 
                   data.findings.source, fmt::join(all, ", ")));
 }
 
-void label_by_labels(Annotations& data, const std::string& chosen) {
+void label_by_labels(Annotations& data, const DataRequest& options) {
   split_label_cells(data, false);
-  const std::set<std::string> normals = normal_labels(data, chosen);
+  const std::set<std::string> normals =
+      normal_labels(data, options.normal == "all" ? "" : options.normal, options.normal_in_training);
   const auto is_normal = [&](const std::string& label) { return normals.contains(folded(label)); };
   for (Annotation& row : data.rows) {
     if (!row.labels.empty())
@@ -122,7 +139,7 @@ Annotations read_normal_and_anomalous(const fs::path& path, const RowReader& rea
     }
   }
   Annotations data = read(TargetKind::one_label);
-  label_by_labels(data, options.normal == "all" ? "" : options.normal);
+  label_by_labels(data, options);
   return data;
 }
 

@@ -103,6 +103,7 @@ struct DataRequest : DataOptions {
 
   Purpose purpose = Purpose::training;
   bool has_test_set = false;  // another one, which takes the place of the data's own and may be what an option is for
+  std::string normal_in_training{};  // of a model: labels, with commas, that are normal unless `normal` names others
 
   /// Sets what the graph takes.
   void suit(const Graph& graph);

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <optional>
 #include <ranges>
 #include <span>
@@ -59,6 +60,26 @@ Value keys_of_copy(const Value& node, std::size_t number) {
   return keys;
 }
 
+/// Of the key `classes`: a list, or the name of a file with one on each line, which joins `files`.
+std::vector<std::string> class_names(const Value& classes, std::vector<fs::path>& files) {
+  std::vector<std::string> names = classes.strings();
+  if (classes.kind == Value::Kind::text) {
+    const fs::path path = classes.folder / classes.text;
+    if (std::error_code error; !fs::is_regular_file(path, error))
+      classes.reject("classes is {}, but must be a list of names, or a file of them beside this one", classes.show());
+    boost::split(names, read_text(files.emplace_back(path), max_graph_bytes), boost::is_any_of("\r\n"));
+    std::ranges::transform(names, names.begin(), trimmed);
+    std::erase(names, "");
+  }
+  if (names.empty() || contains(names, "")) classes.reject("classes needs a name for each class");
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    if (!is_utf8(name)) classes.reject("the names of the classes must be saved as UTF-8");
+    if (!seen.insert(folded(name)).second) classes.reject("classes names \"{}\" twice", name);
+  }
+  return names;
+}
+
 class Loader {
  public:
   FlatDocument load(const fs::path& path, const Value& overrides) {
@@ -71,6 +92,10 @@ class Loader {
     flat_.train = document["train"];
     flat_.named_outputs = document["outputs"];
     if (const Value* output = document.find("output")) flat_.output = *output;
+    if (const Value* classes = document.find("classes")) {
+      flat_.classes = class_names(*classes, flat_.files);
+      flat_.classes_origin = classes->origin;
+    }
     return std::move(flat_);
   }
 
@@ -103,8 +128,8 @@ class Loader {
     Value document = parse_toml(text, path);
     bytes_read_ += text.size() + 1000;
     if (bytes_read_ > 8 * max_graph_bytes) document.reject("the graph uses too many or too large files");
-    check_top_level(document,
-                    {"include", "description", "output", "outputs", "parameters", "nodes", "train", "variants"});
+    check_top_level(document, {"include", "description", "classes", "output", "outputs", "parameters", "nodes", "train",
+                               "variants"});
     const Value* include = document.find("include");
     if (include == nullptr) return document;
     Value base = read(locate(*include));
@@ -166,6 +191,8 @@ class Loader {
     const std::size_t count = copy_count(repeat);
     for (const Value& entry : node.items) {
       const auto is_copy = [&](std::size_t number) { return entry.key == std::to_string(number); };
+      // The file may have keys for more copies than --set leaves.
+      if (!repeat.setters().empty() && entry.setters().empty()) continue;
       if (names_copy(entry) && std::ranges::none_of(std::views::iota(std::size_t{0}, count), is_copy))
         entry.reject("{} has no copy {}; it has {}, numbered from 0", node.key, entry.key, count);
     }

@@ -19,10 +19,12 @@ struct FlatDocument {
   Value named_outputs;
   std::map<std::string, std::string> aliases;  // from a subgraph's name to its output, and so on
   std::optional<Value> output;                 // names the decision
-  std::vector<std::string> assignments;        // of --set
-  std::vector<fs::path> files;                 // that it was read from
-  bool is_stored = false;                      // in a model
-  bool has_auto_labels = false;                // its parameter `labels` is "auto", which was read as "one"
+  std::vector<std::string> classes;            // that given weights score, in their order
+  std::string classes_origin;
+  std::vector<std::string> assignments;  // of --set
+  std::vector<fs::path> files;           // that it was read from
+  bool is_stored = false;                // in a model
+  bool has_auto_labels = false;          // its parameter `labels` is "auto", which was read as "one"
   bool has_labels_parameter = false;
   std::map<std::string, WeightKeys> inherited;  // by node: what the subgraphs around it say
   std::set<std::string> removed_by;             // the NAME of each --set that left a subgraph with no copies

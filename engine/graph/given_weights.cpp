@@ -51,6 +51,13 @@ std::string layer_of(const std::string& weight) {
 
 std::string role_of(const std::string& weight) { return weight.substr(weight.rfind('_') + 1); }  // npos + 1 is 0
 
+/// The entry of `tensors` that names the module of a batch norm's four weights.
+constexpr const char* norm_entry = "norm";
+
+bool is_of_norm(const std::string& weight) { return contains(words_of("scale shift mean variance"), weight); }
+
+constexpr std::size_t rank_of_2d_kernel = 4;
+
 /// What PyTorch calls a weight of this name.
 std::string pytorch_name(const std::string& weight) {
   static const std::map<std::string, std::string> names{{"weights", "weight"},    {"kernel", "weight"},
@@ -117,12 +124,18 @@ bool has_shape(Shape found, Shape wanted) {
 /// Reads the weights of one node.
 class TensorReader {
  public:
-  TensorReader(const NamedTensors& named, const TensorFile& file) : named_(&named), file_(&file) {}
+  /// `weights` are the names of all that the node has.
+  TensorReader(const NamedTensors& named, const TensorFile& file, const std::vector<std::string>& weights)
+      : named_(&named),
+        file_(&file),
+        has_norm_(contains(weights, "mean") && contains(weights, "variance")),
+        has_kernel_(contains(weights, "kernel")) {}
+
+  /// Whether the node is a convolution and the batch norm after it.
+  bool is_normalized_kernel() const { return has_norm_ && has_kernel_; }
 
   Buffer read(const WeightInfo& weight) {
-    auto listed = named_->choices.find(weight.name);
-    if (listed == named_->choices.end()) listed = named_->choices.find(layer_of(weight.name));
-    const TensorChoice* choice = listed != named_->choices.end() ? &listed->second : nullptr;
+    const TensorChoice* choice = choice_for(weight.name);
     if (choice != nullptr && choice->fill) {
       Buffer values = make_buffer(weight.size);
       std::fill_n(values.get(), weight.size, *choice->fill);
@@ -130,14 +143,25 @@ class TensorReader {
     }
     const std::string name = find(weight, choice);
     used_.insert(name);
+    if (weight.name == "kernel") kernel_name_ = name;
     const StoredTensor stored = rows_of(file_->tensors.at(name), choice != nullptr ? choice->rows : Shape(), name);
     const Shape axes = order_of(weight, name, choice);
     const StoredTensor ordered = transposed(stored, axes);
     if (has_shape(ordered.shape, weight.shape)) return ordered.values;
-    throw Error(fmt::format(
-        "needs {} of shape {}, but {} in {} has {}, which is {} with its axes in the order {}; the "
-        "file has {}",
-        weight.name, weight.shape, name, named_->file, stored.shape, ordered.shape, axes, tensors_near(*file_, name)));
+    throw Error(fmt::format("needs {} of shape {}, but {} in {} has {}, which is {} with its axes in the order {}; {}",
+                            weight.name, weight.shape, name, named_->file, stored.shape, ordered.shape, axes,
+                            advice_on_shape(weight, ordered.shape, name)));
+  }
+
+  /// A bias before a batch norm only moves its mean: (x + bias) - mean = x - (mean - bias). It must follow `read`.
+  void fold_bias(float* mean, Index size) {
+    const std::string name = kernel_name_.substr(0, kernel_name_.rfind('.') + 1) + "bias";  // npos + 1 is 0
+    if (!file_->tensors.contains(name) || !used_.insert(name).second) return;
+    const TensorChoice* choice = choice_for("kernel");
+    const StoredTensor bias = rows_of(file_->tensors.at(name), choice != nullptr ? choice->rows : Shape(), name);
+    if (checked_size(bias.shape) != size)
+      throw Error(fmt::format("has {} channels, but {} in {} has {}", size, name, named_->file, bias.shape));
+    for (Index i = 0; i < size; ++i) mean[i] -= bias.values[i];
   }
 
   /// A module's tensor that no weight takes, such as a bias, means that the node computes something else.
@@ -146,27 +170,64 @@ class TensorReader {
       for (const std::string& name : std::views::keys(file_->tensors)) {
         const bool is_member = name.starts_with(prefix) && name.find('.', prefix.size()) == std::string::npos;
         if (!is_member || used_.contains(name)) continue;
-        throw Error(fmt::format("has no weight for {} in {}; to leave that out, name each of the others in `tensors`",
-                                name, named_->file));
+        throw Error(
+            fmt::format("has no weight for {} in {}, so it would give other values than that layer; change "
+                        "its keys, such as bias, to match the layer",
+                        name, named_->file));
       }
     }
   }
 
  private:
+  /// Null if `tensors` says nothing of this weight.
+  const TensorChoice* choice_for(const std::string& weight) const {
+    for (const std::string& key : {weight, is_of_norm(weight) ? norm_entry : layer_of(weight)}) {
+      if (named_->choices.contains(key)) return &named_->choices.at(key);
+    }
+    return nullptr;
+  }
+
   std::string find(const WeightInfo& weight, const TensorChoice* choice) {
     const std::string& module = choice != nullptr ? choice->name : named_->module;
     if (choice != nullptr && file_->tensors.contains(module)) return module;
     const std::string prefix = member_prefix(module);
-    const std::string layer = choice != nullptr ? "" : member_prefix(layer_of(weight.name));
-    const std::string usual = prefix + layer + pytorch_name(role_of(weight.name));
     prefixes_.insert(prefix);
-    for (const std::string& name : {prefix + weight.name, usual}) {
-      if (file_->tensors.contains(name)) return name;
+    if (file_->tensors.contains(prefix + weight.name)) return prefix + weight.name;
+    if (choice == nullptr && is_normalized_kernel() && is_of_norm(weight.name)) refuse_unnamed_norm();
+
+    const std::string layer = choice != nullptr ? "" : member_prefix(layer_of(weight.name));
+    const std::string role = pytorch_name(role_of(weight.name));
+    const std::string usual = prefix + layer + role;
+    if (file_->tensors.contains(usual)) return prefix + layer + role;
+    // PyTorch's attention has in_proj_weight and in_proj_bias.
+    if (choice != nullptr && file_->tensors.contains(module + '_' + role)) return module + '_' + role;
+    const std::string for_bias =
+        fmt::format("; if the layer was made without a bias, tensors = {{ {} = 0 }} stands for that", weight.name);
+    throw Error(fmt::format("needs {} of shape {}, but {} has no {}; it has {}. `tensors` gives another name{}",
+                            weight.name, weight.shape, named_->file, usual, tensors_near(*file_, usual),
+                            role == "bias" ? for_bias : ""));
+  }
+
+  [[noreturn]] void refuse_unnamed_norm() const {
+    constexpr std::string_view ending = ".running_mean";
+    constexpr std::size_t most_shown = 8;
+    std::vector<std::string> modules;
+    for (const std::string& name : std::views::keys(file_->tensors)) {
+      if (name.ends_with(ending) && modules.size() < most_shown)
+        modules.push_back(name.substr(0, name.size() - ending.size()));
     }
-    throw Error(
-        fmt::format("needs {0} of shape {1}, but {2} has no {3}; it has {4}. `tensors` gives another name, and "
-                    "tensors = {{ {0} = 0 }} fills it with zeros",
-                    weight.name, weight.shape, named_->file, usual, tensors_near(*file_, usual)));
+    throw Error(fmt::format(R"(also has a batch norm; name its module, as in tensors = {{ norm = "bn1" }}. {} has {})",
+                            named_->file, modules.empty() ? "none" : fmt::to_string(fmt::join(modules, ", "))));
+  }
+
+  /// `found` is the shape of the tensor `name`, in the weight's order.
+  std::string advice_on_shape(const WeightInfo& weight, const Shape& found, const std::string& name) const {
+    const bool is_2d_kernel = found.size() == rank_of_2d_kernel && weight.shape.size() == rank_of_2d_kernel;
+    if (is_2d_kernel && (found[1] != weight.shape[1] || found[2] != weight.shape[2]))
+      return fmt::format("the node lists time first, so that is kernel = [{}, {}]", found[1], found[2]);
+    if (has_norm_ && !has_kernel_ && found.size() == 1 && found[0] > 0 && weight.size % found[0] == 0)
+      return R"(PyTorch's batch norm after a convolution is per = "channel")";
+    return "the file has " + tensors_near(*file_, name);
   }
 
   /// Throws where another order would have the same shape, and is as likely.
@@ -181,18 +242,19 @@ class TensorReader {
     std::iota(axes.begin(), axes.end(), 0);
     if (file_->metadata.contains("sonoflow_format") || shape.size() < 2) return axes;
     std::ranges::rotate(axes, axes.begin() + 1);  // the outputs go from first to last
-    constexpr std::size_t rank_of_2d_kernel = 4;
     if (shape.size() == rank_of_2d_kernel) {
       if (named_->kernel_axes == "frequency_time") std::swap(axes[1], axes[2]);
-      if (named_->kernel_axes.empty() && shape[2] == shape[3] && shape[2] > 1) {
-        throw Error(fmt::format(R"({} is a square kernel of {}; say whether its last axes are kernel_axes = )"
+      if (named_->kernel_axes.empty() && shape[2] * shape[3] > 1) {
+        throw Error(fmt::format(R"({} is a 2-D kernel of {}; say whether its last axes are kernel_axes = )"
                                 R"("time_frequency" or "frequency_time", as its network's input had them)",
                                 name, shape));
       }
     }
-    // A tensor that is named alone may be no layer's, and a node that joins a 1-D convolution to other layers may keep
-    // its kernel in an order of its own.
-    const bool is_unusual = choice != nullptr && (shape.size() == 3 || (shape.size() == 2 && name == choice->name));
+    // A matrix that is not called a weight may be no layer's, and a node that joins a 1-D convolution to other layers
+    // may keep its kernel in an order of its own.
+    const bool is_unusual =
+        choice != nullptr &&
+        (shape.size() == 3 || (shape.size() == 2 && !name.ends_with("weight") && name == choice->name));
     if (is_unusual && weight.shape.front() == weight.shape.back() && weight.shape.front() > 1) {
       throw Error(fmt::format(R"({0} of {1} fits {2} in more than one order; give one, as in tensors = {{ {2} = )"
                               R"({{ name = "...", axes = {3} }} }}, which moves outputs from first to last)",
@@ -203,6 +265,8 @@ class TensorReader {
 
   const NamedTensors* named_;
   const TensorFile* file_;
+  bool has_norm_, has_kernel_;
+  std::string kernel_name_;  // in the file
   std::set<std::string> used_, prefixes_;
 };
 
@@ -212,14 +276,19 @@ std::vector<Buffer> read_named(const NamedTensors& named, const std::vector<Weig
   std::ranges::transform(weights, names.begin(), &WeightInfo::name);
   for (const std::string& name : std::views::keys(named.choices)) {
     const bool is_layer = !name.empty() && std::ranges::count(names, name, layer_of) > 0;
-    if (!contains(names, name) && !is_layer)
+    const bool is_norm = name == norm_entry && std::ranges::any_of(names, is_of_norm);
+    if (!contains(names, name) && !is_layer && !is_norm)
       throw Error(fmt::format("tensors names the weight {}, but the node has {}", name, fmt::join(names, ", ")));
   }
   if (!files.contains(named.file)) files[named.file] = read_pretrained(find_pretrained(named.file, {}));
-  TensorReader reader(named, files.at(named.file));
+  TensorReader reader(named, files.at(named.file), names);
   std::vector<Buffer> values;
   values.reserve(weights.size());
   for (const WeightInfo& weight : weights) values.push_back(reader.read(weight));
+  if (reader.is_normalized_kernel()) {
+    const auto mean = std::ranges::find(names, "mean") - names.begin();
+    reader.fold_bias(values[mean].get(), weights[mean].size);
+  }
   reader.refuse_leftovers();
   return values;
 }

@@ -75,6 +75,7 @@ class Graph {
   bool has_auto_labels;                     // it is the graph for one label, until the data says otherwise
   bool has_chosen_labels;                   // a model or its parameter `labels` has said what the labels are
   std::vector<std::string> labels;          // that given weights score; empty if none do
+  bool has_listed_labels = false;           // by its key `classes`, so they keep their order
   std::optional<TargetKind> given_targets;  // what those weights, or those of a model, learned from
   std::vector<std::string> omitted_losses;  // that a model was trained with, but does not hold
 
@@ -107,7 +108,7 @@ class Graph {
   /// Only the `kept` nodes, which include their inputs, the decision and the named outputs.
   Graph subset(const NodeSet& kept) const;
   /// Puts the classes of the given weights into the order of `wanted`, which are the labels of `owner`. Throws if those
-  /// are other labels.
+  /// are other labels. Those that the graph lists itself are only checked.
   void order_labels(const std::vector<std::string>& wanted, const std::string& owner);
 
   /// Flat, with every default written out, and without the writers.

@@ -34,10 +34,11 @@ void Graph::order_labels(const std::vector<std::string>& wanted, const std::stri
     if (found != labels.end()) order.push_back(found - labels.begin());
   }
   if (order.size() != labels.size() || order.size() != wanted.size()) {
-    throw UsageError(fmt::format("{} scores {}, but {} has {}; they must have the same labels, in any order",
-                                 is_stored ? files[0].string() : "a model in the graph", fmt::join(labels, ", "), owner,
-                                 fmt::join(wanted, ", ")));
+    const std::string scorer = is_stored || has_listed_labels ? files[0].string() : "a model in the graph";
+    throw UsageError(fmt::format("{} scores {}, but {} has {}; they must have the same labels, in any order", scorer,
+                                 fmt::join(labels, ", "), owner, fmt::join(wanted, ", ")));
   }
+  if (has_listed_labels) return;
   for (GraphNode& node : nodes) {
     if (node.given) node.given = std::make_shared<GivenWeights>(node.given->with_classes(order));
   }

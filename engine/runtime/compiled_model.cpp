@@ -1,5 +1,6 @@
 #include "engine/runtime/compiled_model.hpp"
 
+#include "common/posterior.hpp"
 #include "engine/runtime/graph_check.hpp"
 #include "engine/support/hash.hpp"
 #include "engine/support/notify.hpp"
@@ -22,6 +23,20 @@ std::vector<Slot> slots_for(const Network& network, const std::vector<Link>& out
   return slots;
 }
 
+/// Whether a node has inputs of any length that move through time at different speeds.
+bool joins_unequal_steps(const Network& network) {
+  for (int node = 0; node < network.size(); ++node) {
+    std::set<double> steps;
+    for (const Slot input : network[node].inputs) {
+      for (const Axis& axis : network.spec(input).axes) {
+        if (axis.size == any_length) steps.insert(axis.step);
+      }
+    }
+    if (steps.size() > 1) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 CompiledModel::CompiledModel(const Model& model, const std::vector<Link>& outputs, const Spec& input)
@@ -31,6 +46,11 @@ CompiledModel::CompiledModel(const Model& model, const std::vector<Link>& output
       blocks(network, execution.outputs) {
   for (int node = 0; node < network.size(); ++node) {
     if (network[node].state_bytes > 0) stateful_nodes.emplace_back(network, node);
+  }
+  const Graph& graph = model.graph;
+  for (const Link& link : outputs) {
+    Spec& spec = output_specs.emplace_back(network.spec(network.slot(link)));
+    if (graph.finds_anomalies() && link == graph.named_outputs.at(anomaly_output)) spec.quantity = anomaly_quantity;
   }
 }
 
@@ -49,9 +69,12 @@ CompiledModels::CompiledModels(const Model& model, std::vector<Link> outputs, st
 }
 
 void CompiledModels::prepare_first(std::span<const std::string> paths, std::span<const Recording> probed) {
-  const auto prepare = [&](const Spec& input) {
+  const auto prepare = [&](const Recording& recording) {
     first_warnings_.clear();
-    first_ = {input, std::make_shared<CompiledModel>(*model_, outputs_, input)};
+    first_ = {recording.spec, std::make_shared<CompiledModel>(*model_, outputs_, recording.spec)};
+    if (!joins_unequal_steps(first_.compiled->network)) return;
+    // Nodes can compare lengths only once they know them.
+    const CompiledModel sized(*model_, outputs_, recording.sized_spec());
   };
   std::exception_ptr assumed_error, real_error;
   bool reads_usual_audio = false;
@@ -59,7 +82,7 @@ void CompiledModels::prepare_first(std::span<const std::string> paths, std::span
     try {
       const Recording recording = reader_.plan("", media);
       reads_usual_audio = true;
-      return prepare(recording.spec);
+      return prepare(recording);
     } catch (const Error&) {
       if (!assumed_error) assumed_error = std::current_exception();
     }
@@ -67,7 +90,7 @@ void CompiledModels::prepare_first(std::span<const std::string> paths, std::span
   for (std::size_t i = 0; i < std::min(paths.size(), most_files_tried); ++i) {
     try {
       const Recording recording = probed.empty() ? reader_.probe(paths[i]) : probed[i];
-      if (recording.error.empty()) return prepare(recording.spec);
+      if (recording.error.empty()) return prepare(recording);
       if (!reads_usual_audio) throw Error(fmt::format("{}: {}", paths[i], recording.error));
     } catch (const Error&) {
       if (!real_error) real_error = std::current_exception();

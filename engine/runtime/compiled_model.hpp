@@ -21,11 +21,12 @@ struct CompiledModel {
   ExecutionPlan execution;
   Blocks blocks;
   std::vector<StatefulNode> stateful_nodes;  // in the order of the graph
+  std::vector<Spec> output_specs;            // the network's, but an anomaly score says that it is one
 
   /// Makes the nodes ready to run, and binds their weights.
   void load();
 
-  const Spec& spec(std::size_t output = 0) const { return network.spec(execution.outputs[output]); }
+  const Spec& spec(std::size_t output = 0) const { return output_specs[output]; }
 };
 
 /// Any thread may use it.

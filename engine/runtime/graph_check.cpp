@@ -72,10 +72,31 @@ void check_losses(const Graph& graph) {
                                  graph.nodes[graph.losses()[0]].origin));
 }
 
+/// Why a decision is not one answer for each clip, segment or frame; empty if it is.
+std::string fault_of_axes(const Spec& spec) {
+  if (!holds_probabilities(spec) && !holds_numbers(spec)) return "";
+  std::vector<std::string> spare;
+  for (const Axis& axis : spec.axes) {
+    if (axis.size != 1 && !contains(words_of("time segment class"), axis.name)) spare.push_back(axis.name);
+  }
+  if (spare.empty()) return "";
+  return fmt::format(R"(gives {0}, with an answer for each {1}; before the scores, add {1} to a reduce, )"
+                     R"(as in over = "time {1}", or add a flatten)",
+                     message(spec), fmt::to_string(fmt::join(spare, " ")));
+}
+
+/// Why a decision does not suit the graph's loss; empty if it does.
+std::string fault_of_kind(const Graph& graph, const Spec& spec) {
+  if (graph.losses().empty() || !holds_probabilities(spec)) return "";
+  if ((spec.quantity == presence) == graph.takes_several_labels()) return "";
+  return fmt::format("does not suit {}: a sigmoid goes with a loss for several labels, and a softmax with one for one",
+                     graph.nodes[graph.losses()[0]].title());
+}
+
 void check_decision(const Network& network, Use use) {
   const Graph& graph = network.graph();
   const bool has_decision = graph.output || graph.is_stored || graph.outputs().size() == 1;
-  if (graph.losses().empty() || !has_decision) return;
+  if ((graph.losses().empty() && !graph.has_listed_labels) || !has_decision) return;
   const Link decision = graph.decision();
   if (network[decision.node].outputs.empty()) return;
   if (!graph.output && graph.outputs().size() > 1) {
@@ -83,14 +104,14 @@ void check_decision(const Network& network, Use use) {
                              graph.nodes[decision.node].name));
   }
   const Spec& spec = network.spec(network.slot(decision));
-  if (!holds_probabilities(spec) || (spec.quantity == presence) == graph.takes_several_labels()) return;
-  const GraphNode &node = graph.nodes[decision.node], &loss = graph.nodes[graph.losses()[0]];
-  const std::string fault = fmt::format(
-      "{}: {} does not suit {}: a sigmoid goes with a loss for several labels, and a softmax with one for one",
-      node.origin, node.title(), loss.title());
-  // A model that was trained so is all that its owner has.
-  if (!graph.is_stored || use == Use::training || !graph.assignments.empty()) throw UsageError(fault);
-  notify::warn(fault);
+  const GraphNode& node = graph.nodes[decision.node];
+  for (const std::string& fault : {fault_of_axes(spec), fault_of_kind(graph, spec)}) {
+    if (fault.empty()) continue;
+    const std::string text = fmt::format("{}: {} {}", node.origin, node.title(), fault);
+    // A model that was trained so is all that its owner has.
+    if (!graph.is_stored || use == Use::training || !graph.assignments.empty()) throw UsageError(text);
+    notify::warn(text);
+  }
 }
 
 /// The nodes that have weights in the model, and all before them.

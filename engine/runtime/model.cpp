@@ -2,7 +2,9 @@
 
 #include <boost/json.hpp>
 
+#include "common/posterior.hpp"
 #include "engine/runtime/model_nodes.hpp"
+#include "engine/runtime/reader.hpp"
 #include "engine/support/text.hpp"
 #include "engine/support/version.hpp"
 
@@ -21,9 +23,9 @@ constexpr std::array target_words{"one", "several", "numbers", "none"};
 /// Of everything that decides a result, so that a damaged copy is refused.
 std::string checksum(const TensorFile& content) {
   const auto& metadata = content.metadata;
-  const std::string files = metadata.contains("files") ? metadata.at("files") : "";
-  const std::string omitted = metadata.contains("omitted") ? metadata.at("omitted") : "";
-  return content.checksum(metadata.at("graph") + metadata.at("labels") + metadata.at("pretrained") + files + omitted);
+  std::string text = metadata.at("graph") + metadata.at("labels") + metadata.at("pretrained");
+  for (const char* key : {"files", "omitted", "normal"}) text += metadata.contains(key) ? metadata.at(key) : "";
+  return content.checksum(text);
 }
 
 std::string omitted_entry(const Graph& graph) {
@@ -120,6 +122,30 @@ void pin_files(Graph& graph, const std::string& files, const std::map<std::strin
   }
 }
 
+/// Gives the graph the labels of its key `classes`, and the kind of targets that its decision stands for.
+void list_classes(Graph& graph, const FlatDocument& document) {
+  const auto refuse = [&](const std::string& reason) {
+    throw UsageError(fmt::format("{}: classes cannot be used: {}", document.classes_origin, reason));
+  };
+  if (!graph.losses().empty()) refuse("the graph has a loss, so it takes its classes from the data");
+  if (!graph.labels.empty()) refuse("the graph has the classes of the model in it");
+  graph.labels = document.classes;
+  graph.has_listed_labels = true;
+
+  std::vector<std::string> warnings;  // they come again when the graph is prepared for real audio
+  const FileRemarks holding(warnings);
+  const Link decision = graph.decision();
+  const Spec input = Reader(graph.nodes[0]).plan("", assumed_media).sized_spec();
+  const Network network(graph, input, std::ssize(graph.labels), graph.upstream({decision.node}));
+  const Spec& scores = network.spec(network.slot(decision));
+  if (!scores.ends_with({"class"})) {
+    refuse(fmt::format(R"({} gives {}; the scores must come from a dense with units = "classes")",
+                       graph.nodes[decision.node].title(), message(scores)));
+  }
+  graph.given_targets = scores.quantity == presence ? TargetKind::several_labels : TargetKind::one_label;
+  if (holds_numbers(scores)) graph.given_targets = TargetKind::numbers;
+}
+
 Model read_model(const std::string& path, const std::vector<std::string>& assignments, const Registry& registry) {
   TensorFile content = read_tensor_file(path);
   content.copy_values();
@@ -150,6 +176,7 @@ Model read_model(const std::string& path, const std::vector<std::string>& assign
   if (metadata.contains("omitted")) read_omitted(graph, metadata["omitted"], path);
   if (!graph.writers.empty()) throw Error(fmt::format("{} holds a writer, which no model does", path));
   Model model{std::move(graph), *labels, std::move(content.tensors)};
+  model.normal_labels = metadata["normal"];
   if (!assignments.empty()) model.as_trained.emplace(parse_flat_document(metadata["graph"], path, {}), registry);
   return model;
 }
@@ -237,7 +264,9 @@ std::optional<fs::path> find_model_file(const std::string& name) {
 
 Model load_model(const std::string& name, const std::vector<std::string>& assignments, const Registry& registry) {
   if (const auto path = find_model_file(name)) return read_model(path->string(), assignments, registry);
-  Model model{graph_with_models(load_document(name, assignments), registry)};
+  const FlatDocument document = load_document(name, assignments);
+  Model model{graph_with_models(document, registry)};
+  if (!document.classes.empty()) list_classes(model.graph, document);
   if (model.graph.losses().empty()) model.labels = model.graph.labels;
   return model;
 }
@@ -264,6 +293,10 @@ void save_model(const Model& model, OutputFile& file, const fs::path& path) {
   if (!model.graph.omitted_losses.empty() || (model.graph.given_targets && model.graph.losses().empty())) {
     content.metadata["sonoflow_format"] = latest_format;
     content.metadata["omitted"] = omitted_entry(model.graph);
+  }
+  if (!model.normal_labels.empty()) {
+    content.metadata["sonoflow_format"] = latest_format;
+    content.metadata["normal"] = model.normal_labels;
   }
   content.metadata["checksum"] = checksum(content);
   write_tensor_file(content, file);

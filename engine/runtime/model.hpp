@@ -15,6 +15,7 @@ struct Model {
   std::map<std::string, StoredTensor> tensors{};  // named "node.weight"
 
   std::optional<Graph> as_trained{};  // if --set has changed the graph of a model file
+  std::string normal_labels{};        // what --normal named in training, with commas
 
   bool is_trained() const { return !labels.empty() || !tensors.empty(); }
 

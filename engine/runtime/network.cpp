@@ -32,7 +32,11 @@ void Network::prepare(int node, bool training) {
     const bool names_tensors = described.given && described.given->named && described.given->named->is_asked_for;
     if (names_tensors && prepared.weights.empty()) throw Error("names pretrained tensors, but has no weights");
   } catch (const Error& error) {
-    throw UsageError(fmt::format("{}: {}: {}", described.origin, described.title(), error.what()));
+    const bool lacks_classes = described.given && std::string_view(error.what()).starts_with("needs the labels");
+    const char* cause = lacks_classes ? R"(needs the names of its classes; list them at the top of the graph file, )"
+                                        R"(in the order of its weights, as in classes = ["dog", "rain"])"
+                                      : error.what();
+    throw UsageError(fmt::format("{}: {}: {}", described.origin, described.title(), cause));
   }
 }
 

@@ -49,7 +49,10 @@ void PartPass::try_next_node(const Work& work) {
 
 void PartPass::read(const std::function<Batch()>& read_samples) {
   const FileRemarks collecting(part_.recording->path, remarks_);
-  try_next_node([&](int node) { compiled_->network.blame(node, [&] { pass_.supply({}, read_samples()); }); });
+  try_next_node([&](int node) {
+    compiled_->network.blame(node, [&] { samples_ = read_samples(); });
+    pass_.supply({}, samples_);
+  });
 }
 
 void PartPass::run_stateless_nodes() {
@@ -88,6 +91,15 @@ void PartPass::run_all_nodes(CarriedStates& states) {
   }
 }
 
+std::string PartPass::cause_of_nan(int node) const {
+  const Graph& graph = compiled_->network.graph();
+  Pass again(compiled_->execution, compiled_->weights);
+  again.supply({}, samples_);
+  const std::string cause = again.trace_nan(graph.upstream({node}));
+  // The second pass lacks the state that earlier clips left.
+  return cause.empty() ? graph.nodes[node].title() + " gives NaN" : cause;
+}
+
 ClipResult PartPass::result(std::size_t output) const {
   const Slot slot = compiled_->execution.outputs[output];
   ClipResult result{.output = output,
@@ -114,6 +126,7 @@ ClipResult PartPass::result(std::size_t output) const {
     } else {
       result.value = pass_.value(slot);
     }
+    if (!result.is_dropped && holds_nan(result.value)) result.remarks.push_back(cause_of_nan(slot.node));
   } catch (const std::exception& error) {
     result.error = NodeError::from(error);
   }

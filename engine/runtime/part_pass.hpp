@@ -42,6 +42,7 @@ class PartPass {
   ClipResult result(std::size_t output) const;
 
  private:
+  std::string cause_of_nan(int node) const;
   /// Runs `work` for the next node, unless that node is not needed or one of its inputs has failed or was dropped.
   template <class Work>
   void try_next_node(const Work& work);
@@ -50,6 +51,7 @@ class PartPass {
   const NodeSet* needed_;
   FilePart part_;
   Pass pass_;
+  Batch samples_;  // kept to find the cause of any NaN
   bool asks_gates_;
   int next_node_ = 0;
   std::map<int, NodeError> errors_;  // by node: its own, or that of its first input that failed

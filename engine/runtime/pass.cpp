@@ -1,5 +1,6 @@
 #include "engine/runtime/pass.hpp"
 
+#include <cmath>
 #include <sonoflow/random.hpp>
 
 #include "engine/plugins/gate.hpp"
@@ -131,6 +132,16 @@ void Pass::forward() {
   for (int node = 1; node < std::ssize(calls_); ++node) forward(node);
 }
 
+std::string Pass::trace_nan(const NodeSet& chosen) {
+  for (int node = 0; node < std::ssize(calls_); ++node) {
+    if (!chosen[node]) continue;
+    forward(node);
+    if (std::ranges::any_of(calls_[node].outputs, holds_nan))
+      return execution_->network->graph().nodes[node].title() + " gives NaN";
+  }
+  return "";
+}
+
 void Pass::calibrate(const NodeSet& chosen, int number) {
   for (std::size_t node = 0; node < calls_.size(); ++node) calls_[node].calibration_batch = chosen[node] ? number : 0;
   forward();
@@ -202,6 +213,10 @@ void Pass::run_step(int step, const NetworkWeights& weight_gradients) {
   } else {
     backward(step - size, weight_gradients);
   }
+}
+
+bool holds_nan(const Batch& batch) {
+  return batch && std::isnan(sum_of_squares(batch.contiguous().all().data, batch.size()));
 }
 
 std::vector<std::vector<int>> flow_steps(const Graph& graph, bool backward) {

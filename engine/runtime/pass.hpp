@@ -48,7 +48,10 @@ class Pass {
 
   /// Every node, in order.
   void forward();
-  /// The same, as batch `number` (from 1) of a calibration of the `chosen` nodes.
+  /// The same for the `chosen` nodes, which include their inputs, until one gives NaN. Says which did, as in "node a
+  /// (map) gives NaN"; empty if none does. Looking takes time, so this is for a second pass, once NaN has shown.
+  std::string trace_nan(const NodeSet& chosen);
+  /// Every node, as batch `number` (from 1) of a calibration of the `chosen` nodes.
   void calibrate(const NodeSet& chosen, int number);
   /// Adds a fitted node's inputs, which are the plan's outputs, to its sums.
   void observe(int node, double* sums);
@@ -69,6 +72,8 @@ class Pass {
   std::vector<std::atomic<std::size_t>> reads_;
   std::vector<std::vector<Batch>> input_gradients_;
 };
+
+bool holds_nan(const Batch& batch);
 
 /// For a Flow: step i runs node i. With `backward`, step size + i takes the gradient back through it.
 std::vector<std::vector<int>> flow_steps(const Graph& graph, bool backward);

@@ -122,13 +122,21 @@ FeatureCache::Values FeatureCache::fetch(int clip, const std::vector<Slot>& slot
     const profile::Span span(clip_set_->graph.nodes[0].name);
     return clip_set_->reader.read(recording, clip_set_->clips[clip].index);
   };
-  Pass pass(execution, weights_);
-  try {
+  const auto supply = [&](Pass& pass) {
     for (const Slot slot : execution.supplied) {
       const bool at_hand = values.contains(slot) && values[slot];
       pass.supply(slot, at_hand ? Batch(network.spec(slot), {values[slot]}) : read());
     }
+  };
+  Pass pass(execution, weights_);
+  try {
+    supply(pass);
     pass.forward();
+    if (std::ranges::any_of(missing, [&](Slot slot) { return holds_nan(pass.value(slot)); })) {
+      Pass again(execution, weights_);
+      supply(again);
+      throw Error(again.trace_nan(NodeSet(network.size(), true)) + ", so nothing can be learned from it");
+    }
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", recording.path, error.what()));
   }

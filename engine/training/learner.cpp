@@ -95,11 +95,15 @@ std::span<const int> Learner::batch_clips(Index batch) const {
   return {start(batch), start(batch + 1)};
 }
 
+Pass Learner::begin_pass() const {
+  const std::uint64_t key = derive_key(~epoch_key(), stage_->batch);
+  return context_->features.begin(stage_->plan.training, stage_->weights, batch_clips(stage_->batch), key,
+                                  class_weights_);
+}
+
 void Learner::run(int step) {
   if (step == 0) {
-    const std::uint64_t key = derive_key(~epoch_key(), stage_->batch);
-    pass_ = std::make_unique<Pass>(context_->features.begin(stage_->plan.training, stage_->weights,
-                                                            batch_clips(stage_->batch), key, class_weights_));
+    pass_ = std::make_unique<Pass>(begin_pass());
   } else {
     pass_->run_step(step, stage_->optimizer.gradients());
   }
@@ -128,12 +132,17 @@ void Learner::finish(std::exception_ptr error) {
 void Learner::update() {
   const double loss = total_loss(*pass_, stage_->plan.training);
   pass_.reset();
-  if (!std::isfinite(loss)) throw Error("the loss is not finite (try a lower train.learning_rate)");
+  const bool has_learned = stage_number_ > 0 || stage_->epoch > 0 || stage_->batch > 0;
+  const char* advice = has_learned ? " (try a lower train.learning_rate)" : "";
+  if (!std::isfinite(loss)) {
+    const std::string cause = begin_pass().trace_nan(NodeSet(context_->clip_set.network.size(), true));
+    throw Error(fmt::format("{}the loss is not finite{}", cause.empty() ? "" : cause + ", so ", advice));
+  }
   const Index steps = stage_->plan.settings->epoch_count() * batch_count();
   const double progress =
       static_cast<double>(stage_->epoch * batch_count() + stage_->batch) / static_cast<double>(steps);
   if (!stage_->optimizer.step(stage_->schedule.rate(progress))) {
-    throw Error("the gradient of the loss is not finite (try a lower train.learning_rate)");
+    throw Error(fmt::format("the gradient of the loss is not finite{}", advice));
   }
   stage_->loss_sum += loss;
 }

@@ -64,6 +64,7 @@ class Learner final : public Job {
   bool is_done() const { return stage_number_ == branch_->stages.size(); }
   void begin_stage();
   void shuffle();
+  Pass begin_pass() const;
   void update();
   void show_position() const;
   void count_progress(Index clips);

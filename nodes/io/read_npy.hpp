@@ -69,6 +69,10 @@ struct ReadNpy {
     if (row_spec(row_shape(array)).size() != values.size() || array.size() / values.size() != media.length)
       fail("changed while it was being read");
     array.read_row(row, values.rank, values.data);
+    if (std::all_of(values.data, values.data + values.size(), [](float value) { return std::isnan(value); })) {
+      fail("row ", row, " holds NaN throughout, as a gate leaves for a clip that it drops; write the arrays without ",
+           "the gate, or remove those rows");
+    }
     if (!std::isfinite(kernels::peak(values.data, values.size())))
       fail("row ", row, " holds NaN, infinity, or a number beyond the range of float32");
   }

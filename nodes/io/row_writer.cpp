@@ -46,7 +46,7 @@ void RowWriter::choice_parameters(Parameters& p) {
       .range(1, 1e6)
       .words("auto");
   p.add("threshold", threshold,
-        "Leave out labels that score less. auto: 0.5 after a sigmoid, unless top is given; else none.")
+        "Leave out labels, or anomaly scores, below this. auto: 0.5 after a sigmoid, unless top is given; else none.")
       .range(-1e30, 1e30)
       .words("auto");
   p.add("per_file", per_file, "One row for a whole file, from its clips' mean log-posterior, or their mean values.");
@@ -140,7 +140,12 @@ void RowWriter::begin_file(const Record& record, const Spec& spec) {
   const bool labelled =
       record.labels != nullptr && !holds_numbers(spec) && spec.ends_with({"class"}) && columns == spec.axes.back().size;
   labels.assign(record.labels, record.labels + (labelled ? columns : 0));
-  if (!labelled && (top.word.empty() || threshold.word.empty() || merge || all_scores))
+  const bool is_anomaly_score = spec.quantity == anomaly_quantity && columns == 1;
+  if (is_anomaly_score) column_names_ = {anomaly_quantity};
+  filters_values_ = is_anomaly_score && threshold.word.empty();
+  if (is_anomaly_score && (top.word.empty() || merge || all_scores))
+    fail("top, merge and all_scores need labels; of an anomaly score, threshold keeps the rows that reach it");
+  if (!labelled && !is_anomaly_score && (top.word.empty() || threshold.word.empty() || merge || all_scores))
     fail("top, threshold, merge and all_scores need a model's scores, but got ", spec);
   check_threshold(spec);
   const bool several = spec.quantity == presence && !top.word.empty();
@@ -181,6 +186,7 @@ std::vector<Index> RowWriter::choose(std::span<const float> scores) const {
 
 void RowWriter::add_row(Text& text, double start, double end, std::span<const float> values) {
   if (labels.empty() && !per_file) {
+    if (is_filtered_out(values)) return;
     ++rows_written;
     return append_row(text, {start, end, values});
   }
@@ -218,8 +224,9 @@ void RowWriter::close_file(Text& text, const Record& record) {
             std::vector<double>(values.size())};
     run_->add(record.end, values);
   }
+  if (run_ && is_filtered_out(run_->mean())) run_.reset();
   if (!per_file || complete) end_run(text);
-  if (complete && rows_written == 0) append_row(text, {0, record.end, {}});
+  if (complete && rows_written == 0 && !filters_values_) append_row(text, {0, record.end, {}});
 }
 
 void RowWriter::Run::add(double until, std::span<const float> values) {

@@ -75,10 +75,12 @@ class RowWriter {
   void end_run(Text& text);
   void append_labels(Text& text, Row row, const std::vector<Index>& chosen);
   void close_file(Text& text, const Record& record);
+  bool is_filtered_out(std::span<const float> values) const { return filters_values_ && values[0] < least_score_; }
   std::vector<Index> choose(std::span<const float> scores) const;
 
   std::vector<std::string> column_names_;  // empty if the values have none
   bool has_clips_ = false;                 // that no gate dropped
+  bool filters_values_ = false;            // the threshold applies to a row's one value
   Index most_labels_ = 1;
   double least_score_ = 0;
   double covered_until_ = 0;  // by the file's rows of frames or segments, in seconds

@@ -15,7 +15,8 @@ struct Dense {
                              .summary =
                                  "A linear layer on the last axis, which must not be time. An axis of channels keeps "
                                  "its name, and any other becomes feature.",
-                             .traits = SONO_WHOLE_BATCH};
+                             .traits = SONO_WHOLE_BATCH,
+                             .max_inputs = 2};
 
   NumberOr<Index> units{"", 128};
   std::string start = "uniform";
@@ -23,7 +24,11 @@ struct Dense {
   std::string activation = "none";
 
   void parameters(Parameters& p) {
-    p.add("units", units, "Number of outputs. classes: one for each label.").range(1, 1 << 20).words("classes");
+    p.add("units", units,
+          "Number of outputs. classes: one for each label. same: as many as the input has, or as a second input has, "
+          "whose values are not used.")
+        .range(1, 1 << 20)
+        .words("classes same");
     p.add("start", start,
           "The starting weights. uniform: within 1 / sqrt(inputs). normal: of deviation 0.02, with no bias. "
           "small: within 0.05, with no bias.")
@@ -35,8 +40,12 @@ struct Dense {
   void prepare(Setup& setup) {
     Spec spec = setup.input();
     curve_ = {function_named(activation)};
-    const bool classes = !units.word.empty();
+    const bool classes = units.word == "classes";
+    has_pattern_ = setup.inputs().size() > 1;
+    if (has_pattern_ && units.word != "same")
+      fail("takes a second input only with units = \"same\"; a concat joins two");
     layer_ = {feature_count(spec), classes ? setup.class_count() : units.number};
+    if (units.word == "same") layer_.outputs = feature_count(setup.inputs().back());
     setup.add_weight("weights", {layer_.inputs, layer_.outputs});
     if (bias) setup.add_weight("bias", {layer_.outputs});
     setup.set_macs(spec.size() * layer_.outputs);
@@ -68,6 +77,8 @@ struct Dense {
   }
 
   void backward(const Call& call) const {
+    if (has_pattern_ && call.input_gradient(1).data != nullptr)
+      std::fill_n(call.input_gradient(1).data, call.input_gradient(1).size(), 0.0F);
     const Tensor y_gradient = call.output_gradient();
     const auto sum_gradient = call.scratch(has_activation() ? y_gradient.size() : 0);
     if (has_activation()) {
@@ -93,6 +104,7 @@ struct Dense {
 
   kernels::Linear layer_{};
   kernels::Curve curve_;
+  bool has_pattern_ = false;  // a second input, which only gives the number of units
 };
 
 }  // namespace sonoflow::nodes

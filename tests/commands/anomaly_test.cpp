@@ -60,6 +60,12 @@ TEST_CASE("the anomaly recipe learns from normal sound alone, and ranks faults a
   REQUIRE(rows.size() == 3);
   const auto score_in = [](const std::string& row) { return std::stod(row.substr(row.rfind(',') + 1)); };
   CHECK(score_in(rows[2]) > score_in(rows[1]));
+  CHECK(rows[0] == "file,start,end,anomaly");
+  const std::string above = fmt::format("run plain.model data/normal/0.wav data/bearing/0.wav --threshold {}",
+                                        (score_in(rows[1]) + score_in(rows[2])) / 2);
+  for (const char* option : {"", " --per-file"})
+    CHECK(lines_of(space.succeed(above + option).out) == std::vector{rows[0], rows[2]});
+  space.succeed("check anomaly-autoencoder --set mel.bands=32");
 
   CHECK_CONTAINS(space.succeed("crossval " + recipe + "data -o folds --folds 2").out, "partial AUC");
   CHECK(auc_in(space, "folds") > 0.95);
@@ -74,6 +80,21 @@ TEST_CASE("the anomaly recipe learns from normal sound alone, and ranks faults a
   CHECK(auc_in(space, "right") > 0.95);
   CHECK(auc_in(space, "wrong") == doctest::Approx(1 - auc_in(space, "right")));
   CHECK_CONTAINS(space.succeed("train " + recipe + "data -o other.model --normal all").err, "normal (18)");
+  space.succeed("train " + recipe + "data -o told.model --normal running");
+  space.succeed("evaluate told.model data -o remembered");
+  CHECK(auc_in(space, "remembered") == auc_in(space, "right"));
+}
+
+TEST_CASE("the nearest name says whether a recording is an anomaly, and may deny it") {
+  const Workspace space;
+  write_machines(space, "nested/pump_anomaly_detection/normal/{}.wav", 0, 3, false);
+  write_machines(space, "nested/pump_anomaly_detection/abnormal/{}.wav", 0, 2, true);
+  write_machines(space, "flat/no_anomaly_{}.wav", 0, 3, false);
+  write_machines(space, "flat/not_normal_{}.wav", 0, 2, true);
+  write_machines(space, "classes/Non-Anomalous/{}.wav", 0, 3, false);
+  write_machines(space, "classes/leak/{}.wav", 0, 2, true);
+  for (const char* data : {"nested", "flat", "classes"})
+    CHECK_CONTAINS(space.succeed("train " + recipe + data + " -o model").err, "anomaly (2), normal (3)");
 }
 
 TEST_CASE("anomalies are told by DCASE's file names, by a table, or in a test set") {

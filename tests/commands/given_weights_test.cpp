@@ -1,4 +1,5 @@
 // Subgraphs that repeat, and weights that start from the tensors of a file.
+#include <boost/json.hpp>
 #include <sonoflow/random.hpp>
 
 #include "engine/storage/safetensors.hpp"
@@ -122,7 +123,11 @@ TEST_CASE("repeated blocks take PyTorch's tensors by name, and run without train
   CHECK_CONTAINS(refusal("--set blocks.1.fc.units=5"),
                  "[4, 5], but net.layers.1.fc.weight in net.safetensors has [4, 4]");
   CHECK_CONTAINS(refusal("--set blocks.fc.bias=false"), "has no weight for net.layers.0.fc.bias");
-  CHECK_CONTAINS(refusal("--set blocks.fc.tensors.weights=fc.weight"), "in more than one order");
+  CHECK(refusal("--set blocks.repeat=3").find("= 0") == std::string::npos);  // no advice to fill a matrix
+  check_close(run("--tap blocks.0 --set blocks.fc.tensors.weights=fc.weight"), first);
+  space.write("deep.toml", "include = 'body.toml'\nnodes.blocks.1.fc.units = 4");
+  check_close(first_row(space.succeed("run deep.toml data/rain/1.wav --set blocks.repeat=1").out), first);
+  CHECK_CONTAINS(refusal("--set blocks.repeat=1 --set blocks.1.fc.units=4"), "has no copy 1");
   CHECK_CONTAINS(refusal("--set blocks.2.fc.units=4"), "has no copy 2");
   CHECK_CONTAINS(refusal("--set blocks.repeat=1500"), "more than 2000 nodes");
   CHECK_CONTAINS(refusal("--set blocks.pretrained=missing.safetensors"), "neither a file nor");
@@ -158,7 +163,7 @@ TEST_CASE("given weights are frozen or learn at their own rate, and the model ho
   CHECK(space.read("again") == before);
 }
 
-TEST_CASE("a square kernel is read only once the order of its axes is known") {
+TEST_CASE("a 2-D kernel is read only once the order of its axes is known") {
   const Workspace space;
   constexpr Index taps = 3, channels = 2;
   Tensors tensors;
@@ -180,6 +185,110 @@ pooled = { type = "global_pool", input = "conv" }
       const Index tap = order == "time_frequency" ? time * taps + band : band * taps + time;
       CHECK(model.tensors.at("conv.kernel").values[i] == tensors.at("conv.weight", out * taps * taps + tap));
     }
+  }
+}
+
+TEST_CASE("a kernel that is not square needs the order of its axes too") {
+  const Workspace space;
+  Tensors tensors;
+  tensors.add("conv.weight", {2, 1, 5, 3});
+  for (const char* name : {"conv.bias", "bn.weight"}) tensors.add(name, {2});
+  tensors.save(space / "net.safetensors");
+  space.write("conv.toml", front + R"(
+conv = { type = "conv", input = "logs", channels = 2, kernel = [5, 3], pretrained = "net.safetensors" }
+bn = { type = "batch_norm", input = "conv", pretrained = "net.safetensors" })");
+  CHECK_CONTAINS(space.sonoflow("check conv.toml").err, "kernel_axes");
+  const std::string check = "check conv.toml --set conv.kernel_axes=frequency_time";
+  CHECK_CONTAINS(space.sonoflow(check).err, "kernel = [3, 5]");
+  CHECK_CONTAINS(space.sonoflow(check + " --set conv.kernel=[3,5]").err, "per = \"channel\"");
+}
+
+TEST_CASE("a convolution with a batch norm takes two modules, and the bias between them") {
+  const Workspace space;
+  write_blocks(space);
+  space.write("pair.toml", front + R"(frames = { type = "flatten", input = "logs" }
+[nodes.pair]
+type = "conv"
+input = "frames"
+kernel = 1
+channels = 4
+norm = true
+pretrained = "net.safetensors"
+tensors.kernel = "net.layers.0.fc")");
+  const std::string run = "run pair.toml data/rain/1.wav ";
+  CHECK_CONTAINS(space.sonoflow(run).err, "has net.layers.0.bn, net.layers.1.bn");
+  const Values expected =
+      through_block(two_blocks(), "net.layers.0.", first_row(space.succeed(run + "--tap frames").out));
+  const std::string whole = run + "--set pair.tensors.norm=net.layers.0.bn ";
+  check_close(first_row(space.succeed(whole).out), expected);
+  check_close(first_row(space.succeed(whole + "--set pair.tensors.kernel=net.layers.0.fc.weight").out), expected);
+}
+
+TEST_CASE("a graph whose weights are all given names its classes, in their order") {
+  const Workspace space;
+  write_blocks(space);
+  std::vector<std::string> names(synthetic::scene_names.begin(), synthetic::scene_names.end());
+  std::ranges::sort(names, std::greater());  // the data has them the other way round
+  Tensors tensors;
+  tensors.add("fc.weight", {std::ssize(names), width});
+  tensors.save(space / "head.safetensors");
+  space.write("nameless.toml", front + R"(pooled = { type = "reduce", input = "logs", over = "time" }
+fc = { type = "dense", input = "pooled", units = "classes", bias = false, pretrained = "head.safetensors" }
+decision = { type = "softmax", input = "fc" })");
+  space.write("listed.toml", fmt::format("include = 'nameless.toml'\nclasses = {}", names));
+  space.write("filed.toml", "include = 'nameless.toml'\nclasses = 'names.txt'");
+  space.write("names.txt", fmt::format("\ufeff{}\r\n\r\n", fmt::join(names, "\r\n")));
+  CHECK_CONTAINS(space.sonoflow("run nameless.toml data").err, "classes = [");
+
+  const Values input = first_row(space.succeed("run listed.toml data/rain/1.wav --tap pooled").out);
+  Values scores(names.size());
+  for (Index i = 0; i < std::ssize(names) * width; ++i)
+    scores[i / width] += tensors.at("fc.weight", i) * input[i % width];
+  const std::string best = names[std::ranges::max_element(scores) - scores.begin()];
+  CHECK_CONTAINS(space.succeed("run listed.toml data/rain/1.wav").out, "," + best + ",");
+
+  const std::string table = space.succeed("run listed.toml data --all-scores").out;
+  CHECK(space.succeed("run filed.toml data --all-scores").out == table);
+  space.succeed("train listed.toml data -o model");
+  CHECK(space.succeed("run model data --all-scores").out == table);
+  const auto is_right = [](const std::string& row) {
+    const std::string folder = fs::path(row.substr(0, row.find(','))).parent_path().filename();
+    return !folder.empty() && row.find("," + folder + ",") != std::string::npos;
+  };
+  space.succeed("evaluate listed.toml data -o scores");
+  CHECK(space.json("scores/metrics.json").at("accuracy").to_number<double>() ==
+        doctest::Approx(double(std::ranges::count_if(lines_of(table), is_right)) / double(2 * names.size())));
+
+  CHECK_CONTAINS(space.sonoflow("crossval listed.toml data -o folds").err, "`sonoflow evaluate`");
+  CHECK_CONTAINS(space.sonoflow("check listed.toml --set fc.units=5").err, "units = \"classes\"");
+  space.write("names.txt", "rain\nRain");
+  CHECK_CONTAINS(space.sonoflow("check filed.toml").err, "twice");
+  space.write("learning.toml", "include = 'whole.toml'\nclasses = ['a', 'b']");
+  CHECK_CONTAINS(space.sonoflow("check learning.toml").err, "takes its classes from the data");
+}
+
+TEST_CASE("a graph's faults of shape and NaN name their node") {
+  const Workspace space;
+  write_blocks(space);
+  space.write("maps.toml", front + R"(conv = { type = "conv", input = "logs", channels = 2 }
+pooled = { type = "reduce", input = "conv", over = "time" }
+)" + head);
+  CHECK_CONTAINS(space.sonoflow("train maps.toml data -o model").err, "over = \"time frequency\"");
+  const Outcome unequal = space.sonoflow("run music-features data -o music --set stft.hop=256");
+  CHECK_CONTAINS(unequal.err, "their steps in time");
+  CHECK(!fs::exists(space / "music"));
+
+  space.write("roots.toml", front + R"(frames = { type = "flatten", input = "logs" }
+fc = { type = "dense", input = "frames", units = "same" }
+negative = { type = "map", input = "fc", scale = 0, offset = -1 }
+root = { type = "map", input = "negative", function = "sqrt" }
+pooled = { type = "reduce", input = "root", over = "time" }
+)" + head);
+  for (const char* command : {"train roots.toml data -o model", "train roots.toml data -o model --set fc.type=identity",
+                              "run roots.toml data --tap pooled --set fc.type=identity"}) {
+    const std::string errors = space.sonoflow(command).err;
+    CHECK_CONTAINS(errors, "node root (map) gives NaN");
+    CHECK(errors.find("learning_rate") == std::string::npos);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <boost/json.hpp>
 
 #include "engine/support/text.hpp"
+#include "tests/support/small_network.hpp"
 #include "tests/support/workspace.hpp"
 
 namespace sonoflow::testing {
@@ -99,6 +100,41 @@ TEST_CASE("the distillation recipe teaches a student, which then needs no teache
   }
   CHECK_CONTAINS(space.succeed("train student.model data -o tuned.model --init student.model --set train.epochs=1").err,
                  "was also trained with imitation");
+}
+
+TEST_CASE("a model runs without a plugin that only fed a loss") {
+  const Workspace space;
+  synthetic::write_scenes(space / "data", 2, format, 1);
+  space.write("small.toml", small_classifier);
+  space.write("student.toml", R"(include = "small.toml"
+[nodes]
+copy = { type = "test_fail_on_silence", input = "decibels" }
+taught = { type = "reduce", input = "copy", over = "time" }
+guess = { type = "dense", input = ["pooled", "taught"], units = "same" }
+imitation = { type = "squared_error", input = ["guess", "renamed"] }
+renamed = { type = "flatten", input = "taught" })");
+  space.succeed("train student.toml data -o student.model --set train.epochs=1" + with_test_nodes());
+  const std::string run = "run student.model data";
+  CHECK(space.succeed(run).out == space.succeed(run + with_test_nodes()).out);
+}
+
+TEST_CASE("a model with a pretrained cnn works as a node, and still needs those weights") {
+  const Workspace space;
+  write_small_network(space);
+  synthetic::write_scenes(space / "data", 1, {8000, 1, 1}, 1);
+  space.write("head.toml", R"(include = "deep-spectrum"
+[nodes]
+logits = { type = "dense", input = "cnn", units = "classes" }
+loss = { type = "cross_entropy", input = "logits" }
+decision = { type = "softmax", input = "logits" })");
+  space.succeed(
+      "train head.toml data -o inner --set network=small.toml --set cnn.weights=small.safetensors "
+      "--set image.size=50 --set audio.clip=1 --set train.epochs=1");
+  space.succeed("train ensemble data -o outer --set first=inner --set second=inner");
+  fs::remove(space / "small.toml");
+  CHECK(space.succeed("run outer data --tap b.decision --format csv").out == space.succeed("run inner data").out);
+  write_small_network(space, 2);
+  CHECK_CONTAINS(space.sonoflow("run outer data").err, "SHA-256");
 }
 
 TEST_CASE("a head learns on a model's inner node, which stays as it is unless it is thawed") {

@@ -77,8 +77,11 @@ loss = { type = "cross_entropy", input = "logits" }
 posteriors = { type = "softmax", input = "logits" }
 )");
   space.succeed("train head.toml data -o trained");
-  space.succeed("run trained a.wav");
+  const std::string labels = space.succeed("run trained a.wav").out;
+  space.succeed("train ensemble data -o joined --set first=trained --set second=trained");
+  CHECK(space.succeed("run joined a.wav --tap a.posteriors --format csv").out == labels);
   write_model(space, 2);
+  CHECK_CONTAINS(space.sonoflow("run joined a.wav").err, "was trained with pretrained weights of SHA-256");
   CHECK_CONTAINS(space.sonoflow("run trained a.wav").err, "was trained with pretrained weights of SHA-256");
 }
 

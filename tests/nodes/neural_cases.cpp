@@ -193,6 +193,7 @@ std::vector<Case> neural_cases() {
        batch_norm(133, 1, true, 0.5)},
 
       {"dense", "units = 19", {frames(41, 37)}, "[time 41, feature 19]", dense(37, 19)},
+      {"dense", "units = 'same'", {frames(5, 7), frames(5, 3)}, "[time 5, feature 3]", dense(7, 3)},
       {"dense", "units = 'classes'", {{{{"feature", 1}}}}, "[class 5]", dense(1, case_classes)},
 
       {"conv_block",
