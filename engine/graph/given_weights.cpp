@@ -197,8 +197,8 @@ class TensorReader {
 
     const std::string layer = choice != nullptr ? "" : member_prefix(layer_of(weight.name));
     const std::string role = pytorch_name(role_of(weight.name));
-    const std::string usual = prefix + layer + role;
-    if (file_->tensors.contains(usual)) return prefix + layer + role;
+    std::string usual = prefix + layer + role;
+    if (file_->tensors.contains(usual)) return usual;
     // PyTorch's attention has in_proj_weight and in_proj_bias.
     if (choice != nullptr && file_->tensors.contains(module + '_' + role)) return module + '_' + role;
     const std::string for_bias =

@@ -81,7 +81,8 @@ NetworkWeights Network::given_weights(bool may_download) const {
     const GraphNode& node = graph_->nodes[i];
     if (!node.given || nodes_[i].weights.empty()) continue;
     try {
-      const bool waits = !may_download && node.given->needs_hub() && find_hub_file(node.given->named->file);
+      const std::optional<NamedTensors>& named = node.given->named;
+      const bool waits = !may_download && named && !named->is_local && find_hub_file(named->file);
       if (!waits) weights[i] = node.given->read(nodes_[i].weights, files);
     } catch (const Error& error) {
       throw UsageError(fmt::format("{}: {}: {}", node.origin, node.title(), error.what()));
