@@ -12,7 +12,7 @@ from scipy import signal
 
 Floats = npt.NDArray[np.floating]
 MUSIC_RATE = 22050
-QUIET = -70  # dB of full scale
+QUIET = -120  # dB of full scale
 
 
 def read_mono(source: Path) -> tuple[Floats, int]:
@@ -75,13 +75,22 @@ def meter_sections(rate: int) -> Floats:
 
 
 def sound_level(weighted: Floats, rate: int) -> tuple[Floats, Floats]:
-    """Rows of start, end, RMS and peak for the whole seconds that are not quiet, and the levels of all tenths."""
-    seconds = weighted[: len(weighted) // rate * rate].reshape(-1, rate)
-    tenths = seconds.reshape(len(seconds), 10, -1)
-    with np.errstate(divide="ignore"):
-        rms = 10 * np.log10(np.einsum("ij,ij->i", seconds, seconds) / rate)
-        history = 10 * np.log10(np.einsum("ijk,ijk->ij", tenths, tenths) / tenths.shape[2])
-        peak = 20 * np.log10(np.maximum(seconds.max(1), -seconds.min(1)))
+    """Rows of start, end, RMS and peak for the seconds that are not quiet, and the levels of all tenths.
+
+    The last second and the last tenth may be short, and the tenths after that hold NaN.
+    """
+    tenth = rate // 10
+    whole = len(weighted) // tenth
+    tenths, rest = weighted[: whole * tenth].reshape(whole, tenth), weighted[whole * tenth :]
+    starts = np.arange(0, len(weighted), rate)
+    energies, counts = np.zeros((2, len(starts), 10))
+    energies.flat[:whole], counts.flat[:whole] = np.einsum("ij,ij->i", tenths, tenths), tenth
+    if len(rest):
+        energies.flat[whole], counts.flat[whole] = rest @ rest, len(rest)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rms = 10 * np.log10(energies.sum(1) / counts.sum(1))
+        history = 10 * np.log10(energies / counts)
+        peak = 20 * np.log10(np.maximum(np.maximum.reduceat(weighted, starts), -np.minimum.reduceat(weighted, starts)))
     history[rms < QUIET] = np.nan
-    starts = np.arange(len(seconds))
-    return np.column_stack([starts, starts + 1, rms, peak])[rms >= QUIET], history.astype(np.float32)
+    ends = np.minimum(starts + rate, len(weighted))
+    return np.column_stack([starts / rate, ends / rate, rms, peak])[rms >= QUIET], history.astype(np.float32)

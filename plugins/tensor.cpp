@@ -8,7 +8,8 @@
 #include "nodes/tensor/reduce.hpp"
 #include "nodes/tensor/reshape.hpp"
 #include "nodes/tensor/slice.hpp"
+#include "nodes/tensor/upsample.hpp"
 
 using namespace sonoflow::nodes;
 
-SONOFLOW_PLUGIN(Add, Attention, LayerNorm, Map, Multiply, Pool, Reduce, Reshape, Slice)
+SONOFLOW_PLUGIN(Add, Attention, LayerNorm, Map, Multiply, Pool, Reduce, Reshape, Slice, Upsample)

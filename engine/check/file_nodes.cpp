@@ -9,7 +9,7 @@ namespace {
 
 /// Into memory that was NaN before.
 Doubles read_clip(const NodeInstance& instance, const Recording& recording, Index clip) {
-  const Batch batch(recording.sized_spec(), 0, 1);
+  const Batch batch(recording.spec, recording.clip_length(clip), 1);
   const Tensor samples = batch.all();
   std::fill_n(samples.data, samples.size(), NAN);
   instance.call(&sono_node_type::read, host_services(), recording.path.c_str(), &recording.media,

@@ -116,7 +116,7 @@ void stream_live(CompiledModels& compiled_models, int descriptor, const PcmForma
         const Recording held = reader.probe(recording->path, samples, format.rate, format.channels);
         if (!held.error.empty()) throw Error(fmt::format("{}", held.error));
         for (const std::string& remark : held.remarks) FileRemarks::warn((held.path + ": " + remark).c_str());
-        return reader.read(held, part.first - window.first_second() * rate, recording->clip_length());
+        return reader.read(held, part.first - window.first_second() * rate, recording->clip_length(clip));
       });
       window.forget_before(part.first / rate - 1);  // the last clip may reach back into this one
     }

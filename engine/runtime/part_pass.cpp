@@ -117,7 +117,7 @@ ClipResult PartPass::result(std::size_t output) const {
     if (const auto failed = errors_.find(slot.node); failed != errors_.end()) {
       result.error = failed->second;
     } else if (dropped_[slot.node]) {
-      const Index length = compiled_->network.lengths(part_.recording->clip_length())[slot.node];
+      const Index length = compiled_->network.lengths(part_.recording->clip_length(part_.clip))[slot.node];
       result.value = Batch(*result.spec, length, 1);
       std::fill_n(result.value.all().data, result.value.size(), NAN);
       result.is_dropped = true;

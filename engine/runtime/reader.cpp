@@ -83,7 +83,7 @@ Recording Recording::of_audio(const std::string& path, const sono_layout& layout
 
 Index Recording::clip_length() const {
   if (is_whole()) return length;
-  return fill == SONO_FILL_NONE ? std::min(full_clip, length) : full_clip;
+  return has_short_clips() ? std::min(full_clip, length) : full_clip;
 }
 
 Index Recording::clip_count() const {
@@ -94,7 +94,8 @@ Index Recording::clip_count() const {
 }
 
 Index Recording::clip_start(Index clip) const {
-  return is_whole() ? 0 : std::min(clip * hop, std::max<Index>(length - full_clip, 0));
+  if (is_whole()) return 0;
+  return fill == SONO_FILL_SHORT_LAST ? clip * hop : std::min(clip * hop, std::max<Index>(length - full_clip, 0));
 }
 
 Spec Recording::sized_spec() const {
@@ -129,7 +130,7 @@ Recording Reader::describe(const std::string& name, const sono_media& media, boo
   recording.hop = clips.hop;
   recording.fill = clips.fill;
   check_description(recording);
-  if (recording.fill == SONO_FILL_NONE && recording.full_clip > 1) recording.spec.axis("time").size = any_length;
+  if (recording.has_short_clips() && recording.full_clip > 1) recording.spec.axis("time").size = any_length;
 
   // Resampling rounds the length up, so a file that keeps its time scale is measured as it is stored.
   const bool keeps_time_scale = media.rate > 0 && clips.steps_per_second == static_cast<double>(layout.rate);
@@ -206,7 +207,7 @@ void Reader::read_into(const Recording& recording, Index start, const Tensor& va
 }
 
 Batch Reader::read(const Recording& recording, Index clip) const {
-  return read(recording, recording.clip_start(clip), recording.clip_length());
+  return read(recording, recording.clip_start(clip), recording.clip_length(clip));
 }
 
 Batch Reader::read(const Recording& recording, Index start, Index count) const {

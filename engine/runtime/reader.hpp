@@ -39,10 +39,12 @@ struct Recording {
   double duration() const { return seconds(length); }
 
   bool is_whole() const { return full_clip == any_length; }
-  /// The steps in each clip's tensor, with any filling.
+  bool has_short_clips() const { return fill == SONO_FILL_NONE || fill == SONO_FILL_SHORT_LAST; }
+  /// The steps in the first clip's tensor, with any filling. No later clip has more.
   Index clip_length() const;
+  Index clip_length(Index clip) const { return has_short_clips() ? clip_end(clip) - clip_start(clip) : clip_length(); }
   Index clip_count() const;
-  /// A clip that would reach past the end of the file starts earlier, and ends with the file.
+  /// A clip that would reach past the end of the file starts earlier or stays short, and ends with the file.
   Index clip_start(Index clip) const;
   Index clip_end(Index clip) const { return std::min(clip_start(clip) + clip_length(), length); }
   /// `spec`, with this recording's size for an axis of any length.

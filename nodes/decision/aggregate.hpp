@@ -5,6 +5,7 @@
 
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/softmax.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -23,8 +24,9 @@ struct Aggregate {
 
   void prepare(Setup& setup) {
     const Spec& in = setup.input();
-    in.require_last({"class"});
-    if (in.quantity != "probability" && in.quantity != "log_probability") fail("needs probabilities; add a softmax");
+    require_classes(in);
+    if (in.quantity != "probability" && in.quantity != "log_probability")
+      fail("needs probabilities; add a softmax after ", in);
     takes_logs_ = in.quantity == "log_probability";
     setup.add_output({{in.axes.back()}, "probability", in.sample_rate});
   }

@@ -5,6 +5,7 @@
 
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/softmax.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -25,9 +26,13 @@ struct Fuse {
 
   static void prepare(Setup& setup) {
     for (const Spec& input : setup.inputs()) {
-      input.require_last({"class"});
-      if (input.quantity != "probability") fail("needs probabilities, but got ", input.quantity, " values of ", input);
-      if (message(input) != message(setup.input())) fail("cannot combine ", setup.input(), " and ", input);
+      require_classes(input);
+      if (input.quantity != "probability")
+        fail("needs probabilities, but got ", input.quantity, " values of ", input,
+             "; give each input a softmax without log");
+      if (message(input) != message(setup.input()))
+        fail("cannot combine ", setup.input(), " and ", input,
+             "; give each an aggregate, which leaves only the classes");
     }
     setup.set_local();
     setup.add_output(setup.input());

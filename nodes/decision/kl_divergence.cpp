@@ -44,7 +44,7 @@ void KlDivergence::prepare(Setup& setup) {
   require_scores(student, several_);
   require_scores(teacher, several_);
   sources_ = {Logits::source_of(student), Logits::source_of(teacher)};
-  open_axis_ = open_axis(student);
+  open_axes_ = {open_axis(student), open_axis(teacher)};
   setup.add_output({{}, "loss", student.sample_rate});
 }
 
@@ -72,7 +72,7 @@ void KlDivergence::forward(const Call& call) const {
     call.output()[0] -= static_cast<float>(mean_target_entropy(call));
     return;
   }
-  require_same_length(call.input(0), open_axis_, call.input(1), open_axis_);
+  require_same_length(call.input(0), open_axes_[0], call.input(1), open_axes_[1]);
   const Softened student(*this, call, 0), teacher(*this, call, 1);
   const Extents rows = call.input().around(-1);
   double sum = 0;

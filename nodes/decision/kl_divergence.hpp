@@ -44,7 +44,7 @@ struct KlDivergence : CrossEntropy {
 
   bool several_ = false;
   std::array<Logits::Source, 2> sources_{};
-  int open_axis_ = -1;
+  std::array<int, 2> open_axes_{};
 };
 
 }  // namespace sonoflow::nodes

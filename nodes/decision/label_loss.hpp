@@ -7,6 +7,7 @@
 #include <span>
 
 #include "nodes/decision/logits.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -28,7 +29,8 @@ struct LabelLoss {
     if (scores.axes.back().size != setup.class_count()) fail("got ", scores, " for ", setup.class_count(), " labels");
     setup.use_targets(SONO_SKIPS_UNKNOWN);
     if (target == "frame") {
-      scores.require_last({"time", "class"});
+      require_last_axes(scores, "time class",
+                        "give it scores from before the node that removes time, or set target = \"clip\"");
       if (scores.axis("time").step <= 0 || scores.find("segment") >= 0)
         fail("a target for each frame needs frames that follow one another through the clip, but got ", scores);
       setup.use_targets(SONO_SKIPS_UNKNOWN | SONO_FRAME_TARGETS);
@@ -37,7 +39,7 @@ struct LabelLoss {
   }
 
   static void require_scores(const Spec& scores, bool several) {
-    scores.require_last({"class"});
+    require_classes(scores);
     if (!holds_probabilities(scores) || (scores.quantity == presence) == several) return;
     fail("needs the scores from before the softmax or sigmoid, or ",
          several ? "presences, as from a sigmoid" : "probabilities, as from a softmax", ", but got ", scores.quantity,

@@ -5,6 +5,7 @@
 #include "nodes/kernels/vector/softmax.hpp"
 #include "nodes/kernels/vector/transpose.hpp"
 #include "nodes/tensor/axes.hpp"
+#include "nodes/tensor/elementwise.hpp"
 
 namespace sonoflow::nodes {
 
@@ -28,6 +29,9 @@ struct Softmax {
       fail("needs an input of [..., class], but got ", spec,
            "; give the dense before it units = \"classes\", or name another axis in over");
     axis_ = find_one_axis(spec, "over", over);
+    // A softmax gives back the probabilities whose logarithms it gets.
+    if (spec.axes[axis_].name == "class" && spec.quantity != "log_probability")
+      warn_of_probabilities(setup, "softmax", spec);
     spec.quantity.clear();
     if (spec.axes[axis_].name == "class") spec.quantity = log ? "log_probability" : "probability";
     if (axis_ != open_axis(spec)) setup.set_local();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "common/posterior.hpp"
 #include "nodes/decision/target_moments.hpp"
 #include "nodes/kernels/vector/curve.hpp"
@@ -12,7 +14,8 @@ struct SquaredError {
   static constexpr Info info{
       .name = "squared_error",
       .summary =
-          "The mean squared difference between two inputs of one shape. Given one input, from a rescale, it compares "
+          "The mean squared difference between two inputs of one shape, but for axes of size 1. Given one input, from "
+          "a rescale, it compares "
           "that with the data's numbers, and divides by their variance; so always answering their mean scores 1.",
       .role = SONO_LOSS,
       .traits = SONO_NUMBERS | SONO_COMPARES,
@@ -23,9 +26,9 @@ struct SquaredError {
     if (setup.inputs().size() == 2) {
       const std::string cause = why_not_alike(input, setup.input(1));
       if (!cause.empty()) fail("cannot compare ", input, " with ", setup.input(1), ": ", cause);
-      open_axis_ = open_axis(input);
+      open_axes_ = {open_axis(input), open_axis(setup.input(1))};
     } else {
-      if (input.quantity != number_quantity) fail("needs numbers in the data's unit; add a rescale before it");
+      if (input.quantity != number_quantity) fail("needs numbers in the data's unit; add a rescale after ", input);
       TargetMoments::prepare(setup);
       columns_ = setup.class_count();
       setup.add_weight("deviation", {columns_}, SONO_STATE);
@@ -44,7 +47,7 @@ struct SquaredError {
     const Index size = call.input().size();
     double sum = 0;
     if (call.input_count() == 2) {
-      require_same_length(call.input(0), open_axis_, call.input(1), open_axis_);
+      require_same_length(call.input(0), open_axes_[0], call.input(1), open_axes_[1]);
       sum = sum_of_squared_differences(call);
     } else {
       for (Index i = 0; i < size; ++i) sum += std::pow(error_from_target(call, i), 2);
@@ -97,7 +100,7 @@ struct SquaredError {
     return std::isnan(target) ? 0 : (call.input()[position] - target) / call.weight()[position % columns_];
   }
 
-  int open_axis_ = -1;
+  std::array<int, 2> open_axes_{};
   Index columns_ = 0;  // of the targets
 };
 

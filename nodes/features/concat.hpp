@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cctype>
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/vector/feature_names.hpp"
@@ -12,8 +13,12 @@ struct Concat {
       .name = "concat", .summary = "Joins its inputs along one axis. Their other axes must agree.", .max_inputs = 64};
 
   std::string axis = "feature";
+  std::string prefixes;
 
-  void parameters(Parameters& p) { p.add("axis", axis, "Name of the axis."); }
+  void parameters(Parameters& p) {
+    p.add("axis", axis, "Name of the axis.");
+    p.add("prefixes", prefixes, "A word for each input, with spaces between them, to put before its features' names.");
+  }
 
   void prepare(Setup& setup) {
     Spec joined = setup.input();
@@ -27,13 +32,17 @@ struct Concat {
       if (!std::ranges::equal(input.axes, joined.axes, agree)) {
         Spec resized = input;
         if (resized.find(axis) >= 0) resized.axis(axis) = setup.input().axis(axis);
-        fail("cannot join ", setup.input(), " and ", input, " along ", axis, ": ",
-             why_not_alike(setup.input(), resized));
+        std::string cause = why_not_alike(setup.input(), resized);
+        if (cause.empty())
+          cause = "they differ in an axis of size 1; remove it with a reduce, or rename it with a reshape";
+        fail("cannot join ", setup.input(), " and ", input, " along ", axis, ": ", cause);
       }
       joined.axes[position_].size += input.count(position_, position_ + 1);
       if (input.quantity != joined.quantity) joined.quantity.clear();
     }
-    if (axis == "feature" && joined.quantity.empty()) joined.quantity = kernels::joined_quantity(setup.inputs());
+    const kernels::Names words = checked_prefixes(setup.inputs().size());
+    const std::string names = axis == "feature" ? kernels::joined_quantity(setup.inputs(), words) : "";
+    if (!names.empty()) joined.quantity = names;
     if (axis == "time" || axis == "segment") {
       joined.axes[position_].step = setup.input().axis(axis).step;
       joined.axes[position_].origin = setup.input().axis(axis).origin;
@@ -58,6 +67,20 @@ struct Concat {
   }
 
  private:
+  kernels::Names checked_prefixes(std::size_t inputs) const {
+    kernels::Names words = kernels::split_names(prefixes);
+    if (words.empty()) return words;
+    if (axis != "feature") fail("prefixes name features, but axis is ", axis);
+    if (words.size() != inputs) fail("prefixes has ", words.size(), " word(s) for ", inputs, " inputs");
+    // They become headings, which are written without quotes.
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
+    for (const std::string& word : words) {
+      if (!std::ranges::all_of(word, is_plain))
+        fail("prefixes holds \"", word, "\", but takes only the letters a to z, digits, _ and .");
+    }
+    return words;
+  }
+
   /// Calls body(input, position in it, position in the output, count).
   template <class Body>
   void for_each_run(const Call& call, const Body& body) const {

@@ -3,6 +3,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -22,7 +23,8 @@ struct Deltas {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"frequency", "time"});
+    require_last_axes(spec, "frequency time",
+                      "put it after a filterbank, before the node that removes time or frequency");
     if (spec.find("channel") < 0) spec.axes.insert(spec.axes.end() - 2, {"channel", 1});
     rows_ = spec.count(spec.position("channel"), spec.rank() - 1);
     setup.set_macs(spec.size() * order * 2 * reach);

@@ -3,6 +3,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/features/contour_statistics.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -14,7 +15,7 @@ struct Functionals {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"time"});
+    require_last_axes(spec, "time", "put it before the node that removes time");
     if (spec.rank() < 2 || spec.axes.back().step <= 0)
       fail("needs contours of [..., frequency or coefficient, time], but got ", spec);
     step_ = spec.axes.back().step;

@@ -5,6 +5,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/product/matmul.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -26,7 +27,8 @@ struct Mfcc {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"frequency", "time"});
+    require_last_axes(spec, "frequency time",
+                      "put it after a filterbank, before the node that removes time or frequency");
     if (spec.quantity == "power" || spec.quantity == "magnitude")
       fail("needs logarithms, but got a ", spec.quantity, "; add a log node");
     bands_ = spec.axis("frequency").size;

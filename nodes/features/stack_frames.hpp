@@ -3,6 +3,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -25,7 +26,7 @@ struct StackFrames {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"time", "feature"});
+    require_frames(spec);
     draws_ = setup.training() && draw > 0;
     if (draws_) spec.axis("time") = {"time", draw};
     spec.axes.back() = {"feature", spec.axes.back().size * (2 * reach + 1)};

@@ -28,6 +28,7 @@ struct ReadAudio {
   NumberOr<double> clip{"auto"};
   NumberOr<double> hop{"clip"};
   std::string fill = "repeat";
+  std::string last = "earlier";
 
   void parameters(Parameters& p) {
     p.add("rate", rate, "Files are resampled to this. auto: each file's own, or in training the commonest.")
@@ -52,6 +53,9 @@ struct ReadAudio {
         .words("clip");
     p.add("fill", fill, "What follows a file that is shorter than a clip: the file again, zeros, or nothing.")
         .words("repeat zeros none");
+    p.add("last", last, "A last clip that would reach past the end of its file starts earlier, or stays short.")
+        .words("earlier short");
+    if (last == "short" && fill != "none") fail("last = \"short\" gives clips of any length; set fill = \"none\" too");
     if (hop.word.empty() && !clip.word.empty()) fail("hop needs clips of a fixed length; set clip to seconds too");
   }
 
@@ -83,7 +87,7 @@ struct ReadAudio {
   void describe(const char* /*path*/, const sono_media& media, ClipDescription& clips) const {
     if (hop.word.empty()) clips.set_hop(samples_in(hop.number, plan(media).rate));
     if (fill == "zeros") clips.set_fill(SONO_FILL_ZEROS);
-    if (fill == "none") clips.set_fill(SONO_FILL_NONE);
+    if (fill == "none") clips.set_fill(last == "short" ? SONO_FILL_SHORT_LAST : SONO_FILL_NONE);
   }
 
   void read(Host host, const char* path, const sono_media& media, Index start, Tensor samples) const {

@@ -21,8 +21,8 @@ int row_axis_of(const Spec& spec) {
   return static_cast<int>(axis - spec.axes.begin());
 }
 
-/// Empty if the features have no names. A name that comes more than once, as for each channel, gets a number.
-kernels::Names column_names_of(const Spec& spec, Index columns) {
+/// The name of each column's feature; empty if the features have none.
+kernels::Names features_of_columns(const Spec& spec, Index columns) {
   const kernels::Names features = kernels::feature_names(spec);
   if (features.empty()) return {};
   Index run = 1;  // neighbouring columns of one feature
@@ -30,14 +30,58 @@ kernels::Names column_names_of(const Spec& spec, Index columns) {
     if (axis != row_axis_of(spec)) run *= spec.axes[axis].size;
   }
   kernels::Names names;
-  std::map<std::string, Index> uses;
-  for (Index column = 0; column < columns; ++column) {
-    const std::string& name = features[column / run % std::ssize(features)];
-    const bool is_unique = columns == std::ssize(features) && std::ranges::count(features, name) == 1;
-    names.push_back(is_unique ? name : message(name, '_', uses[name]++));
+  for (Index column = 0; column < columns; ++column) names.push_back(features[column / run % std::ssize(features)]);
+  return names;
+}
+
+/// A name that comes more than once, as for each channel, gets a number.
+kernels::Names numbered(kernels::Names names) {
+  std::map<std::string, Index> counts, uses;
+  for (const std::string& name : names) ++counts[name];
+  for (std::string& name : names) {
+    if (counts[name] > 1) name = message(name, '_', uses[name]++);
   }
   return names;
 }
+
+/// Where the rows of one clip start and end, in seconds of the file.
+class RowTimes {
+ public:
+  /// `axis` is null if the clip is one row.
+  RowTimes(const Record& record, const Axis* axis, Index rows, bool are_levels)
+      : start_(record.start), end_(record.end), rows_(rows), step_((end_ - start_) / static_cast<double>(rows)) {
+    if (axis == nullptr || axis->step <= 0) return;
+    step_ = axis->step;
+    origin_ = axis->origin;
+    // The first and last rows reach to the ends of the clip over what a window usually has beyond its hop. A wider
+    // gap was cut away, as by a slice. A level's row must not claim what it may not have measured.
+    constexpr double usual_overhang = 3;  // steps
+    const double overhang = (are_levels ? 1 : usual_overhang) * step_;
+    const double head = origin_, tail = end_ - start_ - origin_ - static_cast<double>(rows) * step_;
+    // A segment may be many hops long, which leaves the same gap at both ends, unless the clip ends in filling.
+    const bool are_segments = axis->name == "segment" && !are_levels;
+    const double head_of_segment = !are_segments ? 0 : shows_as_earlier(tail, 0) ? head : tail;
+    const double tail_of_segment = are_segments ? std::max(head, 0.0) : 0;
+    reaches_start_ = shows_as_earlier(head, overhang + head_of_segment);
+    reaches_end_ = shows_as_earlier(tail, overhang + tail_of_segment);
+  }
+
+  /// Which is also the end of the row before. No row reaches beyond the clip.
+  double start_of(Index row) const {
+    if (row == 0 && reaches_start_) return start_;
+    if (row == rows_ && reaches_end_) return end_;
+    return std::clamp(start_ + origin_ + static_cast<double>(row) * step_, start_, end_);
+  }
+
+  /// Whether the row lies after the end of a file that is shorter than its clip.
+  bool is_filling(Index row) const { return start_ + static_cast<double>(row) * step_ > end_; }
+
+ private:
+  double start_, end_;
+  Index rows_;
+  double step_, origin_ = 0;
+  bool reaches_start_ = true, reaches_end_ = true;
+};
 
 }  // namespace
 
@@ -49,7 +93,9 @@ void RowWriter::choice_parameters(Parameters& p) {
         "Leave out labels, or anomaly scores, below this. auto: 0.5 after a sigmoid, unless top is given; else none.")
       .range(-1e30, 1e30)
       .words("auto");
-  p.add("per_file", per_file, "One row for a whole file, from its clips' mean log-posterior, or their mean values.");
+  p.add("per_file", per_file,
+        "One row for a whole file, from its clips' mean log-posterior, or their mean values. Levels give their mean "
+        "energy and their highest peak.");
   p.add("merge", merge, "Join neighbouring rows that have the same labels, and average their scores.");
 }
 
@@ -90,30 +136,22 @@ void RowWriter::write(const Record& record) {
   if (posterior_) return posterior_->add(spec, values);
 
   const Index all_steps = record.step_count > 0 ? record.step_count : steps.size;
-  const bool has_step = stepped && sequence->step > 0;
-  const double step_seconds = has_step ? sequence->step : (record.end - record.start) / static_cast<double>(all_steps);
-  const double origin = has_step ? sequence->origin : 0;
-  // The first and last rows reach to the ends of the clip, and no row reaches beyond them.
-  const auto time_of = [&](Index step) {
-    if (step == 0) return record.start;
-    if (step == all_steps) return record.end;
-    return std::clamp(record.start + origin + static_cast<double>(step) * step_seconds, record.start, record.end);
-  };
+  const RowTimes times(record, stepped ? &*sequence : nullptr, all_steps, holds_levels_);
   std::vector<float> row(columns);
   for (Index i = 0, step = record.first_step; i < steps.size; ++i, ++step) {
-    const bool is_filling = record.start + static_cast<double>(step) * step_seconds > record.end;
-    if (per_file && is_filling) break;  // the file is shorter than its clip
-    double start = time_of(step);
-    const double end = time_of(step + 1);
-    if (stepped && !per_file) {
-      // Where clips overlap, the earlier one's rows stand.
-      start = std::max(start, covered_until_);
-      if (!shows_as_earlier(start, end)) continue;
-      covered_until_ = end;
-    }
+    if (per_file && times.is_filling(step)) break;
+    // Where clips overlap, the earlier one's frames and segments stand.
+    const double start = times.start_of(step), end = times.start_of(step + 1);
+    const double new_start = std::max(start, covered_until_);
+    if (stepped && !per_file && !shows_as_earlier(new_start, end)) continue;
+    covered_until_ = std::max(covered_until_, end);
     for (Index outer = 0; outer < steps.outer; ++outer)
       std::copy_n(&values[(outer * steps.size + i) * steps.inner], steps.inner, &row[outer * steps.inner]);
-    add_row(text, start, end, row);
+    if (summary_) {
+      summary_->add(row, std::max(end - new_start, 0.0));
+    } else {
+      add_row(text, stepped ? new_start : start, end, row);
+    }
   }
   record.emit({text.data(), text.size()});
 }
@@ -121,7 +159,7 @@ void RowWriter::write(const Record& record) {
 void RowWriter::write_dropped(const Record& record) {
   if (record.opens_output != 0) begin_file(record, record.described());
   Text text;
-  if (!per_file) end_run(text);
+  end_run(text);
   record.emit({text.data(), text.size()});
 }
 
@@ -129,13 +167,16 @@ void RowWriter::begin_file(const Record& record, const Spec& spec) {
   const Extents steps = record.values().around(row_axis_of(spec));
   file = record.file;
   columns = steps.outer * steps.inner;
-  column_names_ = column_names_of(spec, columns);
+  const kernels::Names features = features_of_columns(spec, columns);
+  column_names_ = numbered(features);
+  holds_levels_ = holds_levels(spec);
   has_clips_ = false;
   sample_rate = spec.sample_rate;
   rows_written = 0;
   covered_until_ = 0;
   run_.reset();
   posterior_.reset();
+  summary_.reset();
   is_one_number = holds_numbers(spec) && columns == 1;
   const bool labelled =
       record.labels != nullptr && !holds_numbers(spec) && spec.ends_with({"class"}) && columns == spec.axes.back().size;
@@ -152,6 +193,7 @@ void RowWriter::begin_file(const Record& record, const Spec& spec) {
   most_labels_ = top.word.empty() ? top.number : several ? columns : 1;
   least_score_ = threshold.word.empty() ? threshold.number : several ? present_from : -HUGE_VAL;
   if (per_file && labelled && holds_probabilities(spec)) posterior_.emplace();
+  if (per_file && !posterior_) summary_.emplace(spec, features, columns);
   Text header;
   append_header(header);
   record.emit_header({header.data(), header.size()});
@@ -185,15 +227,14 @@ std::vector<Index> RowWriter::choose(std::span<const float> scores) const {
 }
 
 void RowWriter::add_row(Text& text, double start, double end, std::span<const float> values) {
-  if (labels.empty() && !per_file) {
+  if (labels.empty()) {
     if (is_filtered_out(values)) return;
     ++rows_written;
     return append_row(text, {start, end, values});
   }
-  const std::vector<Index> chosen = labels.empty() || per_file ? std::vector<Index>() : choose(values);
-  if (!merge && !per_file) return append_labels(text, {start, end, values}, chosen);
-  if (run_ && !per_file && (start > run_->end + 1e-9 || !std::ranges::is_permutation(chosen, run_->labels)))
-    end_run(text);
+  const std::vector<Index> chosen = choose(values);
+  if (!merge) return append_labels(text, {start, end, values}, chosen);
+  if (run_ && (start > run_->end + 1e-9 || !std::ranges::is_permutation(chosen, run_->labels))) end_run(text);
   if (!run_) run_ = {start, end, chosen, std::vector<double>(values.size())};
   run_->add(end, values);
 }
@@ -218,14 +259,12 @@ void RowWriter::append_labels(Text& text, Row row, const std::vector<Index>& cho
 void RowWriter::close_file(Text& text, const Record& record) {
   if (!has_clips_) return;
   const bool complete = record.closes_file == SONO_CLOSES_COMPLETE;
-  if (per_file && complete && (posterior_ || run_)) {
-    const std::vector<float> values = posterior_ ? posterior_->mean() : run_.value_or(Run()).mean();
-    run_ = {0, record.end, labels.empty() ? std::vector<Index>{-1} : choose(values),
-            std::vector<double>(values.size())};
-    run_->add(record.end, values);
+  if (complete && (posterior_ || (summary_ && !summary_->is_empty()))) {
+    const std::vector<float> values = summary_ ? summary_->values() : posterior_.value_or(Posterior()).mean();
+    if (!is_filtered_out(values))
+      append_labels(text, {0, record.end, values}, labels.empty() ? std::vector<Index>{-1} : choose(values));
   }
-  if (run_ && is_filtered_out(run_->mean())) run_.reset();
-  if (!per_file || complete) end_run(text);
+  end_run(text);
   if (complete && rows_written == 0 && !filters_values_) append_row(text, {0, record.end, {}});
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "common/posterior.hpp"
+#include "nodes/io/file_summary.hpp"
 
 namespace sonoflow::nodes {
 
@@ -81,11 +82,13 @@ class RowWriter {
   std::vector<std::string> column_names_;  // empty if the values have none
   bool has_clips_ = false;                 // that no gate dropped
   bool filters_values_ = false;            // the threshold applies to a row's one value
+  bool holds_levels_ = false;
   Index most_labels_ = 1;
   double least_score_ = 0;
-  double covered_until_ = 0;  // by the file's rows of frames or segments, in seconds
+  double covered_until_ = 0;  // by the file's rows, in seconds
   std::optional<Run> run_;
-  std::optional<Posterior> posterior_;
+  std::optional<Posterior> posterior_;  // with per_file, for probabilities
+  std::optional<FileSummary> summary_;  // with per_file, for anything else
 };
 
 /// For a cell between tabs: no tab or line break, and no formula.

@@ -36,19 +36,20 @@ struct WritePng {
     const kernels::Shading map{rows_last ? last : before, rows_last ? before : last, rows_last,
                                kernels::decades_of(spec.quantity, 80)};
     const Index area = last * before, maps = values.size() / area / (rgb ? 3 : 1);
-    const Index width = maps * map.columns, height = record.clip_count * map.rows;
+    if (record.clip == 0) room_ = {map.rows, map.columns, maps};
+    const Index width = room_.maps * room_.columns, height = record.clip_count * room_.rows;
     if (std::max(width, height) > max_side || width * height > max_pixels) {
       fail("a picture of ", width, " by ", height, " is too large; the limits are ", max_side, " a side and ",
            max_pixels, " pixels");
     }
 
-    pixels_.resize(3 * width * height);
+    if (record.clip == 0) pixels_.assign(3 * width * height, 0);
     std::vector<std::uint8_t> levels(area);
     const Index drawn_maps = is_drawn ? maps : 0;
     for (Index m = 0; m < drawn_maps; ++m) {
       if (!rgb) map(record.services(), &values[m * area], levels.data());
       for (Index row = 0; row < map.rows; ++row) {
-        std::uint8_t* out = &pixels_[3 * ((record.clip * map.rows + row) * width + m * map.columns)];
+        std::uint8_t* out = &pixels_[3 * ((record.clip * room_.rows + row) * width + m * room_.columns)];
         for (Index at = row * map.columns; at < (row + 1) * map.columns; ++at) {
           for (Index channel = 0; channel < 3; ++channel) {
             *out++ = rgb ? to_byte(values[(3 * m + channel) * area + at])
@@ -78,6 +79,12 @@ struct WritePng {
     return bytes;
   }
 
+  /// Each clip gets the room of its file's first, which a short last clip does not fill.
+  struct Room {
+    Index rows = 0, columns = 0, maps = 0;
+  };
+
+  Room room_;
   std::vector<std::uint8_t> pixels_;  // of the current file
 };
 

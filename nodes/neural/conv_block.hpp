@@ -6,6 +6,7 @@
 #include "nodes/neural/batch_normalization.hpp"
 #include "nodes/neural/dropout.hpp"
 #include "nodes/neural/frame_tiles.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -39,10 +40,11 @@ struct ConvBlock {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"frequency", "time"});
+    require_last_axes(spec, spec.find("channel") < 0 ? "frequency time" : "channel frequency time",
+                      spec.find("time") < 0 ? "put it before the node that removes time"
+                                            : "use a conv, which needs no frequency axis");
     const Index frames = spec.size();
     if (spec.find("channel") < 0) spec.axes.insert(spec.axes.end() - 2, {"channel", 1});
-    spec.require_last({"channel", "frequency", "time"});
     if (padding >= kernel) fail("padding = ", padding, " must be less than kernel = ", kernel);
     if (pool_padding >= pool) fail("pool_padding = ", pool_padding, " must be less than pool = ", pool);
     const Index bands = spec.axis("frequency").size, inputs = spec.axis("channel").size;

@@ -6,6 +6,7 @@
 
 #include "nodes/kernels/product/matmul.hpp"
 #include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -28,7 +29,7 @@ struct DctTemporal {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"time", "feature"});
+    require_frames(spec);
     const Index frames = spec.axis("time").size;
     length_ = frames == any_length ? chunk : std::min(chunk, frames);
     features_ = spec.axes.back().size;

@@ -4,6 +4,7 @@
 
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/kernels/vector/reduction.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -15,7 +16,9 @@ struct GlobalPool {
 
   static void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"time", "frequency", "channel"});
+    require_last_axes(spec, "time frequency channel",
+                      spec.find("time") < 0 ? "time is already gone, so leave this node out"
+                                            : "use a reduce with over = \"time\" in its place");
     setup.set_macs(spec.size());
     spec.axes.erase(spec.axes.end() - 3, spec.axes.end() - 1);
     spec.axes.back().name = "feature";

@@ -10,6 +10,7 @@
 #include "nodes/kernels/vector/transpose.hpp"
 #include "nodes/neural/gru_cell.hpp"
 #include "nodes/neural/separate_clips.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -40,9 +41,7 @@ struct Gru {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    if (spec.rank() < 2 || !spec.ends_with({"feature"}) || !kernels::is_sequence(spec.axes[spec.rank() - 2])) {
-      fail("needs an input of [..., segment or time, feature], but got ", spec);
-    }
+    require_frames(spec, true);
     cells_ = direction == "both" ? 2 : 1;
     projection_ = {spec.axes.back().size, cells_ * 3 * units, kernels::choose_precision(setup, precision)};
     setup.add_weight("input", {projection_.inputs, cells_, 3, units});  // the gates are update, reset, candidate

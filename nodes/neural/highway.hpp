@@ -5,6 +5,7 @@
 #include "nodes/kernels/product/linear.hpp"
 #include "nodes/kernels/vector/curve.hpp"
 #include "nodes/neural/separate_clips.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -15,7 +16,7 @@ struct Highway {
       .traits = SONO_WHOLE_BATCH};
 
   void prepare(Setup& setup) {
-    setup.input().require_last({"feature"});
+    if (!ends_with_features(setup.input())) require_last_axes(setup.input(), "feature", "add a flatten");
     width_ = setup.input().axes.back().size;
     layer_ = {width_, 2 * width_};  // the gate's sums, then the transform's
     setup.add_weight("weights", {width_, 2 * width_});

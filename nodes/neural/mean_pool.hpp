@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nodes/tensor/axes.hpp"
 #include "nodes/tensor/reduce.hpp"
 
 namespace sonoflow::nodes {
@@ -9,7 +10,7 @@ struct MeanPool {
                              .summary = "The mean over time: [..., time, feature] becomes [..., feature]."};
 
   void prepare(Setup& setup) {
-    setup.input().require_last({"time", "feature"});
+    require_frames(setup.input());
     mean_over_time_.prepare(setup);
   }
 

@@ -5,6 +5,7 @@
 
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/neural/time_transform.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -18,7 +19,7 @@ struct TemporalTransformer {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"time", "feature"});
+    require_frames(spec);
     frames_ = spec.count(spec.rank() - 2, spec.rank() - 1);
     if (frames_ > max_frames) fail("takes at most ", max_frames, " frames, but got ", spec, "; shorten the clips");
     features_ = spec.axes.back().size;

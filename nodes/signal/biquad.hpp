@@ -24,7 +24,8 @@ struct Biquad {
         .unit("Hz")
         .range(1e-3, 1e6)
         .words("none");
-    p.add("lowpass", lowpass, "A Butterworth filter passes what lies below this.")
+    p.add("lowpass", lowpass,
+          "A Butterworth filter passes what lies below this. From half the rate up, it is left out with a warning.")
         .unit("Hz")
         .range(1e-3, 1e6)
         .words("none");
@@ -42,10 +43,11 @@ struct Biquad {
     time_ = spec.position("time");
     const double step = spec.axes[time_].step;
     if (step <= 0) fail("needs even steps in time, but got ", spec);
-    kernels::Sections all = butterworth(step);
+    kernels::Sections all = butterworth(setup, step);
     for (const kernels::Section& section : weighted(1 / step)) all.push_back(section);
     for (const kernels::Section& section : kernels::parse_sections(sections)) all.push_back(section);
-    if (all.empty()) fail("needs a highpass, a lowpass, a weighting or sections");
+    if (all.empty() && !lowpass.word.empty()) fail("needs a highpass, a lowpass, a weighting or sections");
+    if (all.empty()) all = kernels::parse_sections("1 0 0 1 0 0");  // which changes nothing
     cascade_ = kernels::Cascade(all);
 
     constexpr Index macs_per_section = 5;
@@ -85,22 +87,24 @@ struct Biquad {
     return row / extents.inner * extents.size * extents.inner + row % extents.inner;
   }
 
-  /// Empty if neither edge is set. `step` is in seconds.
-  kernels::Sections butterworth(double step) const {
+  /// Empty if neither edge removes anything. `step` is in seconds.
+  kernels::Sections butterworth(Host host, double step) const {
     const bool has_highpass = highpass.word.empty(), has_lowpass = lowpass.word.empty();
-    const auto edge = [&](const char* name, double hertz) {
-      if (hertz * step >= 0.5) fail(name, " is ", hertz, " Hz, but must be below half the rate, ", 0.5 / step, " Hz");
-      return hertz * step;
-    };
-    if (has_highpass && has_lowpass) {
-      if (highpass.number >= lowpass.number)
-        fail("highpass is ", highpass.number, " Hz, but must be below lowpass, ", lowpass.number, " Hz");
-      const double high_edge = edge("lowpass", lowpass.number);
-      return kernels::butterworth_bandpass(order, highpass.number * step, high_edge);
+    if (has_highpass && has_lowpass && highpass.number >= lowpass.number)
+      fail("highpass is ", highpass.number, " Hz, but must be below lowpass, ", lowpass.number, " Hz");
+    const double low_edge = highpass.number * step, high_edge = lowpass.number * step;  // in cycles for each step
+    constexpr double half_the_rate = 0.5 - 1e-12;  // whichever way the step was rounded
+    if (has_highpass && low_edge >= half_the_rate)
+      fail("highpass is ", highpass.number, " Hz, but must be below half the rate, ", 0.5 / step, " Hz");
+    if (has_lowpass && high_edge < half_the_rate) {
+      return has_highpass ? kernels::butterworth_bandpass(order, low_edge, high_edge)
+                          : kernels::butterworth_lowpass(order, high_edge);
     }
-    if (has_highpass) return kernels::butterworth_highpass(order, edge("highpass", highpass.number));
-    if (has_lowpass) return kernels::butterworth_lowpass(order, edge("lowpass", lowpass.number));
-    return {};
+    if (has_lowpass) {
+      host.warn("the lowpass at ", lowpass.number, " Hz is left out, as a rate of ", 1 / step,
+                " Hz holds nothing above ", 0.5 / step, " Hz");
+    }
+    return has_highpass ? kernels::butterworth_highpass(order, low_edge) : kernels::Sections();
   }
 
   kernels::Sections weighted(double rate) const {

@@ -47,6 +47,7 @@ struct Framing {
   Index count(Index samples) const {
     if (kind == "centred") return 1 + samples / hop;
     if (kind == "centred_inside") return ceil_div(samples, hop);
+    if (kind == "covering") return 1 + ceil_div(std::max<Index>(samples - length, 0), hop);
     if (kind == "leading") return std::max<Index>(samples / hop, 1);
     return 1 + std::max<Index>(samples - length, 0) / hop;
   }

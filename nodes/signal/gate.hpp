@@ -17,12 +17,17 @@ struct Gate {
       .max_inputs = 2};
 
   double threshold = -60;
+  double offset = 0;
 
   void parameters(Parameters& p) {
     p.add("threshold", threshold,
-          "A clip is kept if the RMS level of one of its channels, in dB of full scale, is at least this; or else a "
+          "A clip is kept if the RMS level of one of its channels, in dB of full scale plus offset, is at least this; "
+          "or else a "
           "value of the second input.")
         .range(-1e30, 1e30);
+    p.add("offset", offset, "Calibration: the level that full scale stands for, as in level.")
+        .unit("dB")
+        .range(-200, 200);
   }
 
   void prepare(Setup& setup) const {
@@ -31,6 +36,8 @@ struct Gate {
       fail("judges audio samples of [..., time], but got ", describe_values(passed),
            "; add a level of the audio as its second input");
     }
+    if (setup.inputs().size() == 2 && offset != 0)
+      fail("offset calibrates the gate's own level; with a second input, give it to the level that makes that");
     if (!passed.has_fixed_size() && !judged.has_fixed_size() && open_step(passed) != open_step(judged)) {
       fail("cannot judge ", passed, " by ", judged,
            ", which has other steps; give the reader a clip length, or reduce the second input over time");
@@ -47,7 +54,7 @@ struct Gate {
     const Extents rows = call.input().around(-1);
     for (Index row = 0; row < rows.outer; ++row) {
       const double energy = kernels::sum_of_squares(&call.input()[row * rows.size], rows.size);
-      const double level = 10 * std::log10(energy / static_cast<double>(rows.size));
+      const double level = 10 * std::log10(energy / static_cast<double>(rows.size)) + offset;
       if (level >= threshold || std::isnan(level)) return true;
     }
     return false;

@@ -22,17 +22,22 @@ struct Level {
   NumberOr<double> window{"clip"};
   NumberOr<double> hop{"window"};
   std::string unit = "seconds";
-  std::string framing = "whole";
+  std::string framing = "covering";
   std::string scale = "decibels";
   double offset = 0;
 
   void parameters(Parameters& p) {
     p.add("measures", measures, "Any of rms, peak and zero_crossings, with spaces between. Crossings are per sample.");
     p.add("window", window, "Length of a frame, in `unit`.").range(1e-6, Framing::max_size).words("clip");
-    p.add("hop", hop, "Time from one frame to the next, in `unit`.").range(1e-6, Framing::max_size).words("window");
+    p.add("hop", hop, "Time from one frame to the next, in `unit`; at most the window.")
+        .range(1e-6, Framing::max_size)
+        .words("window");
     p.add("unit", unit, "Of window and hop.").words("seconds samples");
-    p.add("framing", framing, "As in stft. What lies beyond the clip counts as zeros, except with whole.")
-        .words(Framing::kinds);
+    p.add("framing", framing,
+          "covering: a frame starts at each hop until one reaches the clip's end, and that one may be short. The "
+          "others are as in stft, but the last frame takes in any samples that are left; centred and leading frames "
+          "count zeros beyond the clip.")
+        .words("covering centred centred_inside leading whole");
     p.add("scale", scale,
           "Of rms and peak. decibels: 20 log10(max(x, 1e-10)), so a full-scale sine has an rms of -3.01.")
         .words("decibels linear");
@@ -51,10 +56,14 @@ struct Level {
     if (is_framed()) {
       const double step = hop.word.empty() ? hop.number : window.number;
       frames_ = Framing::of(framing, window.number, step, unit, spec.sample_rate);
+      if (frames_.hop > frames_.length)
+        fail("hop = ", step, " is longer than window = ", window.number, ", so some samples would be in no frame");
       spec = frames_.prepare(setup);
+      // One hop more tells whether a frame is the last.
+      setup.set_local("time", frames_.hop, frames_.lead, frames_.length - frames_.lead);
       spec.axes.insert(spec.axes.end() - 1, features);
     } else {
-      if (hop.word.empty() || framing != "whole") fail("hop and framing need frames; set window to a length too");
+      if (hop.word.empty() || framing != "covering") fail("hop and framing need frames; set window to a length too");
       if (spec.axis("time").size != any_length) setup.set_local();
       spec.axes.back() = features;
     }
@@ -107,11 +116,15 @@ struct Level {
 
   bool is_framed() const { return window.word.empty(); }
 
+  /// The last frame reaches to the end, so that every sample is measured.
   Frame frame_of(Index row, Index frame, Index samples) const {
     if (!is_framed()) return {row * samples, samples, static_cast<double>(samples)};
-    const Index first = std::clamp<Index>(frames_.start_of(frame), 0, samples - 1);
-    const Index count = std::min(frames_.start_of(frame) + frames_.length, samples) - first;
-    return {row * samples + first, count, static_cast<double>(framing == "whole" ? count : frames_.length)};
+    const Index start = frames_.start_of(frame), first = std::clamp<Index>(start, 0, samples - 1);
+    const bool is_last = frame + 1 == frames_.count(samples);
+    const Index end = is_last ? samples : std::min(start + frames_.length, samples);
+    const bool is_padded = frames_.is_centred() || framing == "leading";
+    const Index length = is_padded ? std::max(frames_.length, end - start) : end - first;
+    return {row * samples + first, end - first, static_cast<double>(length)};
   }
 
   /// Calls body(measure, frame, position in the output).
@@ -121,8 +134,8 @@ struct Level {
     const Index frames = is_framed() ? call.output().dim(-1) : 1, count = std::ssize(measures_);
     call.parallel_for(rows.outer, [&](Index row) {
       for (Index frame = 0; frame < frames; ++frame) {
-        for (Index i = 0; i < count; ++i)
-          body(measures_[i], frame_of(row, frame, rows.size), (row * count + i) * frames + frame);
+        const Frame samples = frame_of(row, frame, rows.size);
+        for (Index i = 0; i < count; ++i) body(measures_[i], samples, (row * count + i) * frames + frame);
       }
     });
   }

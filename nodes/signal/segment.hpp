@@ -4,6 +4,7 @@
 #include <sonoflow/node.hpp>
 
 #include "nodes/kernels/vector/pointwise.hpp"
+#include "nodes/tensor/axes.hpp"
 
 namespace sonoflow::nodes {
 
@@ -24,7 +25,7 @@ struct Segment {
 
   void prepare(Setup& setup) {
     Spec spec = setup.input();
-    spec.require_last({"time"});
+    require_last_axes(spec, "time", "put it before the node that removes time");
     if (spec.find("segment") >= 0) fail("cannot cut ", spec, " into segments a second time");
     const Axis time = spec.axis("time");
     spec.count(0, spec.rank() - 1);  // refuses any other axis whose length is not fixed

@@ -13,8 +13,10 @@ void Arithmetic::prepare(Setup& setup) {
   widest_ = static_cast<int>(std::ranges::max_element(inputs, {}, breadth) - inputs.begin());
   Spec spec = inputs[widest_];
   for (const Spec& input : inputs) {
-    const std::string cause = why_not_within(input, spec);
-    if (!cause.empty()) fail("cannot ", adds() ? "add " : "multiply ", spec, " and ", input, ": ", cause);
+    if (const std::string cause = why_not_within(input, spec); !cause.empty()) {
+      const std::string shortcut = adds() ? strided_shortcut(input, spec) : "";
+      fail("cannot ", adds() ? "add " : "multiply ", spec, " and ", input, ": ", shortcut.empty() ? cause : shortcut);
+    }
     axes_.push_back(shared_axes(input, spec));
     open_axes_.push_back(open_axis(input));
   }

@@ -34,6 +34,12 @@ std::string quantity_of_multiple(const std::string& quantity) {
   return is_probability ? "" : quantity;
 }
 
+void warn_of_probabilities(Host host, const char* function, const Spec& argument) {
+  if (!holds_probabilities(argument)) return;
+  host.warn("a ", function, " gets ", argument, ", which already holds ", argument.quantity,
+            " values, and distorts them; leave it out, or give it the scores from before the first softmax or sigmoid");
+}
+
 std::string quantity_after(kernels::Function function, const Spec& argument) {
   using enum kernels::Function;
   const std::string& quantity = argument.quantity;

@@ -1,7 +1,9 @@
 // What the nodes that work value by value share: the names of the functions, and the quantity of a result.
 #pragma once
 
+#include <sonoflow/host.hpp>
 #include <sonoflow/parameters.hpp>
+#include <sonoflow/spec.hpp>
 
 #include "nodes/kernels/vector/curve.hpp"
 
@@ -27,5 +29,8 @@ std::string quantity_of_multiple(const std::string& quantity);
 
 /// Of a function of values that `argument` describes; empty if it has no name.
 std::string quantity_after(kernels::Function function, const Spec& argument);
+
+/// For a softmax or sigmoid. It does not fail, since stored models may have been trained that way.
+void warn_of_probabilities(Host host, const char* function, const Spec& argument);
 
 }  // namespace sonoflow::nodes

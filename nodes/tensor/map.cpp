@@ -17,6 +17,7 @@ void Map::prepare(Setup& setup) {
 
   Spec spec = setup.input();
   if (rescales()) spec.quantity = quantity_of_multiple(spec.quantity);
+  if (function == "sigmoid") warn_of_probabilities(setup, "sigmoid", spec);
   spec.quantity = chosen_quantity(quantity, quantity_after(curve_.function, spec));
   setup.set_local();
   setup.add_output(spec);

@@ -12,14 +12,6 @@ namespace {
 
 using kernels::Windows;
 
-std::vector<Index> one_for_each_axis(const char* key, const std::vector<Index>& numbers, std::size_t axes) {
-  if (numbers.size() == axes) return numbers;
-  if (numbers.size() != 1)
-    fail(key, " has ", numbers.size(), " numbers for the ", axes, " name(s) in over; give one, or one for each");
-  std::vector<Index> repeated(axes, numbers[0]);
-  return repeated;
-}
-
 /// Each entry stands for one stride around the middle of its window.
 Axis pooled(const Axis& axis, const Windows& windows) {
   Axis result{axis.name, axis.size == any_length ? any_length : windows.count(axis.size)};
@@ -67,13 +59,17 @@ void Pool::prepare(Setup& setup) {
   const std::vector<Index> strides = stride.empty() ? lengths : one_for_each_axis("stride", stride, axes.size());
   setup.set_local();
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    const Windows windows{.length = lengths[i], .stride = strides[i], .takes_maximum = by == "max"};
+    const Windows windows{
+        .length = lengths[i], .stride = strides[i], .takes_maximum = by == "max", .stays_inside = round == "down"};
     Axis& axis = spec.axes[axes[i]];
     if (axis.name == "class")
       fail("cannot pool the classes of ", spec, "; a reduce with over = \"class\" joins them all");
     if (axis.size == any_length) {
-      open_stride_ = windows.stride;
+      open_windows_ = windows;
       setup.set_local(axis.name, windows.stride, windows.before(), windows.after());
+    } else if (windows.stays_inside && axis.size < windows.length) {
+      fail("no whole window of ", windows.length, " fits the ", axis.name, " axis of ", setup.input(),
+           "; shorten it, or set round = \"up\"");
     }
     list_frequencies(axis);
     axis = pooled(axis, windows);

@@ -17,6 +17,7 @@ struct Pool {
   std::string by = "max";
   std::vector<Index> window{2};
   std::vector<Index> stride;
+  std::string round = "up";
 
   void parameters(Parameters& p) {
     constexpr double longest = 1 << 24;
@@ -25,10 +26,12 @@ struct Pool {
     p.add("window", window, "Entries in a window: one number, or one for each of those axes.").range(1, longest);
     p.add("stride", stride, "Entries from one window to the next, likewise. Without it, as many as in a window.")
         .range(1, longest);
+    p.add("round", round, "down: only whole windows, from the first entry on, as in PyTorch's pooling by default.")
+        .words("up down");
   }
 
   void prepare(Setup& setup);
-  Index output_length(Index length) const { return ceil_div(length, open_stride_); }
+  Index output_length(Index length) const { return open_windows_.count(length); }
   void forward(const Call& call) const;
   void backward(const Call& call) const;
 
@@ -43,7 +46,7 @@ struct Pool {
   std::vector<Tensor> tensors_of(const Call& call) const;
 
   std::vector<Stage> stages_;
-  Index open_stride_ = 1;  // along the axis of any length
+  kernels::Windows open_windows_{.length = 1, .stride = 1, .takes_maximum = false};  // along the axis of any length
 };
 
 }  // namespace sonoflow::nodes

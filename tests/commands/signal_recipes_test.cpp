@@ -75,7 +75,7 @@ TEST_CASE("sound-level measures a calibrator's tone, and drops what lies outside
   const Workspace space;
   write_tone(space, "in/tone.wav", 1000, 48000, 2);
   write_tone(space, "in/hum.wav", 25, 48000, 2);
-  space.succeed("run sound-level in -o out --set calibration=103.03 --set low=200 --set quiet=-50");
+  space.succeed("run sound-level in -o out --set calibration=103.03 --set low=200 --set quiet=50");
   const auto rows = lines_of(space.read("out/levels.csv"));
   REQUIRE(rows.size() == 1 + 2);
   CHECK(rows[0] == "file,start,end,rms_db,peak_db");
@@ -84,6 +84,55 @@ TEST_CASE("sound-level measures a calibrator's tone, and drops what lies outside
   const std::vector<float> tenths = values_of_npy(space.read("out/history/tone.npy"));
   REQUIRE(tenths.size() == 20);
   CHECK(std::abs(tenths.back() - 94) < 0.01);
+}
+
+TEST_CASE("sound-level counts each instant once at any rate, and sums a file up by its energy") {
+  const Workspace space;
+  constexpr Index rate = 16000;
+  std::vector<float> samples(rate * 9 / 4);  // two faint seconds, and a loud quarter
+  for (Index i = 0; i < std::ssize(samples); ++i)
+    samples[i] = float((i < 2 * rate ? 1e-4 : amplitude) * std::sin(2 * std::numbers::pi * 1000 * double(i) / rate));
+  synthetic::write_audio(space / "a.wav", samples, rate, 1, float_wave);
+  const double loud = 10 * std::log10(amplitude * amplitude / 2);
+
+  CHECK_CONTAINS(space.succeed("run sound-level a.wav -o out").err, "the lowpass at 20000 Hz is left out");
+  const auto rows = lines_of(space.read("out/levels.csv"));
+  REQUIRE(rows.size() == 1 + 3);
+  CHECK(std::abs(numbers_of(rows[2])[0] - -83.01) < 0.02);
+  CHECK_CONTAINS(rows[3], ",2.000000,2.250000,");
+  CHECK(std::abs(numbers_of(rows[3])[0] - loud) < 0.02);
+  const std::vector<float> tenths = values_of_npy(space.read("out/history/a.npy"));
+  REQUIRE(tenths.size() == 30);
+  CHECK(std::abs(tenths[22] - loud) < 0.02);
+  CHECK(std::ranges::count_if(tenths, [](float level) { return std::isnan(level); }) == 7);
+
+  const auto summary = [&](const std::string& options) {
+    return numbers_of(lines_of(space.succeed("run sound-level a.wav --per-file --format csv " + options).out).at(1));
+  };
+  const double mean = loud - 10 * std::log10(9);
+  CHECK(std::abs(summary("--tap second")[0] - mean) < 0.02);
+  CHECK(summary("--tap second")[1] == numbers_of(rows[3])[1]);
+  CHECK(std::abs(summary("--tap tenths")[0] - mean) < 0.02);
+  CHECK(std::abs(20 * std::log10(summary("--tap tenths --set tenths.scale=linear")[0]) - mean) < 0.02);
+  CHECK(std::abs(summary("--tap second --set calibration=120 --set quiet=40")[0] - (loud + 120)) < 0.02);
+}
+
+TEST_CASE("levels keep their names through a concat, and per_file refuses those that lost them") {
+  const Workspace space;
+  write_tone(space, "a.wav", 1000, 8000, 2);
+  space.write("graph.toml", R"([nodes]
+audio = { type = "read_audio", clip = 1 }
+all = { type = "biquad", input = "audio", lowpass = 4000 }
+level = { type = "level", input = "all", measures = "rms peak" }
+both = { type = "concat", input = ["level", "level"] }
+cut = { type = "slice", input = "both", over = "feature", end = 1 }
+)");
+  const std::string run = "run graph.toml a.wav --per-file --tap ";
+  CHECK_CONTAINS(space.succeed(run + "both").out, "end,rms_db_0,peak_db_0,rms_db_1,peak_db_1\n");
+  const auto rows = lines_of(space.succeed(run + "both --set both.prefixes=a,b").out);
+  CHECK(rows.at(0) == "file,start,end,a_rms_db,a_peak_db,b_rms_db,b_peak_db");
+  CHECK(numbers_of(rows.at(1))[3] == doctest::Approx(20 * std::log10(amplitude)));
+  CHECK_CONTAINS(space.sonoflow(run + "cut").err, "per_file must tell RMS levels from peaks");
 }
 
 TEST_CASE("music-features resolves a low note, and describes a tone") {

@@ -27,6 +27,19 @@ TEST_CASE("check accepts the recipes of tensor nodes") {
   CHECK_CONTAINS(space.succeed("check linear-probe").out, "read_npy");
 }
 
+TEST_CASE("a softmax or sigmoid of probabilities is warned of") {
+  const Workspace space;
+  space.write("graph.toml", log_mel + R"(pooled = { type = "mean_pool", input = "frames" }
+scores = { type = "dense", input = "pooled", units = "classes" }
+loss = { type = "cross_entropy", input = "scores" }
+first = { type = "softmax", input = "scores" }
+second = { type = "softmax", input = "first" }
+)");
+  CHECK_CONTAINS(space.succeed("check graph.toml").err, "already holds probability values");
+  CHECK_CONTAINS(space.succeed("check graph.toml --set second.type=sigmoid").err, "a sigmoid gets [class");
+  CHECK(space.succeed("check graph.toml --set first.log=true").err.find("already holds") == std::string::npos);
+}
+
 TEST_CASE("attention-pooling learns from the labels of clips when each sound is heard") {
   const Workspace space;
   Random random(1);

@@ -71,6 +71,30 @@ TEST_CASE("the loudest row holds the time of a click, and the rows cover the fil
   check_click(space, 1.214);
 }
 
+TEST_CASE("a level measures all the time that its rows claim, and the rows of a slice keep their own") {
+  const Workspace space;
+  const std::string reader = "[nodes]\naudio = { type = 'read_audio', clip = 1 }\n";
+  const std::string peaks =
+      "out = { type = 'level', input = 'audio', window = 0.3, measures = 'peak', scale = 'linear'";
+  for (const std::string framing : {"covering", "centred", "centred_inside", "leading", "whole"}) {
+    INFO(framing);
+    space.write("graph.toml", fmt::format("{}{}, framing = '{}' }}", reader, peaks, framing));
+    check_click(space, 0.97);
+  }
+  const auto check_slice = [&](const std::string& front, const std::string& keys, double start, double end) {
+    INFO(front);
+    space.write("graph.toml", fmt::format("{}{}\ncut = {{ type = 'slice', input = 'out', {} }}", reader, front, keys));
+    const std::vector<TimedRow> rows = timed_rows(space.succeed("run graph.toml click.wav").out);
+    REQUIRE(rows.size() > 2);
+    CHECK(rows[0].start == start);
+    CHECK(rows[1].end == end);
+  };
+  check_slice(peaks + " }", "start = 1, end = 3", 0.3, 0.9);
+  check_slice("out = { type = 'stft', input = 'audio', hop = 0.02 }", "start = 10, end = 12", 0.19, 0.23);
+  check_slice("out = { type = 'segment', input = 'audio', length = 0.1, hop = 0.1 }", "over = 'segment', end = 2", 0,
+              0.2);
+}
+
 TEST_CASE("strides and segments move the origin of frames") {
   const Workspace space;
   const Graph graph = space.graph(R"(

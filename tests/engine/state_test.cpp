@@ -100,7 +100,7 @@ TEST_CASE("biquad refuses what is no filter, and state is refused on segments") 
            {{"summed.sections=1 0 0 1 0 x"}, "\"x\", which is not a finite number"},
            {{"summed.sections=1 0 0 0 0 0"}, "an a0 of 0"},
            {{"summed.sections=1 0 0 1 -1 0"}, "section 1 is not stable"},
-           {{"summed.lowpass=4000", "audio.rate=8000"}, "must be below half the rate, 4000 Hz"},
+           {{"summed.highpass=4000", "audio.rate=8000"}, "must be below half the rate, 4000 Hz"},
            {{"summed.lowpass=100", "summed.highpass=200"}, "must be below lowpass"},
            {{"checked={type='segment', length=0.002}"}, "carries state along time"}}) {
     const Model model{space.graph(graph, settings)};

@@ -102,12 +102,12 @@ def test_sound_level_equals_scipy(sonoflow, recordings, tmp_path, rate):
         out = tmp_path / source.stem
         sonoflow("run", "sound-level", tmp_path / "in.wav", "-o", out)
         weighted = a_weighted(signal.sosfilt(signal.butter(4, [20, 20000], "bandpass", fs=rate, output="sos"), y), rate)
-        starts = np.minimum(np.arange(0, len(y), rate), len(y) - rate)
+        starts = np.arange(0, len(y), rate)
         expected = 10 * np.log10([np.mean(weighted[start : start + rate] ** 2) for start in starts])
         table = np.genfromtxt(out / "levels.csv", delimiter=",", names=True, ndmin=1)
         history = np.load(out / "history/in.npy")
-        kept = expected >= -70
-        assert list(np.isnan(history).any(axis=(1, 2))) == list(~kept)
+        kept = expected >= -120
+        assert list(np.isnan(history).all(axis=(1, 2))) == list(~kept)
         assert np.allclose(table["start"], starts[kept] / rate, atol=1e-6)
         errors.append({"decibels": np.abs(table["rms_db"] - expected[kept]).max()})
     check_errors(errors, {"decibels": 0.1})

@@ -30,12 +30,14 @@ Doubles by_feature(const Doubles& values, Index features) {
   return turned;
 }
 
-/// RMS, peak and crossings of frames at `starts`.
-auto levels(Index samples, Index window, const std::vector<Index>& starts, const std::function<double(double)>& scale) {
+/// RMS, peak and crossings of frames at `starts`. The last may have a length of its own.
+auto levels(Index samples, Index length, const std::vector<Index>& starts, const std::function<double(double)>& scale,
+            Index last_length = 0) {
   return [=](const Given& given) {
     return by_rows(given.x(), samples, [&](const Doubles& x) {
       Doubles values;
       for (const Index start : starts) {
+        const Index window = start == starts.back() && last_length > 0 ? last_length : length;
         double squares = 0, peak = 0, crossings = 0;
         const Index first = std::max<Index>(start, 0);
         for (Index i = first; i < std::min(start + window, samples); ++i) {
@@ -183,8 +185,13 @@ std::vector<Case> measure_cases() {
       {"level",
        all_levels + "offset = 3, window = 0.02",
        {waveform(65)},
+       "[channel 2, feature 3, time 4]",
+       levels(65, 20, {0, 20, 40, 60}, calibrated, 5)},
+      {"level",
+       all_levels + "offset = 3, window = 0.02, framing = 'whole'",
+       {waveform(65)},
        "[channel 2, feature 3, time 3]",
-       levels(65, 20, {0, 20, 40}, calibrated)},
+       levels(65, 20, {0, 20, 40}, calibrated, 25)},
       {"level",
        all_levels + "offset = 3, window = 0.1",
        {waveform(9)},

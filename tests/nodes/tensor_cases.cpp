@@ -165,6 +165,13 @@ Case pooling(const std::string& settings, const std::string& by, const Spec& inp
   });
 }
 
+Case upsampling(const std::string& settings, const Spec& input, const Spec& output) {
+  return by_position("upsample", settings, {input}, output, [=](const Given& given, Index clip, Position position) {
+    for (const Axis& axis : input.axes) position[axis.name] /= output.axis(axis.name).size / axis.size;
+    return given.x()[offset_in(input, clip, position)];
+  });
+}
+
 std::vector<Case> gathering_cases() {
   const Axis few_channels{"channel", 3}, halved{"time", 5};
   const Spec maps{{steps, frequency, few_channels}}, frames{{steps, channel}}, bands{{frequency, steps}};
@@ -180,6 +187,12 @@ std::vector<Case> gathering_cases() {
       pooling("window = 3, stride = 2", "max", frames, {{halved, channel}}, {{"time", {3, 2, 1}}}),
       pooling("window = 4", "max", bands, {{frequency, {"time", 3}}}, {{"time", {4, 4, 0}}}),
       pooling("window = 1, stride = 2", "mean", {{steps}}, {{halved}}, {{"time", {1, 2, 0}}}),
+      pooling("round = 'down'", "max", frames, {{{"time", 4}, channel}}, {{"time", {2, 2, 0}}}),
+      pooling("window = 4, stride = 2, round = 'down'", "mean", bands, {{frequency, {"time", 3}}},
+              {{"time", {4, 2, 0}}}),
+      upsampling("over = 'frequency time', factor = [3, 2]", maps, {{{"time", 18}, {"frequency", 15}, few_channels}}),
+      upsampling("", bands, {{frequency, {"time", 18}}}),
+      upsampling("over = 'frequency'", bands, {{{"frequency", 10}, steps}}),
   };
   for (const char* by : {"mean", "sum", "max", "min", "variance", "deviation", "rms"}) {
     cases.push_back(reduction("time", by, frames, {{channel}}));

@@ -1,5 +1,6 @@
 // What the harness does not see of the tensor nodes: their messages, quantities, times and treatment of NaN.
 #include <cmath>
+#include <regex>
 
 #include "engine/support/text.hpp"
 #include "tests/nodes/node_under_test.hpp"
@@ -26,7 +27,7 @@ TEST_CASE("two tensors that do not fit are both named, with the node that would 
       {{{channels, steps}}, R"(give [channel 8, time 12] a transpose with order = "time channel")"},
       {{{steps, {"feature", 8}}}, R"(add a reshape with from = "feature" and to = "channel")"},
       {{{steps, {"feature", 3}}}, R"(add a reduce with over = "feature")"},
-      {{{{"time", 6, 0.02}, channels}}, R"(give the finer one a pool with over = "time")"},
+      {{{{"time", 5, 0.02}, channels}}, R"(give the finer one a pool with over = "time")"},
       {{{{"time", 11, 0.01}, channels}}, R"(a pool or a slice with over = "time")"},
       {{{open_steps, channels}}, "give the reader a clip length"},
       {{{steps, {"channel", 16}}}, "a dense with units = 8"},
@@ -82,6 +83,56 @@ TEST_CASE("a tensor node that cannot take its input says what to change") {
       {"kl_divergence", "target = 'frame'", {scores, scores}, "the second input takes their place"},
   };
   for (const auto& [type, settings, inputs, remedy] : faults) CHECK_FAILS(prepared(type, settings, inputs), remedy);
+}
+
+TEST_CASE("a strided shortcut gets one message, whose conv joins the two") {
+  const Spec halved{{{"time", 6, 0.02}, {"frequency", 2}, {"channel", 16}}};
+  CHECK_FAILS(prepared("add", "", {halved, maps}),
+              "give " + message(maps) + " a conv with kernel = 1, stride = 2, channels = 16");
+  const Spec shortcut = output_of("conv", "kernel = 1, stride = 2, channels = 16", {maps});
+  CHECK(message(output_of("add", "", {halved, shortcut})) == message(halved));
+  CHECK_FAILS(prepared("add", "", {maps, {{steps, {"frequency", 2}, channels}}}), "stride = [1, 2], channels = 8");
+  CHECK_FAILS(prepared("add", "", {{{open_steps, channels}}, {{{"time", any_length, 0.03}, channels}}}), "stride = 3,");
+}
+
+TEST_CASE("each network node takes each kind of tensor, or names it and a remedy, which works") {
+  const Spec stereo{{{"channel", 2}, steps, bands}}, spectrogram{{bands, steps}};
+  const std::vector<Spec> kinds{
+      maps, frames, stereo, spectrogram, {{steps}}, {{channels}}, {{steps, {"feature", 3}}}, {{steps, classes}}};
+  const std::regex order(R"re(a transpose with order = "([^"]*)")re");
+  for (const std::string type :
+       {"gru", "mean_pool", "stack_frames", "dct_temporal", "temporal_transformer", "highway", "global_pool",
+        "conv_block", "cross_entropy", "binary_cross_entropy", "kl_divergence", "dense", "layer_norm", "batch_norm"}) {
+    for (Spec input : kinds) {
+      INFO(type, " after ", message(input));
+      std::string error;
+      try {
+        prepared(type, "", {input});
+        continue;
+      } catch (const Error& refusal) {
+        error = refusal.what();
+      }
+      CHECK_CONTAINS(error, message(input) + "; ");
+      const bool advises_node = error.find("; add a") != std::string::npos;
+      if (!advises_node || error.ends_with("add a transpose")) continue;
+      if (std::smatch found; std::regex_search(error, found, order))
+        input = output_of("transpose", "order = '" + found.str(1) + "'", {input});
+      if (error.find("a flatten") != std::string::npos) input = output_of("flatten", "", {input});
+      if (error.find("a dense") != std::string::npos) input = output_of("dense", "units = 'classes'", {input});
+      CHECK_NOTHROW(prepared(type, "", {input}));
+    }
+  }
+  CHECK(message(output_of("gru", "units = 3, direction = 'both', output = 'sequence'", {frames})) ==
+        "[time 12, feature 6]");
+  CHECK(message(output_of("mean_pool", "", {frames})) == "[channel 8]");
+}
+
+TEST_CASE("the losses overlook axes of size 1, and upsample undoes the times of a pool") {
+  const Axis one{"group", 1};
+  CHECK_NOTHROW(prepared("squared_error", "", {{{open_steps, bands}}, {{one, open_steps, bands}}}));
+  CHECK_NOTHROW(prepared("kl_divergence", "", {{{one, classes}}, {{classes}}}));
+  CHECK_FAILS(prepared("squared_error", "", {{{steps, {"channel", 1}}}, frames}), "cannot compare");
+  CHECK(output_of("upsample", "", {output_of("pool", "", {frames})}).axis("time") == steps);
 }
 
 TEST_CASE("lengths that turn out to differ, or to be too short, fail the clip") {

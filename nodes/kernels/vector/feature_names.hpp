@@ -24,20 +24,28 @@ inline std::string quantity_of(const Names& names) {
   return '(' + list + ')';
 }
 
-/// Empty unless the quantity has one name for each feature.
-inline Names feature_names(const Spec& spec) {
-  if (spec.find("feature") < 0 || !spec.quantity.starts_with('(') || !spec.quantity.ends_with(')')) return {};
-  const Names names = split_names(spec.quantity.substr(1, spec.quantity.size() - 2));
-  return std::ssize(names) == spec.axis("feature").size ? names : Names();
+/// Empty unless the quantity is a list of names.
+inline Names names_in(const std::string& quantity) {
+  if (!quantity.starts_with('(') || !quantity.ends_with(')')) return {};
+  return split_names(quantity.substr(1, quantity.size() - 2));
 }
 
-/// For tensors that are joined along their features. Empty if one lacks names.
-inline std::string joined_quantity(const std::vector<Spec>& specs) {
+/// Empty unless the quantity has one name for each feature.
+inline Names feature_names(const Spec& spec) {
+  const Names names = names_in(spec.quantity);
+  return spec.find("feature") >= 0 && std::ssize(names) == spec.axis("feature").size ? names : Names();
+}
+
+/// For tensors that are joined along their features, with a prefix for each tensor or with none. A feature without a
+/// name is called "value". Empty if nothing has a name.
+inline std::string joined_quantity(const std::vector<Spec>& specs, const Names& prefixes) {
+  const auto lacks_names = [](const Spec& spec) { return feature_names(spec).empty(); };
+  if (prefixes.empty() && std::ranges::all_of(specs, lacks_names)) return "";
   Names all;
-  for (const Spec& spec : specs) {
-    const Names names = feature_names(spec);
-    if (names.empty()) return "";
-    all.insert(all.end(), names.begin(), names.end());
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    Names names = feature_names(specs[i]);
+    names.resize(specs[i].axis("feature").size, "value");
+    for (const std::string& name : names) all.push_back(prefixes.empty() ? name : prefixes[i] + '_' + name);
   }
   return quantity_of(all);
 }

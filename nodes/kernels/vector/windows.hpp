@@ -11,12 +11,15 @@ namespace sonoflow::kernels {
 struct Windows {
   Index length, stride;
   bool takes_maximum;
+  bool stays_inside = false;  // then only whole windows count, or one that holds all of a shorter axis
 
   /// How far a window reaches out of its stride.
-  Index before() const { return std::max<Index>(length - stride + 1, 0) / 2; }
+  Index before() const { return stays_inside ? 0 : std::max<Index>(length - stride + 1, 0) / 2; }
   Index after() const { return std::max<Index>(length - stride - before(), 0); }
 
-  Index count(Index size) const { return ceil_div(size, stride); }
+  Index count(Index size) const {
+    return stays_inside ? 1 + std::max<Index>(size - length, 0) / stride : ceil_div(size, stride);
+  }
   Index first(Index window) const { return std::max<Index>(window * stride - before(), 0); }
   Index end(Index window, Index size) const { return std::min(window * stride - before() + length, size); }
 

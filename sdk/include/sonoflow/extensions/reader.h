@@ -8,11 +8,12 @@
 /* NOLINTBEGIN(modernize-*, performance-enum-size, readability-identifier-naming): this is C. */
 #define SONO_READER_EXTENSION "sonoflow.reader/1"
 
-/* What becomes of a file that is shorter than a clip. The host sees to the last two. */
+/* What becomes of a file that is shorter than a clip. The host sees to all but the first. */
 typedef enum sono_fill {
   SONO_FILL_REPEAT,
   SONO_FILL_ZEROS,
-  SONO_FILL_NONE /* it stays short, so the "time" axis of every clip has any length */
+  SONO_FILL_NONE,      /* it stays short, so the "time" axis of every clip has any length */
+  SONO_FILL_SHORT_LAST /* likewise, and the last clip of a longer file stays short too, rather than start earlier */
 } sono_fill;
 
 /* A file's clips. This arrives as a description of the audio that `plan` laid out, in clips that follow one another,
