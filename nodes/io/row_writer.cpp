@@ -56,13 +56,14 @@ class RowTimes {
     // The first and last rows reach to the ends of the clip over what a window usually has beyond its hop. A wider
     // gap was cut away, as by a slice. A level's row must not claim what it may not have measured.
     constexpr double usual_overhang = 3;  // steps
-    const double overhang = (are_levels ? 1 : usual_overhang) * step_;
+    const double overhang = (are_levels ? 0 : usual_overhang) * step_;
     const double head = origin_, tail = end_ - start_ - origin_ - static_cast<double>(rows) * step_;
     // A segment may be many hops long, which leaves the same gap at both ends, unless the clip ends in filling.
     const bool are_segments = axis->name == "segment" && !are_levels;
     const double head_of_segment = !are_segments ? 0 : shows_as_earlier(tail, 0) ? head : tail;
     const double tail_of_segment = are_segments ? std::max(head, 0.0) : 0;
-    reaches_start_ = shows_as_earlier(head, overhang + head_of_segment);
+    const bool lies_in_first_window = head >= end_ - start_;
+    reaches_start_ = lies_in_first_window || shows_as_earlier(head, overhang + head_of_segment);
     reaches_end_ = shows_as_earlier(tail, overhang + tail_of_segment);
   }
 

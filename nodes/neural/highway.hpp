@@ -16,7 +16,11 @@ struct Highway {
       .traits = SONO_WHOLE_BATCH};
 
   void prepare(Setup& setup) {
-    if (!ends_with_features(setup.input())) require_last_axes(setup.input(), "feature", "add a flatten");
+    const Spec& input = setup.input();
+    if (!ends_with_features(input)) {
+      if (input.find("time") >= 0) require_frames(input);  // for its advice
+      require_last_axes(input, "feature", "add a flatten");
+    }
     width_ = setup.input().axes.back().size;
     layer_ = {width_, 2 * width_};  // the gate's sums, then the transform's
     setup.add_weight("weights", {width_, 2 * width_});

@@ -35,8 +35,7 @@ struct Level {
     p.add("unit", unit, "Of window and hop.").words("seconds samples");
     p.add("framing", framing,
           "covering: a frame starts at each hop until one reaches the clip's end, and that one may be short. The "
-          "others are as in stft, but the last frame takes in any samples that are left; centred and leading frames "
-          "count zeros beyond the clip.")
+          "others are as in stft, and may leave out the end; centred and leading frames count zeros beyond the clip.")
         .words("covering centred centred_inside leading whole");
     p.add("scale", scale,
           "Of rms and peak. decibels: 20 log10(max(x, 1e-10)), so a full-scale sine has an rms of -3.01.")
@@ -59,8 +58,6 @@ struct Level {
       if (frames_.hop > frames_.length)
         fail("hop = ", step, " is longer than window = ", window.number, ", so some samples would be in no frame");
       spec = frames_.prepare(setup);
-      // One hop more tells whether a frame is the last.
-      setup.set_local("time", frames_.hop, frames_.lead, frames_.length - frames_.lead);
       spec.axes.insert(spec.axes.end() - 1, features);
     } else {
       if (hop.word.empty() || framing != "covering") fail("hop and framing need frames; set window to a length too");
@@ -116,15 +113,12 @@ struct Level {
 
   bool is_framed() const { return window.word.empty(); }
 
-  /// The last frame reaches to the end, so that every sample is measured.
   Frame frame_of(Index row, Index frame, Index samples) const {
     if (!is_framed()) return {row * samples, samples, static_cast<double>(samples)};
-    const Index start = frames_.start_of(frame), first = std::clamp<Index>(start, 0, samples - 1);
-    const bool is_last = frame + 1 == frames_.count(samples);
-    const Index end = is_last ? samples : std::min(start + frames_.length, samples);
+    const Index first = std::clamp<Index>(frames_.start_of(frame), 0, samples - 1);
+    const Index count = std::min(frames_.start_of(frame) + frames_.length, samples) - first;
     const bool is_padded = frames_.is_centred() || framing == "leading";
-    const Index length = is_padded ? std::max(frames_.length, end - start) : end - first;
-    return {row * samples + first, end - first, static_cast<double>(length)};
+    return {row * samples + first, count, static_cast<double>(is_padded ? frames_.length : count)};
   }
 
   /// Calls body(measure, frame, position in the output).

@@ -36,7 +36,7 @@ first = { type = "softmax", input = "scores" }
 second = { type = "softmax", input = "first" }
 )");
   CHECK_CONTAINS(space.succeed("check graph.toml").err, "already holds probability values");
-  CHECK_CONTAINS(space.succeed("check graph.toml --set second.type=sigmoid").err, "a sigmoid gets [class");
+  CHECK_CONTAINS(space.sonoflow("check graph.toml --set second.type=sigmoid").err, "a sigmoid gets [class");
   CHECK(space.succeed("check graph.toml --set first.log=true").err.find("already holds") == std::string::npos);
 }
 

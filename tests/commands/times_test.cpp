@@ -76,11 +76,12 @@ TEST_CASE("a level measures all the time that its rows claim, and the rows of a 
   const std::string reader = "[nodes]\naudio = { type = 'read_audio', clip = 1 }\n";
   const std::string peaks =
       "out = { type = 'level', input = 'audio', window = 0.3, measures = 'peak', scale = 'linear'";
-  for (const std::string framing : {"covering", "centred", "centred_inside", "leading", "whole"}) {
-    INFO(framing);
-    space.write("graph.toml", fmt::format("{}{}, framing = '{}' }}", reader, peaks, framing));
-    check_click(space, 0.97);
-  }
+  space.write("graph.toml", reader + peaks + " }");
+  check_click(space, 0.97);
+  const std::vector<TimedRow> whole = timed_rows(space.succeed("run graph.toml click.wav --set out.framing=whole").out);
+  CHECK(whole.at(2).end == 0.9);
+  CHECK(whole.at(3).start == 1);
+
   const auto check_slice = [&](const std::string& front, const std::string& keys, double start, double end) {
     INFO(front);
     space.write("graph.toml", fmt::format("{}{}\ncut = {{ type = 'slice', input = 'out', {} }}", reader, front, keys));

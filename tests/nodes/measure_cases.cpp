@@ -191,7 +191,7 @@ std::vector<Case> measure_cases() {
        all_levels + "offset = 3, window = 0.02, framing = 'whole'",
        {waveform(65)},
        "[channel 2, feature 3, time 3]",
-       levels(65, 20, {0, 20, 40}, calibrated, 25)},
+       levels(65, 20, {0, 20, 40}, calibrated)},
       {"level",
        all_levels + "offset = 3, window = 0.1",
        {waveform(9)},

@@ -41,7 +41,8 @@ HWY_FLATTEN void pool_values(Windows windows, const float* x, Extents extents, f
 HWY_FLATTEN void pool_gradient(Windows windows, const float* x, Extents extents, const float* y,
                                const float* y_gradient, float* out) {
   const Index inner = extents.inner;
-  const bool each_value_once = windows.length == windows.stride;
+  const bool each_value_once =
+      windows.length == windows.stride && windows.count(extents.size) * windows.stride >= extents.size;
   if (!each_value_once) std::fill_n(out, extents.total(), 0.0F);
   for_each_window(windows, extents, [&](Index from, Index length, Index to) {
     const Vector share = splat(windows.takes_maximum ? 1 : 1 / static_cast<float>(length));
