@@ -209,6 +209,18 @@ std::pair<std::vector<Doubles>, int> joined_output(CompiledModels& compiled_mode
   return {rows, results};
 }
 
+/// The largest difference, as a share of the largest value.
+double relative_difference(const std::vector<Doubles>& actual, const std::vector<Doubles>& expected) {
+  REQUIRE(actual.size() == expected.size());
+  Doubles errors, values;
+  for (std::size_t row = 0; row < actual.size(); ++row) {
+    REQUIRE(actual[row].size() == expected[row].size());
+    std::ranges::transform(actual[row], expected[row], std::back_inserter(errors), std::minus());
+    std::ranges::copy(expected[row], std::back_inserter(values));
+  }
+  return check::largest(errors) / check::largest(values);
+}
+
 TEST_CASE("a long file gives the same in blocks as whole") {
   const Workspace space;
   const std::string path = space.write_scene("long.wav", {8000, 2, 100.0007});
@@ -237,7 +249,9 @@ last = { type = "identity", input = "slopes" }
     CompiledModels compiled_models(model, model.graph.decision());
     const auto [rows, results] = joined_output(compiled_models, path, true);
     CHECK(results > 2);
-    CHECK(bool(rows == joined_output(compiled_models, path, false).first));
+    // A filter's sums are grouped from the start of each call, so its last bit may differ.
+    const bool has_filter = fmt::format("{}", settings).find("biquad") != std::string::npos;
+    CHECK(relative_difference(rows, joined_output(compiled_models, path, false).first) <= (has_filter ? 1e-6 : 0));
   }
 }
 
