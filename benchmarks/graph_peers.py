@@ -35,8 +35,10 @@ def power(samples: Tensor, window: Tensor, hop: int, centred: bool = True) -> Te
     return torch.addcmul(bins.real.square(), bins.imag, bins.imag)
 
 
-def mel_filters(rate: int, bands: int) -> Tensor:
-    return torch.from_numpy(librosa.filters.mel(sr=rate, n_fft=1 << (rate // 25 - 1).bit_length(), n_mels=bands))
+def mel_filters(rate: int, bands: int, window_length: int | None = None) -> Tensor:
+    """For a window of 40 ms, unless its length in samples is given."""
+    size = 1 << ((window_length or rate // 25) - 1).bit_length()
+    return torch.from_numpy(librosa.filters.mel(sr=rate, n_fft=size, n_mels=bands))
 
 
 def segments(samples: Tensor, length: int, hop: int) -> Tensor:
@@ -83,7 +85,7 @@ def recipe(name: str, runtime: str, rate: int, _length: int, scratch: Path) -> P
     if name == "waveform-cnn":
         return lambda x: scores(x.mean(1)[:, None, None]).argmax(1).tolist()
     window_length, bands = (rate * 3 // 100, 40) if name == "keyword-spotter" else (rate // 25, 128)
-    window, filters = torch.hann_window(window_length), mel_filters(rate, bands)
+    window, filters = torch.hann_window(window_length), mel_filters(rate, bands, window_length)
 
     def label(x: Tensor) -> object:
         maps = (filters @ power(x.mean(1), window, rate // 50).mT).clamp_(min=1e-10).log10_()
