@@ -1,6 +1,7 @@
 #include "nodes/convolution/convolution_layer.hpp"
 
 #include <cmath>
+#include <span>
 
 #include "nodes/kernels/vector/pointwise.hpp"
 #include "nodes/neural/batch_normalization.hpp"
@@ -69,6 +70,7 @@ class Images {
         call_(call),
         shape_(layer.shape_for(call.input().dim(layer.time_axis))),
         count_(call.input().size() / shape_.input_size()),
+        pooled_size_(call.output().size() / count_),
         row_size_(shape_.columns.output_size() * shape_.outputs),
         rows_per_strip_(ceil_div(strip_values, layer.pooled_rows * row_size_) * layer.pooled_rows),
         per_task_(ceil_div(pixels_per_task, shape_.output_size() / shape_.outputs)) {}
@@ -77,9 +79,8 @@ class Images {
   void forward_at_once(const Convolution& convolution, bool has_pooled, bool keeps) const {
     const bool pools_after = pools(*layer_) && !has_pooled;
     float* kept = keeps && pools_after ? call_.keep(count_ * shape_.output_size()) : nullptr;
-    const Index pooled_size = call_.output().size() / count_;
     call_.parallel_pieces(count_, per_task_, [&](Index first, Index count) {
-      if (!pools_after) return convolve(convolution, first, count, &call_.output()[first * pooled_size]);
+      if (!pools_after) return convolve(convolution, first, count, &call_.output()[first * pooled_size_]);
       const Index start = first * shape_.output_size();
       const auto own = call_.scratch(kept != nullptr ? 0 : count * shape_.output_size());
       const auto spare = strip_scratch();
@@ -93,38 +94,38 @@ class Images {
     });
   }
 
+  /// Normalisation and ReLU keep or reverse each channel's order. So the pooling can choose its values before them,
+  /// while an image is still in cache, and two of the normalisation's passes read those values alone.
   void forward_with_norm() const {
-    float* convolved = keep_for_norm();
-    const Normalization norm = normalization(convolved);
+    float* kept = keep_for_norm();
+    const Normalization norm = normalization(kept);
     const Convolution convolution(call_, shape_, weights_of(*layer_, call_.weights()), {.use = Use::forward});
     const auto produce = [&](Index first, Index count) {
-      convolve(convolution, first, count, convolved + first * shape_.output_size());
+      convolve(convolution, first, count, kept + first * shape_.output_size());
+      for (Index image = first; pools(*layer_) && image < first + count; ++image) choose_values(image, kept);
     };
     norm.forward(produce, [&](const Normalization::Part& image) {
-      if (!pools(*layer_)) return norm.apply(image, &call_.output()[image.offset]);
-      const auto values = strip_scratch();
-      for_each_strip(image.number, [&](const Strip& strip) {
-        norm.apply(strip.rows, values.get());
-        strip.pool(values.get(), values.get(), call_.output().data);
-      });
+      norm.apply(chosen_part(image.number), &call_.output()[image.number * pooled_size_]);
     });
   }
 
   void backward_with_norm() const {
     const Normalization norm = normalization(keep_for_norm());
     const auto observe = [&](const Normalization::Part& image) {
-      with_gradients(norm, image.number, [&](const Normalization::Part& rows, const float* gradient) {
-        norm.observe_gradient(rows, gradient);
-      });
+      Normalization::Part rest = chosen_part(image.number);
+      const float* gradient = &call_.output_gradient()[image.number * pooled_size_];
+      const Index pixels = rest.extents.outer, step = ceil_div(strip_values, shape_.outputs);
+      for (Index first = 0; first < pixels; first += step) {
+        rest.extents.outer = std::min(step, pixels - first);
+        norm.observe_gradient(rest, gradient + first * shape_.outputs);
+        rest.offset += step * shape_.outputs;
+      }
     };
     const TaskSums kernel_sums(*this, kernel_weight(*layer_), shape_.weight_count());
     const Convolution convolution = for_backward();
     norm.backward(observe, [&](Index first, Index count) {
       const auto finished = call_.scratch(count * shape_.output_size());
-      const auto finish = [&](const Normalization::Part& rows, const float* gradient) {
-        norm.finish_gradient(rows, gradient, &finished[rows.offset - first * shape_.output_size()]);
-      };
-      for (Index image = first; image < first + count; ++image) with_gradients(norm, image, finish);
+      for (Index i = 0; i < count; ++i) undo_pooling_and_norm(first + i, norm, &finished[i * shape_.output_size()]);
       undo_convolution(convolution, first, count, finished.get(), kernel_sums);
     });
     kernel_sums.add_to_gradient();
@@ -205,16 +206,43 @@ class Images {
                         {.count = count, .input = &call_.input()[first * shape_.input_size()], .output = output});
   }
 
-  /// Calls use(rows, the gradient of their normalised values) for each strip of an image. Undoing the pooling in both
-  /// passes of the normalisation is quicker than storing its result, which would not stay in cache.
-  template <class Body>
-  void with_gradients(const Normalization& norm, Index image, const Body& use) const {
-    const auto values = strip_scratch(), spare = strip_scratch();
+  /// An image's values that reach the output, among those that are kept.
+  Normalization::Part chosen_part(Index image) const {
+    const Index start = pools(*layer_) ? count_ * shape_.output_size() : 0;
+    return {.number = image,
+            .offset = start + image * pooled_size_,
+            .extents = {pooled_size_ / shape_.outputs, shape_.outputs}};
+  }
+
+  /// Each window's largest value, or its smallest in a channel that the normalisation turns over.
+  void choose_values(Index image, float* kept) const {
+    const std::span scales(Normalization::stored(call_.weights()).scale, shape_.outputs);
+    const bool turns_some = std::ranges::min(scales) < 0;
+    const std::vector<float> zeros(scales.size());
+    std::vector<float> signs(scales.size());
+    std::ranges::transform(scales, signs.begin(), [](float scale) { return scale < 0 ? -1.0F : 1.0F; });
+    const kernels::Affine turn{.centre = zeros.data(), .gain = signs.data(), .shift = zeros.data()};
+
+    const auto spare = strip_scratch();
     for_each_strip(image, [&](const Strip& strip) {
-      if (!pools(*layer_)) return use(strip.rows, &call_.output_gradient()[strip.rows.offset]);
-      norm.apply(strip.rows, values.get());
-      strip.undo_pooling(values.get(), call_.output_gradient().data, spare.get(), values.get());
-      use(strip.rows, values.get());
+      const float* values = kept + strip.rows.offset;
+      if (turns_some) kernels::apply_affine(turn, values, strip.rows.extents, spare.get());
+      strip.pool(turns_some ? spare.get() : values, spare.get(), kept + chosen_part(0).offset);
+    });
+    const Normalization::Part chosen = chosen_part(image);
+    if (turns_some) kernels::apply_affine(turn, kept + chosen.offset, chosen.extents, kept + chosen.offset);
+  }
+
+  void undo_pooling_and_norm(Index image, const Normalization& norm, float* out) const {
+    const auto spare = strip_scratch();
+    for_each_strip(image, [&](const Strip& strip) {
+      float* gradient = out + (strip.rows.offset - image * shape_.output_size());
+      if (pools(*layer_)) {
+        norm.apply(strip.rows, gradient);
+        strip.undo_pooling(gradient, call_.output_gradient().data, spare.get(), gradient);
+      }
+      const float* so_far = pools(*layer_) ? gradient : &call_.output_gradient()[strip.rows.offset];
+      norm.finish_gradient(strip.rows, so_far, gradient);
     });
   }
 
@@ -244,9 +272,9 @@ class Images {
                                  .weight_gradient = kernel_sums.of_task(first)});
   }
 
-  /// The convolved images, followed by what the normalisation keeps.
+  /// The convolved images; the values that the pooling chose, if there is one; and what the normalisation keeps.
   float* keep_for_norm() const {
-    return call_.keep(count_ * shape_.output_size() + Normalization::kept_size(shape_.outputs));
+    return call_.keep(chosen_part(count_).offset + Normalization::kept_size(shape_.outputs));
   }
 
   /// Each image is a part.
@@ -258,13 +286,13 @@ class Images {
                                        .rows_per_part = pixels,
                                        .parts_per_task = per_task_,
                                        .relu = layer_->relu};
-    return {call_, layout, convolved + count_ * shape_.output_size()};
+    return {call_, layout, convolved + chosen_part(count_).offset};
   }
 
   const ConvolutionLayer* layer_;
   Call call_;
   kernels::ConvolutionShape shape_;
-  Index count_, row_size_, rows_per_strip_, per_task_;
+  Index count_, pooled_size_, row_size_, rows_per_strip_, per_task_;
 };
 
 }  // namespace

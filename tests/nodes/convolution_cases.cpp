@@ -213,6 +213,28 @@ TEST_CASE("conv names what it got, and what would fit") {
   names(refusal("", {{{"feature", 8}}}), "[feature 8]", "dense");
 }
 
+TEST_CASE("conv pools the same values when a channel's kernel and its scale both change sign") {
+  constexpr Index channels = 6, scale = 0, kernel = 4;
+  const Spec image{{{"time", 7, 0.02}, {"frequency", 5}, {"channel", 2}}};
+  NodeUnderTest tested(trial("conv", "channels = 6, norm = true, relu = true, pool = [2, 3]", {image}));
+  NodeUnderTest::Run plain = tested.forward(true);
+  const std::vector<Batch> slopes = tested.random_like(plain.call.outputs);
+  const std::vector<Doubles> plain_gradients = tested.backward(plain, slopes);
+
+  const auto sign_of = [](Index position) { return position % channels % 2 == 0 ? -1.0F : 1.0F; };
+  for (const Index weight : {scale, kernel}) {
+    for (Index i = 0; i < tested.prepared.weights[weight].size; ++i) tested.weights[weight][i] *= sign_of(i);
+  }
+  NodeUnderTest::Run turned = tested.forward(true);
+  std::vector<Doubles> gradients = tested.backward(turned, slopes);
+  for (const Index weight : {scale, kernel}) {
+    Doubles& gradient = gradients[1 + weight];
+    for (Index i = 0; i < std::ssize(gradient); ++i) gradient[i] *= sign_of(i);
+  }
+  CHECK(to_doubles(turned.call.outputs) == to_doubles(plain.call.outputs));
+  CHECK(gradients == plain_gradients);
+}
+
 TEST_CASE("a step of conv stands for the middle of its kernel") {
   const auto origin_of = [](const std::string& settings) {
     return NodeUnderTest(trial("conv", settings, {{{{"time", 40, 1}}}}), 1).prepared.outputs[0].axis("time").origin;
