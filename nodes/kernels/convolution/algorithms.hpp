@@ -24,4 +24,7 @@ using MakeConvolutionAlgorithm = std::shared_ptr<const ConvolutionAlgorithm>(Hos
 
 MakeConvolutionAlgorithm make_winograd, make_depthwise, make_onednn, make_indirect;
 
+/// False if oneDNN has only its reference code for the shape on this CPU.
+bool onednn_has_kernels(const ConvolutionShape& shape, ConvolutionUse use);
+
 }  // namespace sonoflow::kernels

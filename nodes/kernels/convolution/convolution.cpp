@@ -24,21 +24,22 @@ bool suits_winograd(const ConvolutionShape& shape, ConvolutionUse use) {
   return is_plain(shape, 3, 3) || is_plain(shape, 3, 1) || is_plain(shape, 5, 1) || (frozen && is_plain(shape, 5, 5));
 }
 
-/// Measured against the indirect product, on two dozen layers. With a stride or dilation, oneDNN was seldom faster and
-/// often much slower. For groups narrower than 8 it has no kernel on AVX2.
-bool suits_onednn(const ConvolutionShape& shape) {
-  constexpr Index least_uncached_weights = 1 << 18, half_vector = widest_vector / 2;
+/// Measured against the indirect product, on two dozen layers. With a stride, with dilation, or with groups of one or
+/// two channels, oneDNN was seldom faster and often much slower.
+bool suits_onednn(const ConvolutionShape& shape, ConvolutionUse use) {
+  constexpr Index least_uncached_weights = 1 << 18, least_group = 4;
   const auto skips = [](const ConvolutionAxis& axis) { return axis.stride > 1 || axis.dilation > 1; };
   if (!shape.channels_last || skips(shape.rows) || skips(shape.columns)) return false;
-  if (shape.groups == 1) return shape.weight_count() >= least_uncached_weights;
-  return shape.inputs == shape.outputs && shape.outputs / shape.groups == half_vector;
+  const Index group = std::min(shape.inputs, shape.outputs) / shape.groups;
+  const bool wastes_lanes = shape.groups > 1 && group >= least_group && group < widest_vector;
+  return (wastes_lanes || shape.weight_count() >= least_uncached_weights) && onednn_has_kernels(shape, use);
 }
 
 MakeConvolutionAlgorithm& choose_algorithm(const ConvolutionShape& shape, ConvolutionUse use) {
   if (suits_winograd(shape, use)) return make_winograd;
   if (use == ConvolutionUse::frozen) return make_onednn;
   if (shape.channels_last && shape.groups == shape.inputs && shape.groups == shape.outputs) return make_depthwise;
-  return suits_onednn(shape) ? make_onednn : make_indirect;
+  return suits_onednn(shape, use) ? make_onednn : make_indirect;
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 //
 //   Winograd's tiles   3 x 3, 3 x 1 and 5 x 1 with stride 1, or 5 x 5 if frozen, on channels that fill whole vectors
 //   depthwise          a filter for each channel
-//   oneDNN             any other frozen convolution; with stride 1, groups of 8 and weights too large for the cache
+//   oneDNN             any other frozen convolution; with stride 1, narrow groups and weights too large for the cache
 //   indirect           the rest
 #pragma once
 

@@ -10,10 +10,12 @@ using Sizes = dnnl::memory::dims;
 using Tag = dnnl::memory::format_tag;
 using Type = dnnl::memory::data_type;
 
+constexpr auto direct = dnnl::algorithm::convolution_direct;
+
 /// A shape as oneDNN takes it.
 struct Described {
-  Layout input, weights, output;  // the primitive chooses the layout of the weights
-  Sizes plain_strides;            // of the weights' axes in [input][row][column][group][output]
+  Layout input, weights, bias, output;  // the primitive chooses the layout of the weights
+  Sizes plain_strides;                  // of the weights' axes in [input][row][column][group][output]
   Sizes strides, gaps, before, after;
 
   Described(const ConvolutionShape& shape, Index images, Type type) {
@@ -27,11 +29,34 @@ struct Described {
     }
     input = {{images, shape.inputs, rows.size, columns.size}, type, Tag::nhwc};
     weights = {sizes, type, Tag::any};
+    bias = {{shape.outputs}, Type::f32, Tag::x};
     output = {{images, shape.outputs, rows.output_size(), columns.output_size()}, Type::f32, Tag::nhwc};
     strides = {rows.stride, columns.stride};
     gaps = {rows.dilation - 1, columns.dilation - 1};
     before = {rows.padding, columns.padding};
     after = {rows.padding + rows.extra_padding, columns.padding + columns.extra_padding};
+  }
+
+  dnnl::convolution_forward::primitive_desc forward(const ConvolutionOptions& options) const {
+    dnnl::post_ops then;
+    if (options.residual) then.append_binary(dnnl::algorithm::binary_add, output);
+    if (options.relu) then.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+    const bool learns = options.use == ConvolutionUse::backward;
+    const auto kind = learns ? dnnl::prop_kind::forward_training : dnnl::prop_kind::forward_inference;
+    return dnnl::convolution_forward::primitive_desc(cpu_engine(), kind, direct, input, weights, bias, output, strides,
+                                                     gaps, before, after, shareable_attributes(then));
+  }
+
+  dnnl::primitive_desc input_gradient() const {
+    return dnnl::convolution_backward_data::primitive_desc(cpu_engine(), direct, input, weights, output, strides, gaps,
+                                                           before, after, forward({.use = ConvolutionUse::backward}),
+                                                           shareable_attributes());
+  }
+
+  dnnl::primitive_desc weight_gradient() const {
+    return dnnl::convolution_backward_weights::primitive_desc(
+        cpu_engine(), direct, input, weights, output, strides, gaps, before, after,
+        forward({.use = ConvolutionUse::backward}), shareable_attributes());
   }
 };
 
@@ -43,7 +68,7 @@ class OneDnn final : public ConvolutionAlgorithm {
     weights.copy_outputs(0, shape.outputs, plain_.get());
     const Described described(shape, 1, data_type_of(options.precision));
     const dnnl::primitive_desc description =
-        options.use == ConvolutionUse::backward ? describe_input_gradient(described) : describe_forward(described);
+        options.use == ConvolutionUse::backward ? described.input_gradient() : described.forward(options_);
     rows_ = shape.rows.size;
     primitive_ = {host, description};
     layout_ = description.weights_desc();
@@ -58,7 +83,7 @@ class OneDnn final : public ConvolutionAlgorithm {
     Scratch<std::byte> repacked{nullptr, nullptr};
     if (shape.rows.size != rows_) {
       const Described described(shape, 1, data_type_of(options_.precision));
-      const dnnl::primitive_desc description = describe_forward(described);
+      const dnnl::primitive_desc description = described.forward(options_);
       resized = {host, description};
       primitive = &resized;
       if (description.weights_desc() != layout_) {
@@ -88,40 +113,10 @@ class OneDnn final : public ConvolutionAlgorithm {
   }
 
  private:
-  using Forward = dnnl::convolution_forward::primitive_desc;
-
-  Forward describe_forward(const Described& shape) const {
-    dnnl::post_ops after;
-    if (options_.residual) after.append_binary(dnnl::algorithm::binary_add, shape.output);
-    if (options_.relu) after.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
-    const Layout bias({std::ssize(bias_)}, Type::f32, Tag::x);
-    const bool learns = options_.use == ConvolutionUse::backward;
-    return {cpu_engine(),
-            learns ? dnnl::prop_kind::forward_training : dnnl::prop_kind::forward_inference,
-            dnnl::algorithm::convolution_direct,
-            shape.input,
-            shape.weights,
-            bias,
-            shape.output,
-            shape.strides,
-            shape.gaps,
-            shape.before,
-            shape.after,
-            shareable_attributes(after)};
-  }
-
-  dnnl::primitive_desc describe_input_gradient(const Described& shape) const {
-    return dnnl::convolution_backward_data::primitive_desc(
-        cpu_engine(), dnnl::algorithm::convolution_direct, shape.input, shape.weights, shape.output, shape.strides,
-        shape.gaps, shape.before, shape.after, describe_forward(shape), shareable_attributes());
-  }
-
   void find_weight_gradient(Host host, const ConvolutionShape& shape, const ConvolutionImages& images) const {
     const Described all(shape, images.count, Type::f32);
-    const dnnl::convolution_backward_weights::primitive_desc description(
-        cpu_engine(), dnnl::algorithm::convolution_direct, all.input, all.weights, all.output, all.strides, all.gaps,
-        all.before, all.after, describe_forward(all), shareable_attributes());
-    const Layout layout = description.diff_weights_desc();
+    const dnnl::primitive_desc description = all.weight_gradient();
+    const Layout layout = description.diff_weights_desc(0);
     const auto packed = host.scratch<std::byte>(static_cast<Index>(layout.get_size()));
     Primitive(host, description)(host, {{DNNL_ARG_SRC, images.input},
                                         {DNNL_ARG_DIFF_DST, images.output_gradient},
@@ -139,6 +134,12 @@ class OneDnn final : public ConvolutionAlgorithm {
 };
 
 }  // namespace
+
+bool onednn_has_kernels(const ConvolutionShape& shape, ConvolutionUse use) {
+  const Described described(shape, 1, Type::f32);
+  if (use != ConvolutionUse::backward) return !is_reference_code(described.forward({.use = use}));
+  return !is_reference_code(described.input_gradient()) && !is_reference_code(described.weight_gradient());
+}
 
 std::shared_ptr<const ConvolutionAlgorithm> make_onednn(Host host, const ConvolutionShape& shape,
                                                         const LayerWeights& weights, ConvolutionOptions options) {

@@ -17,12 +17,15 @@ dnnl::primitive_attr shareable_attributes(const dnnl::post_ops& after) {
   return attributes;
 }
 
+bool is_reference_code(const dnnl::primitive_desc_base& description) {
+  return std::string_view(description.impl_info_str()).starts_with("ref");
+}
+
 Primitive::Primitive(Host host, const dnnl::primitive_desc_base& description)
     : description_(description), primitive_(description.get()) {
   const dnnl::primitive::kind kind = primitive_.get_kind();
   const bool is_product = kind == dnnl::primitive::kind::convolution || kind == dnnl::primitive::kind::matmul;
-  if (is_product && std::string_view(description.impl_info_str()).starts_with("ref"))
-    host.warn("oneDNN has only a slow kernel for a layer on this CPU");
+  if (is_product && is_reference_code(description)) host.warn("oneDNN has only a slow kernel for a layer on this CPU");
 }
 
 void Primitive::operator()(Host host, std::initializer_list<std::pair<int, const void*>> arguments) const {

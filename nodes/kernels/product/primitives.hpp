@@ -14,6 +14,8 @@ const dnnl::engine& cpu_engine();
 /// Only a scratchpad that the caller owns is safe under concurrent calls.
 dnnl::primitive_attr shareable_attributes(const dnnl::post_ops& after = {});
 
+bool is_reference_code(const dnnl::primitive_desc_base& description);
+
 class Primitive {
  public:
   Primitive() = default;
