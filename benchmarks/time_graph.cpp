@@ -136,7 +136,8 @@ void measure(const std::vector<std::string>& words) {
 }  // namespace sonoflow
 
 int main(int argc, char** argv) try {
-  if (argc < 7) sonoflow::fail("usage: time_graph GRAPH NODE|NODE..|train CLIPS CLASSES REPEATS THREADS [NAME=VALUE]...");
+  if (argc < 7)
+    sonoflow::fail("usage: time_graph GRAPH NODE|NODE..|train CLIPS CLASSES REPEATS THREADS [NAME=VALUE]...");
   sonoflow::limit_instruction_set();
   sonoflow::measure({argv + 1, argv + argc});
   return 0;

@@ -1,4 +1,6 @@
 // A graph as TOML and as Graphviz text.
+#include <algorithm>
+
 #include "engine/graph/graph.hpp"
 
 namespace sonoflow {

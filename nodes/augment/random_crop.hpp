@@ -52,7 +52,8 @@ struct RandomCrop {
     std::fill_n(in.data, in.size(), 0.0F);
     for (Index row = 0; row < in.around(-1).outer; ++row) {
       for (const Run& run : runs) {
-        for (Index i = 0; i < run.count; ++i) in[row * in.dim(-1) + run.from + i] += out[row * out.dim(-1) + run.to + i];
+        for (Index i = 0; i < run.count; ++i)
+          in[row * in.dim(-1) + run.from + i] += out[row * out.dim(-1) + run.to + i];
       }
     }
   }

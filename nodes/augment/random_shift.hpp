@@ -27,9 +27,8 @@ struct RandomShift {
   }
 
   void forward(const Call& call) const {
-    for_each_band(call, [&](Index from, Index to, Index count) {
-      std::copy_n(&call.input()[from], count, &call.output()[to]);
-    });
+    for_each_band(
+        call, [&](Index from, Index to, Index count) { std::copy_n(&call.input()[from], count, &call.output()[to]); });
   }
 
   void backward(const Call& call) const {

@@ -24,8 +24,9 @@ void check_values(const Case& example, bool training, Index clips, const std::st
 
 int check_computing_node(const NodeType& type) {
   int count = 0;
-  for (const auto family : {tensor_cases, convolution_cases, signal_cases, measure_cases, feature_cases, neural_cases, decision_cases,
-                            wavelet_cases, image_cases, recurrent_cases, functional_cases, cnn_cases, compact_cases}) {
+  for (const auto family :
+       {tensor_cases, convolution_cases, signal_cases, measure_cases, feature_cases, neural_cases, decision_cases,
+        wavelet_cases, image_cases, recurrent_cases, functional_cases, cnn_cases, compact_cases}) {
     for (const Case& example : family()) {
       if (example.type != type.name) continue;
       ++count;
