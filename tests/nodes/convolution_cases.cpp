@@ -157,6 +157,7 @@ std::vector<Case> two_dimensional_cases() {
       conv({.time = {.size = 6, .stride = 2}, .bands = {.size = 5, .stride = 2}, .inputs = 16, .outputs = 32}),
       // Depthwise
       conv({.time = {.size = 11, .taps = 3}, .bands = three, .inputs = 21, .outputs = 21, .groups = 21, .relu = true}),
+      conv({.time = {.size = 1, .taps = 3}, .bands = three, .inputs = 32, .outputs = 32, .groups = 32, .norm = true}),
       conv({.time = {.size = 10, .taps = 4, .stride = 3, .dilation = 2},
             .bands = {.size = 6, .taps = 3, .stride = 2},
             .inputs = 16,

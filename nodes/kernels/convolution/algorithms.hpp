@@ -8,6 +8,15 @@ namespace sonoflow::kernels {
 /// The output channels that Winograd's method computes together, where their number is a multiple of this.
 inline constexpr Index wide_panel = 64;
 
+/// Whether the kernel has these taps, next to one another, and is padded so that the image keeps its size.
+inline bool is_plain(const ConvolutionShape& shape, Index row_taps, Index column_taps) {
+  const auto fits = [](const ConvolutionAxis& axis, Index taps) {
+    return axis.taps == taps && axis.padding == taps / 2 && axis.extra_padding == 0 && axis.stride == 1 &&
+           axis.dilation == 1;
+  };
+  return fits(shape.rows, row_taps) && fits(shape.columns, column_taps);
+}
+
 /// Holds a layer's weights in its own layout. The methods are those of Convolution.
 class ConvolutionAlgorithm {
  public:

@@ -6,15 +6,6 @@
 namespace sonoflow::kernels {
 namespace {
 
-/// Whether the kernel has these taps, next to one another, and is padded so that the image keeps its size.
-bool is_plain(const ConvolutionShape& shape, Index row_taps, Index column_taps) {
-  const auto fits = [](const ConvolutionAxis& axis, Index taps) {
-    return axis.taps == taps && axis.padding == taps / 2 && axis.extra_padding == 0 && axis.stride == 1 &&
-           axis.dilation == 1;
-  };
-  return fits(shape.rows, row_taps) && fits(shape.columns, column_taps);
-}
-
 bool suits_winograd(const ConvolutionShape& shape, ConvolutionUse use) {
   const bool frozen = use == ConvolutionUse::frozen;
   // Without whole panels, oneDNN is often the faster one on a frozen layer.

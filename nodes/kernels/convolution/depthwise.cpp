@@ -53,6 +53,44 @@ HWY_FLATTEN void multiply(const ChannelProduct product) {
   }
 }
 
+/// The usual kernel, 3 x 3 with stride 1, for one image. It slides along each row with its weights and its window in
+/// registers, so it loads a third as much as `multiply` and needs no padded copy. `turned` reverses its taps.
+HWY_FLATTEN void slide_square(const ConvolutionShape& shape, const float* weights, bool turned, const float* bias,
+                              bool relu, const float* zero_row, const float* image, float* output) {
+  constexpr int side = 3, taps = side * side;
+  const Index rows = shape.rows.size, channels = shape.outputs, row_size = shape.columns.size * channels;
+  const Vector lowest = splat(relu ? 0 : -INFINITY);
+  for (Index row = 0; row < rows; ++row) {
+    const float* middle = image + row * row_size;
+    const float* lines[side] = {row > 0 ? middle - row_size : zero_row, middle,
+                                row + 1 < rows ? middle + row_size : zero_row};
+    float* out = output + row * row_size;
+    for_each_vector(channels, [&](Index channel, auto at) {
+      Vector factors[taps], left[side], centre[side];
+      for (int tap = 0; tap < taps; ++tap)
+        factors[tap] = at.load(weights + (turned ? taps - 1 - tap : tap) * channels + channel);
+      for (int line = 0; line < side; ++line) {
+        left[line] = zero();
+        centre[line] = at.load(lines[line] + channel);
+      }
+      const Vector start = at.load(bias + channel);
+      for (Index place = channel; place < row_size; place += channels) {
+        const bool is_last = place + channels >= row_size;
+        Vector sum = start;
+        for (Index line = 0; line < side; ++line) {
+          const Vector right = is_last ? zero() : at.load(lines[line] + place + channels);
+          sum = hn::MulAdd(left[line], factors[line * side], sum);
+          sum = hn::MulAdd(centre[line], factors[line * side + 1], sum);
+          sum = hn::MulAdd(right, factors[line * side + 2], sum);
+          left[line] = centre[line];
+          centre[line] = right;
+        }
+        at.store(hn::Max(lowest, sum), out + place);
+      }
+    });
+  }
+}
+
 /// Calls body(the first pixel's position in the output, the pixels' offsets) for runs of pixels that stay in cache.
 template <class Body>
 void for_each_run_of_pixels(const ConvolutionShape& shape, const PaddedImage& image, const Body& body) {
@@ -85,6 +123,7 @@ class Depthwise final : public ConvolutionAlgorithm {
   }
 
   void forward(Host host, const ConvolutionShape& shape, const ConvolutionImages& images) const override {
+    if (is_plain(shape, 3, 3)) return slide(host, shape, false, images.count, images.input, images.output);
     PaddedImage image(host, shape);
     const std::vector<Index> taps = image.tap_offsets(1);
     for (Index i = 0; i < images.count; ++i)
@@ -97,6 +136,13 @@ class Depthwise final : public ConvolutionAlgorithm {
   }
 
  private:
+  void slide(Host host, const ConvolutionShape& shape, bool turned, Index count, const float* input,
+             float* output) const {
+    const auto zero_row = host.zeros(shape.columns.size * shape.inputs);
+    for (Index start = 0; start < count * shape.input_size(); start += shape.input_size())
+      slide_square(shape, weights_.get(), turned, bias_.data(), relu_, zero_row.get(), input + start, output + start);
+  }
+
   void convolve(const ConvolutionShape& shape, PaddedImage& image, std::span<const Index> taps, const float* input,
                 float* output) const {
     const float* padded = image.padded(input);
@@ -133,6 +179,8 @@ class Depthwise final : public ConvolutionAlgorithm {
   }
 
   void find_input_gradient(Host host, const ConvolutionShape& shape, const ConvolutionImages& images) const {
+    if (is_plain(shape, 3, 3))
+      return slide(host, shape, true, images.count, images.output_gradient, images.input_gradient);
     ConvolutionShape back = shape;
     back.rows = reversed(shape.rows);
     back.columns = reversed(shape.columns);

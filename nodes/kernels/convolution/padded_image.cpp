@@ -64,12 +64,14 @@ std::vector<Index> PaddedImage::tap_offsets(Index channels) const {
 void PaddedImage::fill_pixel_offsets(Index first, std::span<Index> offsets) const {
   const Index width = shape_.columns.output_size();
   const Index down = shape_.rows.stride * row_step_, across = shape_.columns.stride * column_step_;
-  Index row = first / width, column = first % width;
-  for (Index& offset : offsets) {
-    offset = row * down + column * across;
-    if (++column < width) continue;
-    column = 0;
-    ++row;
+  if (width == 1) {
+    for (Index i = 0; i < std::ssize(offsets); ++i) offsets[i] = (first + i) * down;
+    return;
+  }
+  for (Index row = first / width, column = first % width; !offsets.empty(); ++row, column = 0) {
+    const Index count = std::min(width - column, std::ssize(offsets));
+    for (Index i = 0; i < count; ++i) offsets[i] = row * down + (column + i) * across;
+    offsets = offsets.subspan(count);
   }
 }
 
